@@ -1,0 +1,1 @@
+//! Reads offload bundles, ELF code objects and their metadata.

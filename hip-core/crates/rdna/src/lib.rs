@@ -1,0 +1,1 @@
+//! Decodes RDNA3 machine code, lifts it to an IR, and analyses it.

@@ -1,0 +1,1 @@
+//! A software HSA agent behind ROCr's function table.

@@ -1,0 +1,1 @@
+//! HIP's C types, and the function tables of ROCr and CUDA.

@@ -1,0 +1,3 @@
+//! The project's build and check tasks.
+
+fn main() {}
