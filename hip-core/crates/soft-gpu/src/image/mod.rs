@@ -1,0 +1,16 @@
+//! Images and samplers: gfx11's descriptors, and the texture unit that reads them.
+
+mod descriptor;
+mod format;
+mod sample;
+
+pub(crate) use sample::sample;
+
+/// Why a wave cannot sample an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Error {
+    /// A texel lies at this address, which the device cannot reach.
+    Unmapped(u64),
+    /// The descriptors ask for this, which the texture unit does not do.
+    Unsupported(&'static str),
+}

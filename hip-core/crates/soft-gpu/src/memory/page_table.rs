@@ -1,0 +1,94 @@
+//! A device's page table: the only way from a device address to bytes.
+//!
+//! A worker holds a [`View`] for one time slice, and changing the table waits for every view to
+//! end. So a span that was found through a view stays valid for as long as that view lasts.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::{RwLock, RwLockReadGuard};
+
+/// A run of device addresses, and where the host finds their bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) start: u64,
+    pub(crate) len: u64,
+    /// The byte at `start`. Other threads write this memory, so make no reference to it.
+    pub(crate) host: *mut u8,
+    pub(crate) writable: bool,
+}
+
+// SAFETY: a span only describes memory; whoever dereferences `host` answers for that access.
+unsafe impl Send for Span {}
+// SAFETY: as above.
+unsafe impl Sync for Span {}
+
+impl Span {
+    /// Holds no address.
+    pub(crate) const EMPTY: Self =
+        Self { start: 0, len: 0, host: std::ptr::null_mut(), writable: false };
+
+    /// Where the host finds `len` bytes at `address`, if they all lie in this span.
+    #[inline]
+    pub(crate) fn pointer(&self, address: u64, len: u64) -> Option<*mut u8> {
+        let offset = address.wrapping_sub(self.start);
+        (offset < self.len && len <= self.len - offset)
+            .then(|| self.host.wrapping_add(offset as usize))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct PageTable(RwLock<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    /// By start and length, with how often each is mapped. Locked host ranges may overlap.
+    spans: BTreeMap<(u64, u64), (Span, u32)>,
+    generation: u64,
+}
+
+impl PageTable {
+    pub(crate) fn view(&self) -> View<'_> {
+        View(self.0.read())
+    }
+
+    /// # Safety
+    /// `span.host` is valid for `span.len` bytes (for writes too, if `span.writable`) until the
+    /// span is unmapped, and is as aligned as `span.start`, up to 16 bytes.
+    pub(crate) unsafe fn map(&self, span: Span) {
+        self.change(|spans| spans.entry((span.start, span.len)).or_insert((span, 0)).1 += 1);
+    }
+
+    /// Undoes one [`Self::map`], after the waves that are running have paused.
+    pub(crate) fn unmap(&self, span: Span) {
+        let key = (span.start, span.len);
+        self.change(|spans| match spans.get_mut(&key) {
+            Some((_, count)) if *count > 1 => *count -= 1,
+            _ => drop(spans.remove(&key)),
+        });
+    }
+
+    fn change(&self, change: impl FnOnce(&mut BTreeMap<(u64, u64), (Span, u32)>)) {
+        static GENERATIONS: AtomicU64 = AtomicU64::new(1);
+        let mut entries = self.0.write();
+        change(&mut entries.spans);
+        entries.generation = GENERATIONS.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+/// A page table that holds still.
+pub(crate) struct View<'a>(RwLockReadGuard<'a, Entries>);
+
+impl View<'_> {
+    /// The span that holds `address`.
+    pub(crate) fn span(&self, address: u64) -> Option<Span> {
+        // The first candidate is the answer, but for a fault or a lock inside another lock.
+        let below = self.0.spans.range(..=(address, u64::MAX)).rev();
+        below.map(|(_, (span, _))| *span).find(|span| address - span.start < span.len)
+    }
+
+    /// Two views with the same generation hold the same spans, so a cache may outlive a view.
+    pub(crate) fn generation(&self) -> u64 {
+        self.0.generation
+    }
+}
