@@ -60,13 +60,13 @@ impl Library {
 macro_rules! function_table {
     (
         $(#[$meta:meta])*
-        pub struct $table:ident;
+        $vis:vis struct $table:ident;
         required { $(fn $name:ident($($arg:ident: $type:ty),* $(,)?) $(-> $result:ty)?;)* }
         optional { $(fn $o_name:ident($($o_arg:ident: $o_type:ty),* $(,)?) $(-> $o_result:ty)?;)* }
     ) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug)]
-        pub struct $table {
+        $vis struct $table {
             $(
                 #[doc = concat!("The C function `", stringify!($name), "`.")]
                 pub $name: unsafe extern "C" fn($($arg: $type),*) $(-> $result)?,
@@ -84,7 +84,7 @@ macro_rules! function_table {
             /// # Safety
             /// Its initialisers must be sound to run, and its functions of these names must have
             /// these signatures.
-            pub unsafe fn load(
+            $vis unsafe fn load(
                 library: impl AsRef<std::ffi::OsStr>,
             ) -> Result<Self, $crate::LoadError> {
                 // SAFETY: the caller vouches for the initialisers and for each signature.
@@ -105,7 +105,7 @@ mod tests {
     use core::ffi::c_char;
 
     function_table! {
-        pub struct Libc;
+        struct Libc;
         required { fn strlen(text: *const c_char) -> usize; }
         optional { fn abs(value: i32) -> i32; fn absent_from_libc(); }
     }

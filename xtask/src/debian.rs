@@ -1,0 +1,56 @@
+//! Unpacks Debian packages into a folder. Nothing is installed, and it needs no root.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::process::Run;
+use crate::workspace;
+
+const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
+
+/// Downloads `packages`, without their dependencies, from `suite` and unpacks them into `folder`.
+pub fn unpack(suite: &str, packages: &[&str], folder: &Path) -> Result<()> {
+    eprintln!("Unpacking {} from Debian {suite}", packages.join(", "));
+    let state = folder.join("apt");
+    workspace::empty_folder(&state)?;
+    fs::create_dir_all(state.join("lists/partial"))?;
+    let sources = format!("deb [signed-by={KEYRING}] {} {suite} main\n", mirror()?);
+    fs::write(state.join("sources.list"), sources)?;
+
+    let apt = || {
+        let mut apt = Command::new("apt-get");
+        apt.current_dir(&state).args(["-qq", "-oAcquire::Languages=none", "-oAcquire::Retries=3"]);
+        for (option, path) in [
+            ("Etc::SourceList", "sources.list"),
+            ("Etc::SourceParts", "none"),
+            ("State::Lists", "lists"),
+            ("State::status", "none"),
+            ("Cache", "."),
+        ] {
+            apt.arg(format!("-oDir::{option}={}", state.join(path).display()));
+        }
+        apt
+    };
+    apt().args(["update", "--error-on=any"]).read()?;
+    apt().arg("download").args(packages).read()?;
+    for file in workspace::files(&state)? {
+        if file.extension().is_some_and(|extension| extension == "deb") {
+            Command::new("dpkg-deb").arg("--extract").arg(file).arg(folder).read()?;
+        }
+    }
+    Ok(fs::remove_dir_all(state)?)
+}
+
+/// The Debian mirror that this machine's APT uses.
+fn mirror() -> Result<String> {
+    let advice = "unpacking packages needs Debian's APT; elsewhere, set ROCM_PATH to a ROCm 7";
+    let uris = Command::new("apt-get").args(["update", "--print-uris"]).read().context(advice)?;
+    let hosts =
+        uris.lines().filter_map(|line| line.strip_prefix('\'')?.split_once("/debian/dists/"));
+    // Other vendors' repositories end in /debian too, but only Debian's own has an updates suite.
+    let (host, _) = hosts.min_by_key(|(_, rest)| !rest.contains("-updates/")).context(advice)?;
+    Ok(format!("{host}/debian"))
+}

@@ -1,0 +1,53 @@
+//! Running other programs, with errors that say which one failed and how.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+/// Ways to run a command that must succeed.
+pub trait Run {
+    /// Runs it on this process's terminal.
+    fn run(&mut self) -> Result<()>;
+    /// Runs it and returns its standard output. An error holds all that it printed.
+    fn read(&mut self) -> Result<String>;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Result<()> {
+        let status = self.status().with_context(|| format!("cannot start {self:?}"))?;
+        ensure!(status.success(), "{} failed ({status})", self.get_program().display());
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<String> {
+        let output =
+            self.stdin(Stdio::null()).output().with_context(|| format!("cannot start {self:?}"))?;
+        let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{self:?} failed ({}):\n{stdout}{stderr}", output.status);
+        Ok(stdout)
+    }
+}
+
+/// The first of `names` that is a program on `PATH`.
+pub fn find_program(names: &[&str]) -> Option<PathBuf> {
+    let path = env::var_os("PATH")?;
+    let candidates = |name| env::split_paths(&path).map(move |folder| folder.join(name));
+    names.iter().flat_map(candidates).find(|program| program.is_file())
+}
+
+/// The Cargo that started this process, set to work on the workspace.
+pub fn cargo() -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.current_dir(crate::workspace::root());
+    // Cargo describes the running package to it. Build scripts that watch these would run again.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
+}
