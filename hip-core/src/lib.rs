@@ -1,1 +1,43 @@
-//! The HIP runtime.
+//! The HIP runtime: every rule of HIP, written once, over a private seam to the drivers.
+//!
+//! Objects here are owned values that may be shared between threads. Dropping one never waits: what
+//! the device may still use is released once the work submitted before the drop has retired. For C,
+//! `into_handle` gives an object a checked handle, `from_handle` finds it, and `destroy` ends it.
+//!
+//! # Lock order
+//!
+//! A thread takes these only downwards: the registry of fat binaries; a module's tables; the null
+//! stream; any other stream; a device's list of busy streams; a back end's own. The handle tables,
+//! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
+//! above a back end while they are locked.
+
+mod backend;
+mod config;
+mod copy;
+mod device;
+mod error;
+mod event;
+mod handle;
+mod launch;
+mod memory;
+mod module;
+mod retire;
+mod runtime;
+mod stream;
+mod texture;
+
+pub use backend::BackendKind;
+pub use copy::{Copy3d, Fill3d, Operand, Pattern, Pitched};
+pub use device::{Device, MemoryInfo};
+pub use error::{Code, Error, Result, error_description, error_name};
+pub use event::Event;
+/// HIP's C types.
+pub use hip_sys as sys;
+pub use launch::{Arguments, LaunchConfig, Parameter};
+pub use memory::{Memory, address_range, pinned_flags, pointer_attributes};
+pub use module::{FatBinary, Function, Global, Module};
+pub use runtime::{VERSION, init};
+pub use stream::{Completion, Progress, Stream};
+pub use texture::{
+    AddressMode, Array, ArrayDesc, Channel, Filter, Format, Resource, Sampler, Texture,
+};

@@ -1,0 +1,124 @@
+//! Checked handles for C.
+//!
+//! A handle is not an address. It packs its table's tag, a slot's index and that slot's generation,
+//! so a stale, foreign or invented handle finds nothing. A lookup locks only its own slot.
+
+use std::sync::OnceLock;
+
+use parking_lot::{Mutex, RwLock};
+
+const INDEX_BITS: u32 = 26;
+const GENERATION_BITS: u32 = 30;
+/// Slots in the first segment. Each later one doubles, and none ever moves.
+const FIRST: usize = 64;
+const SEGMENTS: usize = (INDEX_BITS - FIRST.ilog2()) as usize;
+
+/// Which table a handle belongs to. In the top byte, these make addresses that no process can map.
+#[derive(Clone, Copy)]
+pub(crate) enum Tag {
+    Stream = 0x51,
+    Event,
+    Module,
+    Function,
+    Array,
+    FatBinary,
+}
+
+/// A cache line each, so that threads with neighbouring handles do not slow each other.
+#[repr(align(64))]
+struct Slot<T>(RwLock<Option<(usize, T)>>);
+
+struct Free {
+    /// Handles that were removed. Each one's slot is reused with the next generation.
+    retired: Vec<usize>,
+    /// The first slot that was never used.
+    fresh: usize,
+}
+
+/// The live objects of one kind.
+pub(crate) struct HandleTable<T> {
+    tag: Tag,
+    segments: [OnceLock<Box<[Slot<T>]>>; SEGMENTS],
+    free: Mutex<Free>,
+}
+
+/// The segment and offset of a handle's slot.
+fn locate(handle: usize) -> (usize, usize) {
+    let position = handle % (1 << INDEX_BITS) + FIRST;
+    let segment = (position.ilog2() - FIRST.ilog2()) as usize;
+    (segment, position - (FIRST << segment))
+}
+
+impl<T: Clone> HandleTable<T> {
+    pub(crate) const fn new(tag: Tag) -> Self {
+        Self {
+            tag,
+            segments: [const { OnceLock::new() }; SEGMENTS],
+            free: Mutex::new(Free { retired: Vec::new(), fresh: 0 }),
+        }
+    }
+
+    pub(crate) fn insert<H>(&self, value: T) -> *mut H {
+        const BODY_BITS: u32 = INDEX_BITS + GENERATION_BITS;
+        let mut free = self.free.lock();
+        let body = free.retired.pop().map(|old| old + (1 << INDEX_BITS)).unwrap_or_else(|| {
+            free.fresh += 1;
+            free.fresh - 1
+        });
+        drop(free);
+        let handle = ((self.tag as usize) << BODY_BITS) | (body % (1 << BODY_BITS));
+        let (segment, offset) = locate(handle);
+        let empty = || (0..FIRST << segment).map(|_| Slot(RwLock::new(None))).collect();
+        *self.segments[segment].get_or_init(empty)[offset].0.write() = Some((handle, value));
+        std::ptr::without_provenance_mut(handle)
+    }
+
+    fn slot(&self, handle: usize) -> Option<&Slot<T>> {
+        let (segment, offset) = locate(handle);
+        Some(&self.segments.get(segment)?.get()?[offset])
+    }
+
+    pub(crate) fn get<H>(&self, handle: *const H) -> Option<T> {
+        let slot = self.slot(handle.addr())?.0.read();
+        slot.as_ref().filter(|(live, _)| *live == handle.addr()).map(|(_, value)| value.clone())
+    }
+
+    pub(crate) fn remove<H>(&self, handle: *const H) -> Option<T> {
+        let handle = handle.addr();
+        let (_, value) = self.slot(handle)?.0.write().take_if(|(live, _)| *live == handle)?;
+        self.free.lock().retired.push(handle);
+        Some(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reused_slot_does_not_answer_to_its_old_handle() {
+        let table = HandleTable::new(Tag::Event);
+        let old: *mut () = table.insert("old");
+        assert_eq!(table.remove(old), Some("old"));
+        let new: *mut () = table.insert("new");
+        assert_eq!(locate(old.addr()), locate(new.addr()));
+        assert_eq!((table.get(old), table.remove(old), table.get(new)), (None, None, Some("new")));
+    }
+
+    #[test]
+    fn foreign_and_invented_handles_find_nothing() {
+        let (events, streams) = (HandleTable::new(Tag::Event), HandleTable::new(Tag::Stream));
+        let event: *mut () = events.insert(1);
+        let _: *mut () = streams.insert(2);
+        for handle in [event.addr(), 0, 1, (&raw const events).addr(), usize::MAX] {
+            assert_eq!(streams.get(std::ptr::without_provenance::<()>(handle)), None);
+        }
+    }
+
+    #[test]
+    fn handles_survive_the_tables_growth() {
+        let table = HandleTable::new(Tag::Event);
+        let handles: Vec<*mut ()> = (0..1000).map(|value| table.insert(value)).collect();
+        assert!((0..1000).all(|value| table.get(handles[value]) == Some(value)));
+    }
+}

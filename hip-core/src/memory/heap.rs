@@ -1,0 +1,185 @@
+//! Sub-allocation and caching, since a driver's allocation takes system calls and page tables.
+//!
+//! Small blocks are cut from slabs, one size to a slab. Freed large blocks and emptied slabs wait
+//! in a cache of bounded size, which is given back before any allocation is allowed to fail.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use parking_lot::Mutex;
+
+use crate::backend::MemoryKind;
+use crate::config::CONFIG;
+use crate::error::{Code, Result, fail};
+use crate::{Device, retire};
+
+const SLAB: usize = 2 << 20;
+const LARGEST_SMALL: usize = SLAB / 8;
+/// Large blocks are rounded to this, so that near sizes can reuse each other.
+const GRANULE: usize = 64 << 10;
+const CACHE_LIMIT: usize = 32 << 20;
+
+/// One kind of memory of one device.
+pub(crate) struct Heap {
+    kind: MemoryKind,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The free blocks of each slab in use, by the slab's address.
+    slabs: BTreeMap<usize, Vec<usize>>,
+    /// For each size of block, the slabs that have one free.
+    open: BTreeMap<usize, Vec<usize>>,
+    /// Addresses and sizes of the driver's allocations that nothing uses, oldest first.
+    cache: VecDeque<(usize, usize)>,
+    cached: usize,
+}
+
+/// Memory that goes back to its heap as soon as it is dropped.
+pub(crate) struct Block {
+    pub(crate) device: Device,
+    pub(crate) kind: MemoryKind,
+    pub(crate) address: usize,
+    /// The size after rounding.
+    size: usize,
+}
+
+impl Block {
+    /// Allocates `size` bytes, which is not zero.
+    pub(crate) fn new(device: Device, kind: MemoryKind, size: usize) -> Result<Self> {
+        device.check()?;
+        let limit = if kind == MemoryKind::Device { device.info().memory } else { 1 << 47 };
+        if size > limit {
+            fail!(OutOfMemory, "{size} bytes are more than the {limit} that can be allocated");
+        }
+        retire::sweep();
+        let heap = device.heap(kind);
+        let size = heap.round(size);
+        let address = reclaiming(device, || heap.take(device, size))?;
+        Ok(Self { device, kind, address, size })
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        self.device.heap(self.kind).put(self.device, self.address, self.size);
+    }
+}
+
+/// Runs `allocate`, and again with all spare memory given back if there was too little.
+pub(crate) fn reclaiming<T>(device: Device, allocate: impl Fn() -> Result<T>) -> Result<T> {
+    match allocate() {
+        Err(error) if error.code() == Code::OutOfMemory => {
+            retire::drain()?;
+            for heap in [MemoryKind::Device, MemoryKind::Pinned].map(|kind| device.heap(kind)) {
+                heap.trim(device, &mut heap.state.lock(), 0);
+            }
+            allocate()
+        }
+        result => result,
+    }
+}
+
+impl Heap {
+    pub(crate) fn new(kind: MemoryKind) -> Self {
+        Self { kind, state: Mutex::default() }
+    }
+
+    /// Bytes that the driver counts as used, and that it can have back at any time.
+    pub(crate) fn cached(&self) -> usize {
+        self.state.lock().cached
+    }
+
+    fn round(&self, size: usize) -> usize {
+        // Programs expect pinned memory to start on a page.
+        let smallest = if self.kind == MemoryKind::Pinned { 4096 } else { 256 };
+        match size {
+            _ if CONFIG.check => size,
+            ..=LARGEST_SMALL => size.next_power_of_two().max(smallest),
+            _ => size.next_multiple_of(GRANULE),
+        }
+    }
+
+    fn take(&self, device: Device, size: usize) -> Result<usize> {
+        if CONFIG.check {
+            return device.0.driver.allocate(self.kind, size);
+        }
+        if size > LARGEST_SMALL {
+            return self.take_whole(device, size);
+        }
+        loop {
+            if let Some(address) = self.state.lock().take_small(size) {
+                return Ok(address);
+            }
+            let slab = self.take_whole(device, SLAB)?;
+            let mut state = self.state.lock();
+            state.slabs.insert(slab, (slab..slab + SLAB).step_by(size).rev().collect());
+            state.open.entry(size).or_default().push(slab);
+        }
+    }
+
+    fn take_whole(&self, device: Device, size: usize) -> Result<usize> {
+        let mut state = self.state.lock();
+        let found = state.cache.iter().rposition(|&(_, cached)| cached == size);
+        if let Some((address, _)) = found.and_then(|index| state.cache.remove(index)) {
+            state.cached -= size;
+            return Ok(address);
+        }
+        drop(state);
+        device.0.driver.allocate(self.kind, size)
+    }
+
+    fn put(&self, device: Device, address: usize, size: usize) {
+        if CONFIG.check || size > CACHE_LIMIT {
+            // SAFETY: such a block is a whole allocation, and its owner has dropped it.
+            return unsafe { device.0.driver.free(self.kind, address) };
+        }
+        let mut state = self.state.lock();
+        let whole = match size {
+            ..=LARGEST_SMALL => state.put_small(address, size).map(|slab| (slab, SLAB)),
+            _ => Some((address, size)),
+        };
+        if let Some((address, size)) = whole {
+            state.cache.push_back((address, size));
+            state.cached += size;
+            self.trim(device, &mut state, CACHE_LIMIT);
+        }
+    }
+
+    fn trim(&self, device: Device, state: &mut State, limit: usize) {
+        while let Some((address, size)) = state.cache.pop_front_if(|_| state.cached > limit) {
+            state.cached -= size;
+            // SAFETY: the cache holds only whole allocations that nothing uses.
+            unsafe { device.0.driver.free(self.kind, address) };
+        }
+    }
+}
+
+impl State {
+    fn take_small(&mut self, size: usize) -> Option<usize> {
+        let open = self.open.get_mut(&size)?;
+        let free = self.slabs.get_mut(open.last()?)?;
+        let address = free.pop();
+        if free.is_empty() {
+            open.pop();
+        }
+        address
+    }
+
+    /// Returns the block's slab if it is no longer needed.
+    fn put_small(&mut self, address: usize, size: usize) -> Option<usize> {
+        let (&slab, free) = self.slabs.range_mut(..=address).next_back()?;
+        let open = self.open.get_mut(&size)?;
+        if free.is_empty() {
+            open.push(slab);
+        }
+        free.push(address);
+        // The last open slab stays, so that allocating and freeing in turn does not cut it up anew.
+        if free.len() < SLAB / size || open.len() == 1 {
+            return None;
+        }
+        open.retain(|&other| other != slab);
+        self.slabs.remove(&slab);
+        Some(slab)
+    }
+}

@@ -1,0 +1,167 @@
+//! The device code that a program's static constructors register.
+//!
+//! Registering touches no driver and reads no image. A fat binary is loaded on a device when one of
+//! its kernels or variables is first used there.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_void};
+use std::ptr;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::error::{Code, Result, fail};
+use crate::handle::{HandleTable, Tag};
+use crate::{Device, Function, Global, Module, runtime};
+
+/// What clang passes to `__hipRegisterFatBinary`.
+#[repr(C)]
+struct Wrapper {
+    magic: u32,
+    version: u32,
+    image: *const c_void,
+}
+
+const WRAPPER_MAGIC: u32 = u32::from_be_bytes(*b"HIPF");
+
+/// A registered fat binary.
+#[derive(Clone)]
+pub struct FatBinary(Arc<State>);
+
+struct State {
+    image: usize,
+    modules: Mutex<Vec<Module>>,
+    /// The host addresses that it has registered.
+    symbols: Mutex<Vec<usize>>,
+}
+
+/// The fat binary and the device-side name for each host address.
+type Symbols = RwLock<FxHashMap<usize, (FatBinary, Arc<str>)>>;
+
+static HANDLES: HandleTable<FatBinary> = HandleTable::new(Tag::FatBinary);
+static FUNCTIONS: Symbols = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+static VARIABLES: Symbols = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+
+const RECENT_SLOTS: usize = 256;
+
+thread_local! {
+    /// Host addresses and their function handles, which spare a launch the registry's lock. A
+    /// handle goes stale when its fat binary does, and this has no destructor to outlive.
+    static RECENT: [Cell<(usize, usize)>; RECENT_SLOTS] =
+        const { [const { Cell::new((0, 0)) }; RECENT_SLOTS] };
+}
+
+impl FatBinary {
+    /// `__hipRegisterFatBinary`: returns the handle that the other calls take.
+    ///
+    /// # Safety
+    /// `wrapper` is null or clang's wrapper, whose image is valid until [`FatBinary::unregister`].
+    pub unsafe fn register(wrapper: *const c_void) -> Result<*mut *mut c_void> {
+        // SAFETY: the caller vouches for the wrapper.
+        let image = match unsafe { wrapper.cast::<Wrapper>().as_ref() } {
+            Some(&Wrapper { magic: WRAPPER_MAGIC, version: 1, image }) => image.expose_provenance(),
+            _ => fail!(InvalidImage, "{wrapper:p} is not a HIP fat binary of version 1"),
+        };
+        let state = State { image, modules: Mutex::default(), symbols: Mutex::default() };
+        Ok(HANDLES.insert(Self(Arc::new(state))))
+    }
+
+    /// The fat binary that a handle names.
+    pub fn from_handle(handle: *mut *mut c_void) -> Result<Self> {
+        match HANDLES.get(handle) {
+            Some(binary) => Ok(binary),
+            None => fail!(InvalidHandle, "{handle:p} is not a registered fat binary"),
+        }
+    }
+
+    /// `__hipRegisterFunction`: `host` now stands for the kernel `name`.
+    pub fn add_function(&self, host: *const c_void, name: &CStr) {
+        self.add(&FUNCTIONS, host, name);
+    }
+
+    /// `__hipRegisterVar`: `host` now stands for the variable `name`.
+    pub fn add_variable(&self, host: *const c_void, name: &CStr) {
+        self.add(&VARIABLES, host, name);
+    }
+
+    /// The linker folds a template's host stubs into one, so the first registration stands.
+    fn add(&self, symbols: &Symbols, host: *const c_void, name: &CStr) {
+        let mut symbols = symbols.write();
+        symbols.entry(host.addr()).or_insert_with(|| {
+            self.0.symbols.lock().push(host.addr());
+            (self.clone(), name.to_string_lossy().into())
+        });
+    }
+
+    /// `__hipUnregisterFatBinary`. While the process exits it does nothing, since a later
+    /// destructor may still launch.
+    pub fn unregister(handle: *mut *mut c_void) {
+        if runtime::exiting() {
+            return;
+        }
+        let Some(binary) = HANDLES.remove(handle) else { return };
+        let hosts = std::mem::take(&mut *binary.0.symbols.lock());
+        for symbols in [&FUNCTIONS, &VARIABLES] {
+            let mut symbols = symbols.write();
+            for host in &hosts {
+                symbols.remove(host);
+            }
+        }
+        binary.0.modules.lock().drain(..).for_each(|module| module.end_function_handles());
+    }
+
+    fn module(&self, device: Device) -> Result<Module> {
+        let mut modules = self.0.modules.lock();
+        if let Some(module) = modules.iter().find(|module| module.device() == device) {
+            return Ok(module.clone());
+        }
+        let image = ptr::with_exposed_provenance(self.0.image);
+        // SAFETY: `register`'s caller keeps the image valid.
+        let module = unsafe { Module::load_unsized(device, image) }?;
+        modules.push(module.clone());
+        Ok(module)
+    }
+}
+
+/// Finds what `host` stands for on `device`. Whatever is missing is reported as `missing`.
+fn resolve<T>(
+    symbols: &Symbols,
+    host: *const c_void,
+    device: Device,
+    missing: Code,
+    find: impl Fn(&Module, &str) -> Result<T>,
+) -> Result<T> {
+    let Some((binary, name)) = symbols.read().get(&host.addr()).cloned() else {
+        return Err(crate::Error::new(missing, format!("no fat binary has registered {host:p}")));
+    };
+    find(&binary.module(device)?, &name).map_err(|error| match error.code() {
+        Code::NotFound => error.recode(missing),
+        _ => error,
+    })
+}
+
+impl Function {
+    /// The kernel that a host stub stands for. As in AMD's runtime, a function's handle will do.
+    #[inline]
+    pub fn from_host(device: Device, host: *const c_void) -> Result<Self> {
+        let hash = (host.addr() + device.ordinal()).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let slot = hash >> (usize::BITS - RECENT_SLOTS.ilog2());
+        let (known, handle) = RECENT.with(|recent| recent[slot].get());
+        let handle = if known == host.addr() { ptr::without_provenance(handle) } else { host };
+        if let Some(function) = Self::find(handle).filter(|function| function.device() == device) {
+            return Ok(function);
+        }
+        let function =
+            resolve(&FUNCTIONS, host, device, Code::InvalidDeviceFunction, Module::function)?;
+        RECENT.with(|recent| recent[slot].set((host.addr(), function.handle().addr())));
+        Ok(function)
+    }
+}
+
+impl Global {
+    /// The variable that a host shadow stands for.
+    pub fn from_host(device: Device, host: *const c_void) -> Result<Self> {
+        resolve(&VARIABLES, host, device, Code::InvalidSymbol, Module::global)
+    }
+}

@@ -1,0 +1,110 @@
+//! A module's kernels.
+
+use std::sync::{Arc, OnceLock};
+
+use hip_sys::hipFunction_t;
+
+use super::Module;
+use crate::backend::{Kernel, Signature};
+use crate::error::{Result, fail};
+use crate::handle::{HandleTable, Tag};
+use crate::{Device, Parameter};
+
+static HANDLES: HandleTable<Function> = HandleTable::new(Tag::Function);
+
+/// What a module keeps for one kernel.
+pub(super) struct Entry {
+    name: String,
+    /// The index of its metadata, and its arguments. One of NVIDIA's formats has neither.
+    described: Option<(usize, Signature)>,
+    /// Set by the first launch.
+    ready: OnceLock<Result<Box<dyn Kernel>>>,
+    handle: OnceLock<usize>,
+}
+
+/// A kernel. It keeps its module loaded.
+#[derive(Clone)]
+pub struct Function {
+    entry: Arc<Entry>,
+    module: Module,
+}
+
+impl Module {
+    /// The kernel with this name, mangled for C++.
+    pub fn function(&self, name: &str) -> Result<Function> {
+        let mut entries = self.0.loaded.entries.lock();
+        if !entries.contains_key(name) {
+            entries.insert(name.into(), Arc::new(self.entry(name)?));
+        }
+        Ok(Function { entry: entries[name].clone(), module: self.clone() })
+    }
+
+    fn entry(&self, name: &str) -> Result<Entry> {
+        let (described, ready) = if self.0.object.is_some() {
+            let Some(index) = self.kernels().iter().position(|kernel| kernel.name == name) else {
+                fail!(NotFound, "the module has no kernel `{name}`");
+            };
+            (Some((index, Signature::new(&self.kernels()[index]))), OnceLock::new())
+        } else {
+            (None, OnceLock::from(Ok(self.0.loaded.driver.kernel(name, None)?)))
+        };
+        Ok(Entry { name: name.into(), described, ready, handle: OnceLock::new() })
+    }
+
+    /// A function's handle keeps its module loaded, so unloading starts with them.
+    pub(super) fn end_function_handles(&self) {
+        let entries = self.0.loaded.entries.lock();
+        for &handle in entries.values().filter_map(|entry| entry.handle.get()) {
+            HANDLES.remove(std::ptr::without_provenance::<()>(handle));
+        }
+    }
+}
+
+impl Function {
+    /// Its name, mangled for C++.
+    pub fn name(&self) -> &str {
+        &self.entry.name
+    }
+
+    /// The device that it is loaded on.
+    pub fn device(&self) -> Device {
+        self.module.device()
+    }
+
+    /// Its explicit arguments, or `None` if its module is in one of NVIDIA's formats.
+    pub fn parameters(&self) -> Option<&[Parameter]> {
+        self.signature().map(Signature::parameters)
+    }
+
+    pub(crate) fn signature(&self) -> Option<&Signature> {
+        self.entry.described.as_ref().map(|(_, signature)| signature)
+    }
+
+    pub(crate) fn metadata(&self) -> Option<&code_object::Kernel> {
+        self.entry.described.as_ref().map(|&(index, _)| &self.module.kernels()[index])
+    }
+
+    /// The kernel, made ready to run the first time.
+    pub(crate) fn kernel(&self) -> Result<&dyn Kernel> {
+        let prepare = || self.module.0.loaded.driver.kernel(self.name(), self.metadata());
+        self.entry.ready.get_or_init(prepare).as_deref().map_err(Clone::clone)
+    }
+
+    /// Its handle, the same each time. It lasts until [`Module::destroy`] ends the module's.
+    pub fn handle(&self) -> hipFunction_t {
+        let handle = self.entry.handle.get_or_init(|| HANDLES.insert::<()>(self.clone()).addr());
+        std::ptr::without_provenance_mut(*handle)
+    }
+
+    /// The function that a handle names.
+    pub fn from_handle(handle: hipFunction_t) -> Result<Self> {
+        match Self::find(handle) {
+            Some(function) => Ok(function),
+            None => fail!(InvalidHandle, "{handle:p} is not a function of a loaded module"),
+        }
+    }
+
+    pub(super) fn find<H>(handle: *const H) -> Option<Self> {
+        HANDLES.get(handle)
+    }
+}

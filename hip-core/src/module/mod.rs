@@ -1,0 +1,183 @@
+//! Modules, and their kernels and variables.
+
+mod fat_binary;
+mod function;
+mod image;
+
+use std::ffi::c_void;
+use std::path::Path;
+use std::sync::Arc;
+
+use code_object::{CodeObject, KernelKind};
+pub use fat_binary::FatBinary;
+use function::Entry;
+pub use function::Function;
+use hip_sys::{HostMallocFlags, hipModule_t};
+use image::Nvidia;
+pub(crate) use image::refusal;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::backend::{self, Image, MemoryKind};
+use crate::error::{Code, Error, Result, fail};
+use crate::handle::{HandleTable, Tag};
+use crate::memory::{Listing, Region};
+use crate::retire::Deferred;
+use crate::{Arguments, BackendKind, Device, LaunchConfig, Stream};
+
+static HANDLES: HandleTable<Module> = HandleTable::new(Tag::Module);
+
+/// Code that is loaded on one device. Clones are the same module.
+#[derive(Clone)]
+pub struct Module(Arc<State>);
+
+struct State {
+    device: Device,
+    /// `None` for one of NVIDIA's formats.
+    object: Option<Arc<CodeObject<'static>>>,
+    /// The variables that have been asked for, which copies must recognise as device memory.
+    globals: Mutex<FxHashMap<String, Listing>>,
+    loaded: Deferred<Loaded>,
+}
+
+struct Loaded {
+    /// The kernels that have been asked for. They go before the module that holds their code.
+    entries: Mutex<FxHashMap<String, Arc<Entry>>>,
+    driver: Box<dyn backend::Module>,
+}
+
+impl Module {
+    /// Loads a code object or an offload bundle; on NVIDIA, also PTX, a cubin or a fat binary.
+    pub fn load(device: Device, image: &[u8]) -> Result<Self> {
+        device.check()?;
+        let prefix = |length: usize| &image[..length.min(image.len())];
+        let (object, driver) = match Nvidia::detect(&prefix) {
+            Some(format) if device.backend() == BackendKind::Cuda => {
+                let (claimed, length) = (format.claimed_length(&prefix), image.len());
+                if claimed > length {
+                    fail!(InvalidImage, "the image is truncated at {length} of {claimed} bytes");
+                }
+                (None, device.0.driver.load(Image::Nvidia(&[image, &[0]].concat()))?)
+            }
+            _ => {
+                let object = code_object::select(image, &device.info().target).map_err(refusal)?;
+                let object = Arc::new(object.into_owned());
+                let driver = device.0.driver.load(Image::Amdgpu(&object))?;
+                (Some(object), driver)
+            }
+        };
+        let loaded = Deferred::new(Loaded { entries: Mutex::default(), driver });
+        let module = Self(Arc::new(State { device, object, globals: Mutex::default(), loaded }));
+        module.run_constructors()?;
+        Ok(module)
+    }
+
+    /// Loads an image whose length is not given, as `hipModuleLoadData` does.
+    ///
+    /// # Safety
+    /// `image` is null, as long as its own headers say, or text that ends with a NUL.
+    pub unsafe fn load_unsized(device: Device, image: *const c_void) -> Result<Self> {
+        if image.is_null() {
+            fail!(InvalidValue, "the image is a null pointer");
+        }
+        // SAFETY: the caller vouches for the image.
+        Self::load(device, unsafe { image::delimit(image) }?)
+    }
+
+    /// Loads the image in a file.
+    pub fn load_file(device: Device, path: &Path) -> Result<Self> {
+        let named = |code, cause: &str| Error::new(code, format!("{}: {cause}", path.display()));
+        let image = std::fs::read(path).map_err(|e| named(Code::FileNotFound, &e.to_string()))?;
+        Self::load(device, &image).map_err(|error| named(error.code(), error.message()))
+    }
+
+    fn run_constructors(&self) -> Result<()> {
+        for kernel in self.kernels().iter().filter(|kernel| kernel.kind == KernelKind::Init) {
+            let (stream, function) =
+                (Stream::private(self.device())?, self.function(&kernel.name)?);
+            let one_thread = LaunchConfig::new([1; 3], [1; 3], 0);
+            // SAFETY: the module's compiler made this kernel for the loader to run like this.
+            unsafe { stream.launch(&function, &one_thread, Arguments::Pointers(&[])) }?;
+            stream.finish()?;
+        }
+        Ok(())
+    }
+
+    fn kernels(&self) -> &[code_object::Kernel] {
+        self.0.object.as_ref().map_or(&[], |object| object.kernels())
+    }
+
+    /// The device that it is loaded on.
+    pub fn device(&self) -> Device {
+        self.0.device
+    }
+
+    /// The variable with this name, mangled for C++.
+    pub fn global(&self, name: &str) -> Result<Global> {
+        let mut globals = self.0.globals.lock();
+        if !globals.contains_key(name) {
+            let Some((address, size)) = self.0.loaded.driver.global(name)? else {
+                fail!(NotFound, "the module has no variable `{name}`");
+            };
+            let (device, kind, flags) =
+                (self.device(), MemoryKind::Device, HostMallocFlags::empty());
+            globals
+                .insert(name.into(), Listing::new(Region { address, size, device, kind, flags }));
+        }
+        let Region { address, size, .. } = globals[name].0;
+        Ok(Global { _module: self.clone(), address, size })
+    }
+
+    /// Gives it a handle, which keeps it alive until [`Module::destroy`].
+    pub fn into_handle(self) -> hipModule_t {
+        HANDLES.insert(self)
+    }
+
+    /// The module that a handle names.
+    pub fn from_handle(handle: hipModule_t) -> Result<Self> {
+        match HANDLES.get(handle) {
+            Some(module) => Ok(module),
+            None => fail!(InvalidHandle, "{handle:p} is not a loaded module"),
+        }
+    }
+
+    /// Ends a handle, and those of the module's functions.
+    pub fn destroy(handle: hipModule_t) -> Result<()> {
+        let code = if handle.is_null() { Code::InvalidHandle } else { Code::NotFound };
+        let unknown = || Error::new(code, format!("{handle:p} is not a loaded module"));
+        HANDLES.remove(handle).ok_or_else(unknown)?.end_function_handles();
+        Ok(())
+    }
+}
+
+/// A variable in device memory. It keeps its module loaded.
+#[derive(Clone)]
+pub struct Global {
+    _module: Module,
+    address: usize,
+    size: usize,
+}
+
+impl Global {
+    /// Its device address.
+    pub fn as_ptr(&self) -> *mut c_void {
+        std::ptr::with_exposed_provenance_mut(self.address)
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The address of `size` bytes at `offset`, if they are inside.
+    pub(crate) fn range(&self, offset: usize, size: usize) -> Result<*mut c_void> {
+        if offset.checked_add(size).is_none_or(|end| end > self.size) {
+            fail!(
+                InvalidValue,
+                "{size} bytes at offset {offset} overrun a symbol of {}",
+                self.size
+            );
+        }
+        Ok(self.as_ptr().wrapping_byte_add(offset))
+    }
+}

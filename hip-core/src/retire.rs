@@ -1,0 +1,77 @@
+//! Releases that wait for the device, so that drops need not.
+//!
+//! A kernel can reach memory through a pointer that the runtime never sees, so a dropped resource
+//! outlives all the work that any stream had when it was dropped. Commands pay nothing for this.
+
+use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::{Progress, Result, runtime};
+
+/// A value that is dropped only once the work that may use it has retired.
+pub(crate) struct Deferred<T: Send + 'static>(ManuallyDrop<T>);
+
+impl<T: Send> Deferred<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(ManuallyDrop::new(value))
+    }
+}
+
+impl<T: Send> Deref for Deferred<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: Send> Drop for Deferred<T> {
+    fn drop(&mut self) {
+        if runtime::exiting() {
+            return;
+        }
+        sweep();
+        let mut work: Vec<_> = runtime::devices().flat_map(|device| device.pending()).collect();
+        // SAFETY: `self.0` is not used again.
+        let value = unsafe { ManuallyDrop::take(&mut self.0) };
+        if !retired(&mut work) {
+            let mut waiting = WAITING.lock();
+            waiting.push_back((work, Box::new(value)));
+            ANY_WAITING.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+/// Oldest first. An entry's work includes what was left of every earlier entry's.
+static WAITING: Mutex<VecDeque<(Vec<Progress>, Box<dyn Send>)>> = Mutex::new(VecDeque::new());
+static ANY_WAITING: AtomicBool = AtomicBool::new(false);
+
+/// Work on a device that has faulted never retires: what it might still touch is never reused.
+fn retired(work: &mut Vec<Progress>) -> bool {
+    work.retain(|progress| progress.is_done() != Ok(true));
+    work.is_empty()
+}
+
+/// Releases whatever no longer has to wait.
+pub(crate) fn sweep() {
+    while ANY_WAITING.load(Ordering::Relaxed) {
+        let mut waiting = WAITING.lock();
+        let Some(entry) = waiting.pop_front_if(|(work, _)| retired(work)) else { return };
+        ANY_WAITING.store(!waiting.is_empty(), Ordering::Relaxed);
+        // A release may defer another.
+        drop(waiting);
+        drop(entry);
+    }
+}
+
+/// Waits until everything that was dropped so far has been released.
+pub(crate) fn drain() -> Result<()> {
+    let work = WAITING.lock().back().map(|(work, _)| work.clone());
+    work.iter().flatten().try_for_each(Progress::wait)?;
+    sweep();
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! The process's one runtime. It starts at the first call that needs a device and never ends, so
+//! that static destructors can still use it.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::config::CONFIG;
+use crate::device::DeviceState;
+use crate::error::{Result, fail};
+use crate::{BackendKind, Device, backend};
+
+/// What `hipRuntimeGetVersion` and `hipDriverGetVersion` report: HIP 7.2.
+pub const VERSION: i32 = 7 * 10_000_000 + 2 * 100_000;
+
+pub(crate) struct Runtime {
+    pub(crate) backend: BackendKind,
+    pub(crate) devices: Vec<DeviceState>,
+}
+
+static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
+static EXITING: AtomicBool = AtomicBool::new(false);
+
+/// The runtime, started if need be.
+#[inline]
+pub(crate) fn get() -> Result<&'static Runtime> {
+    RUNTIME.get_or_init(start).as_ref().map_err(Clone::clone)
+}
+
+fn start() -> Result<Runtime> {
+    extern "C" fn note_exit() {
+        EXITING.store(true, Ordering::Relaxed);
+    }
+    let (backend, devices) = backend::open(&CONFIG.backend)?;
+    // Handlers run in reverse order, so this one runs before the driver's own destructors.
+    // SAFETY: the handler only stores to a static.
+    unsafe { libc::atexit(note_exit) };
+    let devices = devices.into_iter().enumerate().map(|(i, d)| DeviceState::new(i, d)).collect();
+    Ok(Runtime { backend, devices })
+}
+
+/// Every device, or none if the runtime has not started.
+pub(crate) fn devices() -> impl Iterator<Item = Device> {
+    let started = RUNTIME.get().and_then(|runtime| runtime.as_ref().ok());
+    started.into_iter().flat_map(|runtime| &runtime.devices).map(Device)
+}
+
+/// Whether the process is running its exit handlers, when giving things back is only a risk.
+pub(crate) fn exiting() -> bool {
+    EXITING.load(Ordering::Relaxed)
+}
+
+/// Starts the runtime, as `hipInit` does. Every other call does so when it needs to.
+pub fn init(flags: u32) -> Result<()> {
+    get()?;
+    if flags != 0 {
+        fail!(InvalidValue, "the flags must be 0, not {flags:#x}");
+    }
+    Ok(())
+}

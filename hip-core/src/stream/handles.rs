@@ -1,0 +1,66 @@
+//! `hipStream_t`, and the per-thread streams that it can name.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use hip_sys::{StreamFlags, hipStream_t, hipStreamLegacy, hipStreamPerThread};
+
+use crate::error::{Result, fail};
+use crate::handle::{HandleTable, Tag};
+use crate::{Device, Stream};
+
+static HANDLES: HandleTable<Stream> = HandleTable::new(Tag::Stream);
+
+thread_local! {
+    static PER_THREAD: RefCell<Vec<Stream>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Device {
+    /// This thread's own blocking stream.
+    pub fn per_thread_stream(self) -> Result<Stream> {
+        let own = PER_THREAD.try_with(|streams| {
+            let mut streams = streams.borrow_mut();
+            if let Some(stream) = streams.iter().find(|stream| stream.device() == self) {
+                return Ok(stream.clone());
+            }
+            let stream = Stream::new(self, StreamFlags::empty(), 0)?;
+            streams.push(stream.clone());
+            Ok(stream)
+        });
+        // A destructor may run after the thread's streams are gone. The null stream follows them.
+        own.unwrap_or_else(|_| self.null_stream().cloned())
+    }
+}
+
+impl Stream {
+    /// Gives it a handle, which keeps it alive until [`Stream::destroy`].
+    pub fn into_handle(self) -> hipStream_t {
+        HANDLES.insert(self)
+    }
+
+    /// The stream that a handle names. The null, legacy and per-thread ones are the current device's.
+    #[inline]
+    pub fn from_handle(handle: hipStream_t) -> Result<Cow<'static, Self>> {
+        if handle.is_null() || handle == hipStreamLegacy {
+            return Device::current()?.null_stream().map(Cow::Borrowed);
+        }
+        if handle == hipStreamPerThread {
+            return Device::current()?.per_thread_stream().map(Cow::Owned);
+        }
+        match HANDLES.get(handle) {
+            Some(stream) => Ok(Cow::Owned(stream)),
+            None => fail!(ContextIsDestroyed, "{handle:p} is not a live stream"),
+        }
+    }
+
+    /// Ends a handle. The stream's work goes on.
+    pub fn destroy(handle: hipStream_t) -> Result<()> {
+        if handle.is_null() || handle == hipStreamLegacy || handle == hipStreamPerThread {
+            fail!(InvalidHandle, "the null and per-thread streams cannot be destroyed");
+        }
+        match HANDLES.remove(handle) {
+            Some(_) => Ok(()),
+            None => fail!(ContextIsDestroyed, "{handle:p} is not a live stream"),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Texel formats.
+
+use hip_sys::{ChannelFormatKind, hipChannelFormatDesc};
+
+use crate::error::{Result, fail};
+
+/// The type of each channel of a texel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant is named after its Rust type")]
+pub enum Channel {
+    U8,
+    U16,
+    U32,
+    I8,
+    I16,
+    I32,
+    F16,
+    F32,
+}
+
+impl Channel {
+    /// Its size in bytes.
+    pub const fn size(self) -> usize {
+        match self {
+            Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 | Self::F16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+        }
+    }
+}
+
+/// What one texel holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    pub(crate) channel: Channel,
+    /// 1, 2 or 4.
+    pub(crate) channels: usize,
+}
+
+impl Format {
+    /// A texel of 1, 2 or 4 channels.
+    pub fn new(channel: Channel, channels: usize) -> Result<Self> {
+        if !matches!(channels, 1 | 2 | 4) {
+            fail!(InvalidValue, "a texel has 1, 2 or 4 channels, not {channels}");
+        }
+        Ok(Self { channel, channels })
+    }
+
+    /// The texel's size in bytes.
+    pub const fn size(self) -> usize {
+        self.channel.size() * self.channels
+    }
+}
+
+impl TryFrom<hipChannelFormatDesc> for Format {
+    type Error = crate::Error;
+
+    fn try_from(desc: hipChannelFormatDesc) -> Result<Self> {
+        let bits = [desc.x, desc.y, desc.z, desc.w];
+        let channels = bits.iter().take_while(|&&width| width == desc.x).count();
+        if bits[channels..].iter().any(|&width| width != 0) {
+            fail!(InvalidValue, "the channels of a texel must be equally wide, not {bits:?} bits");
+        }
+        let channel = match (desc.f.try_into()?, desc.x) {
+            (ChannelFormatKind::Unsigned, 8) => Channel::U8,
+            (ChannelFormatKind::Unsigned, 16) => Channel::U16,
+            (ChannelFormatKind::Unsigned, 32) => Channel::U32,
+            (ChannelFormatKind::Signed, 8) => Channel::I8,
+            (ChannelFormatKind::Signed, 16) => Channel::I16,
+            (ChannelFormatKind::Signed, 32) => Channel::I32,
+            (ChannelFormatKind::Float, 16) => Channel::F16,
+            (ChannelFormatKind::Float, 32) => Channel::F32,
+            (kind, width) => fail!(InvalidValue, "there is no {kind:?} channel of {width} bits"),
+        };
+        Self::new(channel, channels)
+    }
+}
