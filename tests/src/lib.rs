@@ -1,1 +1,33 @@
-//! Tests that cross layers.
+//! What the tests that cross layers share.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use anyhow::{Result, anyhow};
+use libtest_mimic::{Arguments, Trial};
+use xtask::cargo::Profile;
+
+/// The folder of our `libamdhip64.so.7`, which is built on first use in the tests' own profile.
+pub fn lib_folder() -> Result<&'static Path> {
+    static FOLDER: OnceLock<Result<PathBuf>> = OnceLock::new();
+    let profile = if cfg!(debug_assertions) { Profile::Dev } else { Profile::Release };
+    let folder = FOLDER.get_or_init(|| xtask::dist::build(profile));
+    folder.as_deref().map_err(|error| anyhow!("{error:#}"))
+}
+
+/// A test that is ignored if it `needs` something that this machine lacks.
+pub fn test(
+    name: impl Into<String>,
+    needs: Option<&str>,
+    body: impl FnOnce() -> Result<()> + Send + 'static,
+) -> Trial {
+    Trial::test(name, || body().map_err(|error| format!("{error:#}").into()))
+        .with_ignored_flag(needs.is_some())
+        .with_kind(needs.map(|what| format!("needs {what}")).unwrap_or_default())
+}
+
+/// Runs tests as `cargo test` asks.
+pub fn run(tests: Vec<Trial>) -> ExitCode {
+    libtest_mimic::run(&Arguments::from_args(), tests).exit_code()
+}

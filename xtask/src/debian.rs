@@ -1,7 +1,7 @@
 //! Unpacks Debian packages into a folder. Nothing is installed, and it needs no root.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -53,4 +53,21 @@ fn mirror() -> Result<String> {
     // Other vendors' repositories end in /debian too, but only Debian's own has an updates suite.
     let (host, _) = hosts.min_by_key(|(_, rest)| !rest.contains("-updates/")).context(advice)?;
     Ok(format!("{host}/debian"))
+}
+
+/// The folder of Debian 12's own ROCr, once [`unpack_rocr`] has run.
+pub fn rocr_folder() -> PathBuf {
+    workspace::target("debian-rocr/usr/lib/x86_64-linux-gnu")
+}
+
+/// Unpacks Debian 12's ROCr 5.2, with which tests see what a real ROCr does when it has no GPU.
+pub fn unpack_rocr() -> Result<()> {
+    let folder = workspace::target("debian-rocr");
+    let _lock = workspace::lock(&folder)?;
+    if rocr_folder().exists() {
+        return Ok(());
+    }
+    let packages =
+        ["libhsa-runtime64-1", "libhsakmt1", "libdrm2", "libdrm-amdgpu1", "libelf1", "libnuma1"];
+    unpack("bookworm", &packages, &folder)
 }

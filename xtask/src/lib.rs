@@ -1,6 +1,14 @@
 //! The project's build and check tasks, shared by `cargo xtask` and the tests that cross layers.
 
+pub mod bench;
+pub mod cargo;
 pub mod debian;
+pub mod dist;
+pub mod exports;
+pub mod hipcc;
+pub mod kernels;
+pub mod pack;
 pub mod process;
+pub mod programs;
 pub mod sdk;
 pub mod workspace;

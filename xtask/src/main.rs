@@ -1,3 +1,115 @@
-//! The project's build and check tasks.
+//! `cargo xtask`: the project's build and check tasks.
 
-fn main() {}
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser};
+use xtask::cargo::{self, Profile};
+use xtask::hipcc::Hipcc;
+use xtask::pack::{Contents, Pack};
+use xtask::process::Run;
+use xtask::sdk::Sdk;
+use xtask::{bench, debian, dist, kernels};
+
+/// The project's build and check tasks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build libamdhip64.so.7 in target/dist
+    Dist(Optimisation),
+    /// Find the HIP 7 SDK at ROCM_PATH, or unpack one under target/, and print its folder
+    Sdk {
+        /// Also unpack Debian 12's ROCr, for the tests of a ROCr that has no GPU
+        #[arg(long)]
+        with_rocr: bool,
+    },
+    /// Compile HIP C++ with clang, against AMD's headers and library
+    #[command(disable_help_flag = true)]
+    Hipcc {
+        #[arg(allow_hyphen_values = true, required = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Rebuild the bundle beside each kernels/*.hip
+    Kernels {
+        /// Change nothing, and fail if a bundle is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Regenerate hip-sys's types from AMD's headers
+    Bindings,
+    /// Check layouts, constants, signatures and exports against AMD's headers and library
+    Abi,
+    /// Measure the performance targets, then run the criterion benchmarks
+    Bench {
+        /// Leave out the criterion benchmarks
+        #[arg(long)]
+        no_criterion: bool,
+    },
+    /// Build target/pack, whose own xtask runs `check` and `bench` on another machine
+    Pack {
+        #[arg(long, value_enum, default_value = "all")]
+        contents: Contents,
+        #[command(flatten)]
+        optimisation: Optimisation,
+    },
+    /// In a pack, run its tests on the back end that HIP_BACKEND names
+    Check {
+        /// Run only the tests whose names contain one of these
+        filters: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+struct Optimisation {
+    /// Use the dev profile, which builds sooner (dist goes to target/dist-dev)
+    #[arg(long)]
+    dev: bool,
+}
+
+impl Optimisation {
+    fn profile(&self) -> Profile {
+        if self.dev { Profile::Dev } else { Profile::Release }
+    }
+}
+
+fn main() -> ExitCode {
+    xtask::process::exit_code(run(Task::parse()))
+}
+
+fn run(task: Task) -> Result<()> {
+    let hipcc = || Hipcc::new(Sdk::install()?);
+    // A package of its own keeps bindgen out of the other tasks' build.
+    let headers = |task| cargo::command().args(["run", "-qp", "xtask-headers", task]).run();
+    match task {
+        Task::Dist(optimisation) => println!("{}", dist::build(optimisation.profile())?.display()),
+        Task::Sdk { with_rocr } => {
+            println!("{}", Sdk::install()?.prefix.display());
+            if with_rocr {
+                debian::unpack_rocr()?;
+            }
+        }
+        Task::Hipcc { arguments } => hipcc()?.command(&arguments)?.run()?,
+        Task::Kernels { check } => kernels::rebuild(&hipcc()?, check)?,
+        Task::Bindings => headers("bindings")?,
+        Task::Abi => headers("abi")?,
+        Task::Bench { no_criterion } => match Pack::enclosing() {
+            Some(pack) => bench::run(&pack)?,
+            None => {
+                bench::run(&Pack::build("bench", &hipcc()?, Contents::Bench, Profile::Release)?)?;
+                if !no_criterion {
+                    cargo::command().args(["bench", "--package=hip", "--bench=*"]).run()?;
+                }
+            }
+        },
+        Task::Pack { contents, optimisation } => {
+            let pack = Pack::build("pack", &hipcc()?, contents, optimisation.profile())?;
+            println!("{}", pack.path("").display());
+        }
+        Task::Check { filters } => {
+            let advice = "`check` runs in a pack: `cargo xtask pack && target/pack/xtask check`";
+            Pack::enclosing().context(advice)?.check(&filters)?;
+        }
+    }
+    Ok(())
+}

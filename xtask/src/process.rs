@@ -1,8 +1,8 @@
 //! Running other programs, with errors that say which one failed and how.
 
 use std::env;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -38,16 +38,16 @@ pub fn find_program(names: &[&str]) -> Option<PathBuf> {
     names.iter().flat_map(candidates).find(|program| program.is_file())
 }
 
-/// The Cargo that started this process, set to work on the workspace.
-pub fn cargo() -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.current_dir(crate::workspace::root());
-    // Cargo describes the running package to it. Build scripts that watch these would run again.
-    for (name, _) in env::vars_os() {
-        let text = name.to_string_lossy();
-        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-            cargo.env_remove(name);
-        }
-    }
-    cargo
+/// A command that ends `program` after five minutes, with the exit status 124.
+pub fn time_limited(program: &Path) -> Command {
+    let mut timeout = Command::new("timeout");
+    timeout.args(["--foreground", "--kill-after=5", "300"]).arg(program);
+    timeout
+}
+
+/// Ends a task: prints its error with the causes, and no backtrace.
+pub fn exit_code(result: Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
 }

@@ -1,0 +1,128 @@
+//! `libamdhip64.so.7` as the dynamic linker sees it, and how it chooses a back end.
+//!
+//! A process chooses once, so each case runs this program again as a client of the library.
+
+use std::env;
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, ensure};
+use hip_sys::{hipError_t, hsa};
+use hip_tests::{lib_folder, test};
+use libloading::Library;
+use xtask::debian::rocr_folder;
+use xtask::exports::{Interface, SONAME};
+use xtask::process::time_limited;
+
+const CUDA: &str = "libcuda.so.1";
+const CLIENT_FLAG: &str = "--count-devices-with";
+
+fn main() -> Result<ExitCode> {
+    if let [_, flag, library] = &env::args_os().collect::<Vec<_>>()[..]
+        && flag == CLIENT_FLAG
+    {
+        return count_devices(library).map(|()| ExitCode::SUCCESS);
+    }
+
+    // SAFETY: these are the drivers' own libraries, which any program may load.
+    let is_installed = |name| unsafe { Library::new(name) }.is_ok();
+    let no_rocr = is_installed(hsa::LIBRARY).then_some("a machine without ROCr");
+    let no_cuda = is_installed(CUDA).then_some("a machine without CUDA");
+    let idle_rocr = (!rocr_folder().exists())
+        .then_some("`cargo xtask sdk --with-rocr`")
+        .or(Path::new("/dev/kfd").exists().then_some("a machine without an AMD GPU"));
+
+    Ok(hip_tests::run(vec![
+        test("has_amds_soname_and_versions_and_exports_nothing_else", None, || {
+            let interface = Interface::of(&lib_folder()?.join("libamdhip64.so"))?;
+            assert_eq!(interface.faults(), [""; 0]);
+            assert_eq!(interface.exports["hipMalloc"], "hip_4.2");
+            assert_eq!(interface.exports["hipGetDevicePropertiesR0600"], "hip_6.0");
+            Ok(())
+        }),
+        test("naming_the_software_gpu_prints_nothing", None, || {
+            let reply = ask(client("soft")?.env("HIP_SOFT_DEVICES", "3"))?;
+            assert_eq!((&*reply.result, &*reply.stderr), ("hipSuccess 3", ""));
+            Ok(())
+        }),
+        test("an_unknown_back_end_is_named_in_the_error", None, || {
+            let reply = ask(&mut client("vulkan")?)?;
+            assert!(reply.result.starts_with("hipError"), "{reply:?}");
+            assert!(reply.message.contains("vulkan"), "{reply:?}");
+            Ok(())
+        }),
+        test("auto_falls_back_with_one_line_when_there_is_no_driver", no_rocr.or(no_cuda), || {
+            falls_back(&mut client("auto")?, &[hsa::LIBRARY, CUDA])
+        }),
+        test("auto_falls_back_with_one_line_when_rocr_has_no_gpu", idle_rocr.or(no_cuda), || {
+            falls_back(client("auto")?.env("LD_LIBRARY_PATH", rocr_folder()), &["hsa_init", CUDA])
+        }),
+        test("naming_rocr_without_it_says_what_was_tried", no_rocr, || {
+            has_no_device(&mut client("rocr")?, hsa::LIBRARY)
+        }),
+        test("naming_rocr_without_a_gpu_says_what_was_tried", idle_rocr, || {
+            has_no_device(client("rocr")?.env("LD_LIBRARY_PATH", rocr_folder()), "hsa_init")
+        }),
+        test("naming_cuda_without_it_says_what_was_tried", no_cuda, || {
+            has_no_device(&mut client("cuda")?, CUDA)
+        }),
+    ]))
+}
+
+fn falls_back(client: &mut Command, reasons: &[&str]) -> Result<()> {
+    let reply = ask(client)?;
+    assert_eq!(reply.result, "hipSuccess 1");
+    assert_eq!(reply.stderr.lines().count(), 1, "{reply:?}");
+    assert!(reasons.iter().all(|reason| reply.stderr.contains(reason)), "{reply:?}");
+    Ok(())
+}
+
+fn has_no_device(client: &mut Command, tried: &str) -> Result<()> {
+    let reply = ask(client)?;
+    assert_eq!(reply.result, "hipErrorNoDevice 0");
+    assert!(reply.message.contains(tried) && reply.stderr.contains(tried), "{reply:?}");
+    Ok(())
+}
+
+#[derive(Debug)]
+struct Reply {
+    /// The error code's name, and the number of devices.
+    result: String,
+    message: String,
+    stderr: String,
+}
+
+fn client(backend: &str) -> Result<Command> {
+    let mut command = time_limited(&env::current_exe()?);
+    command.arg(CLIENT_FLAG).arg(lib_folder()?.join(SONAME));
+    command.env("HIP_BACKEND", backend).env_remove("HIP_SOFT_DEVICES");
+    Ok(command)
+}
+
+fn ask(client: &mut Command) -> Result<Reply> {
+    let output = client.output()?;
+    ensure!(output.status.success(), "the client failed: {output:?}");
+    let stdout = String::from_utf8(output.stdout)?;
+    let (result, message) = stdout.split_once('\n').unwrap_or_default();
+    Ok(Reply {
+        result: result.into(),
+        message: message.into(),
+        stderr: String::from_utf8(output.stderr)?,
+    })
+}
+
+fn count_devices(library: &OsStr) -> Result<()> {
+    // SAFETY: the signatures are those of the headers, and the message is a C string.
+    unsafe {
+        let hip = Library::new(library)?;
+        let get_count =
+            hip.get::<unsafe extern "C" fn(&mut c_int) -> hipError_t>(b"hipGetDeviceCount")?;
+        let message =
+            hip.get::<unsafe extern "C" fn() -> *const c_char>(b"hipExtGetLastErrorMessage")?;
+        let mut count = -1;
+        let code = get_count(&mut count);
+        println!("{code:?} {count}\n{}", CStr::from_ptr(message()).to_string_lossy());
+    }
+    Ok(())
+}

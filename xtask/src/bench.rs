@@ -1,0 +1,130 @@
+//! `cargo xtask bench`: the project's performance targets, each measured in one run.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::pack::Pack;
+use crate::process::{Run, find_program};
+use crate::programs::library_path;
+
+/// The programs under `tests/programs` that are measured.
+pub const PROGRAMS: [&str; 2] = ["kernels", "overheads"];
+
+/// The size of each of the four large buffers of `overheads`.
+const BUFFER_MIB: u32 = 64;
+
+/// What a program printed, and the most memory that it held.
+struct Measurement {
+    /// The numbers on each line, by the line's first word.
+    lines: BTreeMap<String, Vec<f64>>,
+    peak_bytes: f64,
+}
+
+impl Measurement {
+    fn get(&self, line: &str, column: usize) -> Result<f64> {
+        let value = self.lines.get(line).and_then(|numbers| numbers.get(column));
+        value.copied().with_context(|| format!("the program printed no figure for {line}"))
+    }
+
+    /// The geometric mean, over its lines, of its first column over `baseline`'s `column`.
+    fn mean_ratio(&self, baseline: &Self, column: usize) -> Result<f64> {
+        ensure!(!self.lines.is_empty(), "the program printed no figures");
+        let ratios =
+            self.lines.keys().map(|line| Ok(self.get(line, 0)? / baseline.get(line, column)?));
+        let logarithms = ratios.map(|ratio: Result<f64>| ratio.map(f64::ln));
+        Ok((logarithms.sum::<Result<f64>>()? / self.lines.len() as f64).exp())
+    }
+}
+
+/// Runs the benchmarks and prints the table. The NVIDIA rows need its GPU and `nvcc`.
+pub fn run(pack: &Pack) -> Result<()> {
+    let hip = |backend, program, arguments: &[&str]| {
+        let mut command = Command::new(pack.path("programs").join(program));
+        command.env("HIP_BACKEND", backend).env("LD_LIBRARY_PATH", library_path(&pack.path("lib")));
+        measure(&format!("{program}, HIP_BACKEND={backend}"), command.args(arguments))
+    };
+    let sizes = ["2000", &BUFFER_MIB.to_string()];
+
+    let kernels = hip("soft", "kernels", &["medium"])?;
+    let soft_kernels = format!("{:.2}x", kernels.mean_ratio(&kernels, 1)?);
+    let buffers = f64::from(4 * (BUFFER_MIB << 20));
+    let memory =
+        format!("{:.1} MB more", (hip("soft", "overheads", &sizes)?.peak_bytes - buffers) / 1e6);
+
+    let missing = || "not measured: needs an NVIDIA GPU and nvcc".to_owned();
+    let (mut gpu, mut gpu_kernels, mut launch) = ("NVIDIA GPU".to_owned(), missing(), missing());
+    if let (Some(name), Some(nvcc)) = (nvidia_gpu(), find_program(&["nvcc"])) {
+        let cuda = |program, arguments: &[&str]| {
+            let binary = pack.path("cuda").join(program);
+            compile_cuda(&nvcc, &binary)?;
+            measure(&format!("{program}, built by nvcc"), Command::new(binary).args(arguments))
+        };
+        gpu = name;
+        let ratio =
+            hip("cuda", "kernels", &["large"])?.mean_ratio(&cuda("kernels", &["large"])?, 0)?;
+        gpu_kernels = format!("{ratio:.2}x");
+        let ours = hip("cuda", "overheads", &sizes)?.get("launch", 0)?;
+        launch = format!("{:.2}x", ours / cuda("overheads", &sizes)?.get("launch", 0)?);
+    }
+
+    println!(
+        "\n| Work | Against | Target | Measured |\n\
+         | --- | --- | --- | --- |\n\
+         | `kernels medium`, software GPU | its own host loops | geometric mean at most 5x | {soft_kernels} |\n\
+         | `kernels large`, {gpu} | nvcc's build | geometric mean at most 2x | {gpu_kernels} |\n\
+         | `overheads`, `launch`, {gpu} | the CUDA runtime | at most 1.15x | {launch} |\n\
+         | `overheads`, software GPU | its own buffers | peak memory at most 50 MB more | {memory} |\n\n\
+         The software GPU had {} cores; the host loops use one.",
+        std::thread::available_parallelism()?
+    );
+    Ok(())
+}
+
+fn nvidia_gpu() -> Option<String> {
+    let names =
+        Command::new("nvidia-smi").args(["--query-gpu=name", "--format=csv,noheader"]).read();
+    Some(names.ok()?.lines().next()?.to_owned())
+}
+
+fn compile_cuda(nvcc: &Path, binary: &Path) -> Result<()> {
+    let flags = ["-O3", "-std=c++17", "-arch=native", "-o"];
+    Command::new(nvcc).args(flags).arg(binary).arg(binary.with_extension("cu")).read().map(drop)
+}
+
+fn measure(title: &str, command: &mut Command) -> Result<Measurement> {
+    println!("\n{title}");
+    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also tells its peak memory")]
+    let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| title.to_owned())?;
+    let mut output = String::new();
+    child.stdout.take().context("its output is piped")?.read_to_string(&mut output)?;
+    print!("{output}");
+
+    let mut status = 0;
+    // SAFETY: `rusage` is plain integers, and `wait4` writes only to the two locals.
+    let (reaped, usage) = unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        (libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage), usage)
+    };
+    ensure!(reaped >= 0, io::Error::last_os_error());
+    ensure!(status == 0, "{title} failed ({})", ExitStatus::from_raw(status));
+    Ok(Measurement { lines: figures(&output), peak_bytes: usage.ru_maxrss as f64 * 1024.0 })
+}
+
+fn figures(output: &str) -> BTreeMap<String, Vec<f64>> {
+    let line = |line: &str| {
+        let mut words = line.split_whitespace();
+        Some((words.next()?.to_owned(), words.map_while(|word| word.parse().ok()).collect()))
+    };
+    output.lines().filter_map(line).collect()
+}
+
+#[test]
+fn ratios_are_averaged_geometrically() {
+    let kernels = Measurement { lines: figures("a 2.0 1.0 ok\nb 16.0 2.0 ok\n"), peak_bytes: 0.0 };
+    assert!((kernels.mean_ratio(&kernels, 1).unwrap() - 4.0).abs() < 1e-12);
+}

@@ -1,0 +1,92 @@
+//! `cargo xtask dist`: the C library that stands in for AMD's.
+//!
+//! It is linked here from `hip-capi`'s static library. As a `cdylib` it would link too, but rustc's
+//! own version script would leave every symbol without its version.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use object::read::archive::ArchiveFile;
+
+use crate::cargo::{self, Profile};
+use crate::exports::{self, Exports, Interface, SONAME};
+use crate::process::Run;
+use crate::workspace;
+
+/// Builds `target/dist`, or `target/dist-dev`, and returns its `lib` folder.
+pub fn build(profile: Profile) -> Result<PathBuf> {
+    let folder = workspace::target(if profile == Profile::Release { "dist" } else { "dist-dev" });
+    let _lock = workspace::lock(&folder)?;
+    let archive = cargo::build(&["build", "--package=hip-capi"], profile)?
+        .into_iter()
+        .flat_map(|artifact| artifact.files)
+        .find(|file| file.ends_with("libhip_capi.a"))
+        .context("hip-capi made no static library")?;
+
+    let lib = folder.join("lib");
+    let library = lib.join(SONAME);
+    workspace::make_parent(&library)?;
+    link(&archive, &library, profile)?;
+    let link_name = lib.join("libamdhip64.so");
+    if !link_name.is_symlink() {
+        std::os::unix::fs::symlink(SONAME, link_name)?;
+    }
+    workspace::copy_folder(&workspace::root().join("hip-capi/include"), &folder.join("include"))?;
+
+    let faults = Interface::of(&library)?.faults();
+    ensure!(faults.is_empty(), "{} is faulty:\n{}", library.display(), faults.join("\n"));
+    Ok(lib)
+}
+
+fn link(archive: &Path, library: &Path, profile: Profile) -> Result<()> {
+    let exports = implemented(archive)?;
+    let script = archive.with_extension("map");
+    workspace::write(&script, version_script(&exports))?;
+    // A program that is running on the old library must not see it change.
+    let fresh = library.with_added_extension("new");
+    Command::new("cc")
+        .args(["-shared", "-o"])
+        .args([&fresh, archive])
+        .args(exports.keys().map(|name| format!("-Wl,--undefined={name}")))
+        .arg(format!("-Wl,-soname,{SONAME},--version-script={}", script.display()))
+        // The runtime's threads outlive `dlclose`, so their code must too.
+        .arg("-Wl,--gc-sections,--no-undefined,--as-needed,-z,nodelete,-z,relro,-z,now")
+        .args((profile == Profile::Release).then_some("-Wl,--strip-debug"))
+        .args(["-lpthread", "-ldl", "-lm"])
+        .run()?;
+    Ok(fs::rename(fresh, library)?)
+}
+
+/// The functions of HIP that the static library defines.
+fn implemented(archive: &Path) -> Result<Exports> {
+    let data = fs::read(archive)?;
+    let allowed = exports::allowed();
+    let mut exports = Exports::new();
+    for symbol in ArchiveFile::parse(&*data)?.symbols()?.context("the archive has no index")? {
+        let name = String::from_utf8_lossy(symbol?.name());
+        if let Some(version) = allowed.get(&*name) {
+            exports.insert(name.into(), version.clone());
+        } else {
+            let is_ours = name.starts_with("hip") || name.starts_with("__hip");
+            ensure!(!is_ours || name.contains('.'), "hip-capi defines {name}, which HIP lacks");
+        }
+    }
+    Ok(exports)
+}
+
+/// Every version is defined even if it is empty: a program that names a missing one cannot start.
+fn version_script(exports: &Exports) -> String {
+    let versions: BTreeSet<_> = exports::allowed().into_values().collect();
+    let mut script = String::new();
+    for (index, version) in versions.iter().enumerate() {
+        let names = exports.iter().filter(|(_, other)| *other == version);
+        let names: String = names.map(|(name, _)| format!("    {name};\n")).collect();
+        let global = if names.is_empty() { "" } else { "  global:\n" };
+        let local = if index == 0 { "  local: *;\n" } else { "" };
+        script += &format!("{version} {{\n{global}{names}{local}}};\n");
+    }
+    script
+}

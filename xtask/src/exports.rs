@@ -1,0 +1,93 @@
+//! The functions of `libamdhip64.so.7`, and the symbol version of each.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use object::read::elf::{ElfFile64, Sym};
+use object::{LittleEndian, elf};
+
+/// The name that programs record and the dynamic linker looks for.
+pub const SONAME: &str = "libamdhip64.so.7";
+
+/// The functions that this library has and AMD's lacks.
+pub const EXTENSIONS: &[(&str, &str)] = &[("hipExtGetLastErrorMessage", "hip_rust_1")];
+
+/// Symbol versions, by function.
+pub type Exports = BTreeMap<String, String>;
+
+/// What AMD's HIP 7.2 exports.
+pub fn amd() -> Exports {
+    let lines = include_str!("../exports.txt").lines().filter_map(|line| line.split_once(' '));
+    lines.map(|(name, version)| (name.into(), version.into())).collect()
+}
+
+/// Everything that this library may export.
+pub fn allowed() -> Exports {
+    let extensions = EXTENSIONS.iter().map(|&(name, version)| (name.into(), version.into()));
+    amd().into_iter().chain(extensions).collect()
+}
+
+/// What a shared library offers to the dynamic linker.
+#[derive(Debug, Default)]
+pub struct Interface {
+    /// Its `DT_SONAME`.
+    pub soname: String,
+    /// Each symbol that it defines. One with no version has an empty string.
+    pub exports: Exports,
+}
+
+impl Interface {
+    /// Reads a shared library.
+    pub fn of(library: &Path) -> Result<Self> {
+        let context = || format!("cannot read {}", library.display());
+        Self::parse(&fs::read(library).with_context(context)?).with_context(context)
+    }
+
+    fn parse(data: &[u8]) -> Result<Self> {
+        let endian = LittleEndian;
+        let file = ElfFile64::<LittleEndian>::parse(data)?;
+        let (sections, symbols) = (file.elf_section_table(), file.elf_dynamic_symbol_table());
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let mut interface = Self::default();
+
+        let (entries, _) = sections.dynamic(endian, data)?.context("it is not dynamic")?;
+        let soname =
+            entries.iter().find(|entry| entry.d_tag.get(endian) == u64::from(elf::DT_SONAME));
+        if let Some(entry) = soname {
+            let name = symbols.strings().get(entry.d_val.get(endian).try_into()?);
+            interface.soname = text(name.ok().context("its soname is out of bounds")?);
+        }
+
+        let versions = sections.versions(endian, data)?.unwrap_or_default();
+        for (index, symbol) in symbols.enumerate() {
+            // The absolute symbols are the names of the versions themselves.
+            if ![elf::SHN_UNDEF, elf::SHN_ABS].contains(&symbol.st_shndx(endian)) {
+                let version = versions.version(versions.version_index(endian, index))?;
+                let version = version.map(|version| text(version.name())).unwrap_or_default();
+                interface.exports.insert(text(symbols.symbol_name(endian, symbol)?), version);
+            }
+        }
+        Ok(interface)
+    }
+
+    /// The ways in which it could not stand in for AMD's library.
+    pub fn faults(&self) -> Vec<String> {
+        let allowed = allowed();
+        let mut faults = Vec::new();
+        if self.soname != SONAME {
+            faults.push(format!("the soname is {:?}, not {SONAME}", self.soname));
+        }
+        for (name, version) in &self.exports {
+            match allowed.get(name) {
+                None => faults.push(format!("{name} is exported, but is no function of HIP")),
+                Some(want) if want != version => {
+                    faults.push(format!("{name} has the version {version:?}, not {want}"));
+                }
+                Some(_) => {}
+            }
+        }
+        faults
+    }
+}

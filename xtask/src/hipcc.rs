@@ -1,0 +1,49 @@
+//! Compiles HIP C++ with clang, against AMD's own headers and library.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::process::find_program;
+use crate::sdk::Sdk;
+
+/// A clang and the SDK that it compiles against.
+#[derive(Debug)]
+pub struct Hipcc {
+    clang: PathBuf,
+    sdk: Sdk,
+}
+
+impl Hipcc {
+    /// Uses the SDK's own clang if it has one, and clang 19 otherwise.
+    pub fn new(sdk: Sdk) -> Result<Self> {
+        let own = Some(sdk.prefix.join("llvm/bin/clang++")).filter(|clang| clang.exists());
+        let clang = own.or_else(|| find_program(&["clang++-19"]));
+        let advice = "no clang++-19; install the packages clang-19, clang-tools-19 and lld-19";
+        Ok(Self { clang: clang.context(advice)?, sdk })
+    }
+
+    /// Compiles for gfx1100, unless `arguments` name other targets.
+    ///
+    /// A program gets no run path, so `LD_LIBRARY_PATH` chooses its runtime.
+    pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Command> {
+        let names_target =
+            arguments.iter().any(|a| a.as_ref().as_encoded_bytes().starts_with(b"--offload-arch"));
+        let mut clang = Command::new(&self.clang);
+        clang
+            .args(["-std=c++17", "-O3", "-Wno-unused-command-line-argument"])
+            .arg(format!("--rocm-path={}", self.sdk.prefix.display()))
+            .arg(format!("--rocm-device-lib-path={}", self.sdk.device_libraries()?.display()))
+            .arg(format!("--hip-version={}", self.sdk.version))
+            .arg(format!("-I{}", self.sdk.include().display()))
+            .args((!names_target).then_some("--offload-arch=gfx1100"))
+            .arg("-xhip")
+            .args(arguments)
+            // The libraries that AMD's runtime needs are not in the SDK.
+            .args(["-no-hip-rt", "-pthread", "-Wl,--allow-shlib-undefined", "-Xlinker"])
+            .arg(self.sdk.runtime()?);
+        Ok(clang)
+    }
+}

@@ -1,0 +1,42 @@
+//! `cargo xtask kernels`: rebuilds the bundles that are checked in, so that users need no clang.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+
+use crate::hipcc::Hipcc;
+use crate::process::Run;
+use crate::workspace;
+
+const TARGETS: &str =
+    "gfx90a,gfx942,gfx1030,gfx1100,gfx1101,gfx1102,gfx1103,gfx1150,gfx1151,gfx1200,gfx1201";
+
+/// Gives every `kernels/NAME.hip` its `kernels/NAME.hipfb`, or only checks that it has it.
+pub fn rebuild(hipcc: &Hipcc, check: bool) -> Result<()> {
+    let fresh = workspace::target("kernels.hipfb");
+    let _lock = workspace::lock(&fresh)?;
+    let mut stale = Vec::new();
+    for source in workspace::files(workspace::root())? {
+        let Some(folder) = source.parent().filter(|folder| folder.ends_with("kernels")) else {
+            continue;
+        };
+        if source.extension().is_none_or(|extension| extension != "hip") {
+            continue;
+        }
+        // The compilation unit's id is a hash of the command line, which differs between machines.
+        let flags = ["--cuda-device-only", "-fuse-cuid=none", &format!("--offload-arch={TARGETS}")];
+        let mut clang = hipcc.command(&flags)?;
+        clang.current_dir(folder).arg(source.strip_prefix(folder)?).arg("-o").arg(&fresh).run()?;
+
+        let bundle = source.with_extension("hipfb");
+        if fs::read(&bundle).ok() != Some(fs::read(&fresh)?) {
+            stale.push(bundle.strip_prefix(workspace::root())?.display().to_string());
+            if !check {
+                workspace::copy(&fresh, &bundle)?;
+            }
+        }
+    }
+    ensure!(!check || stale.is_empty(), "`cargo xtask kernels` would change {}", stale.join(", "));
+    stale.iter().for_each(|bundle| println!("Rebuilt {bundle}"));
+    Ok(())
+}

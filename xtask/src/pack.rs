@@ -1,0 +1,160 @@
+//! A pack: a folder that runs the tests and benchmarks on a machine with a GPU but no compilers.
+//!
+//! | Path | What it holds |
+//! | --- | --- |
+//! | `xtask` | This program. There, `check` and `bench` use the folder that it is in. |
+//! | `lib/` | `libamdhip64.so.7` |
+//! | `programs/` | The HIP C++ programs |
+//! | `cuda/` | The benchmarks' sources as CUDA, for `nvcc` |
+//! | `rust/` | The `warp` example, and the test binaries of `hip` and `hip-core` |
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+use std::{env, fs};
+
+use anyhow::{Result, ensure};
+
+use crate::cargo::{self, Profile};
+use crate::exports::SONAME;
+use crate::hipcc::Hipcc;
+use crate::process::{Run, time_limited};
+use crate::{bench, dist, programs, workspace};
+
+/// How much a pack holds. Each includes the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Contents {
+    /// The library, and what `bench` needs.
+    Bench,
+    /// Also every HIP C++ program, and the warp example.
+    Programs,
+    /// Also the Rust tests.
+    All,
+}
+
+/// A folder laid out as above.
+#[derive(Debug)]
+pub struct Pack(PathBuf);
+
+impl Pack {
+    /// The pack that this program is in, if it is in one.
+    pub fn enclosing() -> Option<Self> {
+        let folder = env::current_exe().ok()?.parent()?.to_owned();
+        folder.join("lib").join(SONAME).exists().then_some(Self(folder))
+    }
+
+    /// Builds a pack under `target/`.
+    pub fn build(name: &str, hipcc: &Hipcc, contents: Contents, profile: Profile) -> Result<Self> {
+        let pack = Self(workspace::target(name));
+        workspace::empty_folder(&pack.0)?;
+        pack.add(&env::current_exe()?, "xtask")?;
+        pack.add(&dist::build(profile)?.join(SONAME), &format!("lib/{SONAME}"))?;
+
+        for program in programs::all()? {
+            let is_benchmark = bench::PROGRAMS.contains(&program.name.as_str());
+            if is_benchmark {
+                pack.add_as_cuda(&program.source, &format!("{}.cu", program.name))?;
+            }
+            if is_benchmark || contents >= Contents::Programs {
+                pack.add(&program.build(hipcc)?, &format!("programs/{}", program.name))?;
+            }
+        }
+        pack.add_as_cuda(&workspace::root().join("tests/programs/check.h"), "check.h")?;
+
+        let mut rust = Vec::new();
+        if contents >= Contents::Programs {
+            rust.extend(cargo::build(&["build", "--package=hip", "--example=warp"], profile)?);
+        }
+        if contents == Contents::All {
+            let arguments = ["test", "--no-run", "--tests", "--package=hip", "--package=hip-core"];
+            rust.extend(cargo::build(&arguments, Profile::Dev)?.into_iter().filter(|a| a.is_test));
+        }
+        for artifact in rust {
+            if let Some(executable) = artifact.executable {
+                // Two packages may have tests of one name, which Cargo's file names tell apart.
+                let name = executable.file_name().unwrap_or_default().display();
+                pack.add(&executable, &format!("rust/{name}"))?;
+            }
+        }
+        Ok(pack)
+    }
+
+    /// A path in the pack.
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.0.join(path)
+    }
+
+    fn add(&self, binary: &Path, path: &str) -> Result<()> {
+        let copy = self.path(path);
+        workspace::make_parent(&copy)?;
+        Command::new("strip").arg("-o").arg(copy).arg(binary).run()
+    }
+
+    fn add_as_cuda(&self, source: &Path, name: &str) -> Result<()> {
+        workspace::write(&self.path("cuda").join(name), to_cuda(&fs::read_to_string(source)?))
+    }
+
+    /// Runs every test whose path contains one of `filters`, on the back end that `HIP_BACKEND` names.
+    pub fn check(&self, filters: &[String]) -> Result<()> {
+        let (mut passed, mut failed) = (0, Vec::new());
+        for binary in workspace::files(&self.0)? {
+            let name = binary.strip_prefix(&self.0)?.display().to_string();
+            let mut command = match name.split('/').next() {
+                Some("programs") => programs::test_command(&binary, &self.path("lib")),
+                Some("rust") => time_limited(&binary),
+                _ => continue,
+            };
+            if !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter)) {
+                continue;
+            }
+            let start = Instant::now();
+            let result = command.current_dir(&self.0).read();
+            let seconds = start.elapsed().as_secs_f32();
+            match result {
+                Ok(output) => {
+                    let counts =
+                        output.lines().find_map(|line| line.strip_prefix("test result: ok."));
+                    println!("ok     {name} ({seconds:.1} s){}", counts.unwrap_or(""));
+                    passed += 1;
+                }
+                Err(error) => {
+                    println!("FAILED {name} ({seconds:.1} s)\n{error:#}");
+                    failed.push(name);
+                }
+            }
+        }
+        println!("{passed} passed, {} failed", failed.len());
+        ensure!(failed.is_empty(), "these failed: {}", failed.join(" "));
+        ensure!(passed > 0, "no test's name contains {}", filters.join(" or "));
+        Ok(())
+    }
+}
+
+/// Rewrites a benchmark's source for CUDA, which mostly has the same names after `cuda`.
+fn to_cuda(source: &str) -> String {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let source = source.replace("<hip/hip_runtime.h>", "<cuda_runtime.h>");
+    let mut cuda = String::new();
+    for piece in source.split_inclusive(|c| !is_word(c)) {
+        let (word, next) = piece.split_at(piece.find(|c| !is_word(c)).unwrap_or(piece.len()));
+        let is_collective =
+            word.starts_with("__shfl") || ["__ballot", "__any", "__all"].contains(&word);
+        cuda += &match (word, word.strip_prefix("hip")) {
+            ("hipHostMalloc", _) => format!("cudaMallocHost{next}"),
+            ("hipHostFree", _) => format!("cudaFreeHost{next}"),
+            ("hipPointerAttribute_t", _) => format!("cudaPointerAttributes{next}"),
+            (_, Some(rest)) if rest.starts_with(char::is_uppercase) => format!("cuda{rest}{next}"),
+            _ if is_collective && next == "(" => format!("{word}_sync(~0u, "),
+            _ => piece.into(),
+        };
+    }
+    cuda
+}
+
+#[test]
+fn only_hips_own_names_are_rewritten_for_cuda() {
+    assert_eq!(
+        to_cuda("hipHostFree(ship); hipFree(hips); __shfl_down(x, 1);"),
+        "cudaFreeHost(ship); cudaFree(hips); __shfl_down_sync(~0u, x, 1);"
+    );
+}
