@@ -19,7 +19,8 @@ fn main() -> Result<ExitCode> {
     };
     let tests = programs::all()?.into_iter().map(|program| {
         let hipcc = hipcc.clone();
-        hip_tests::test(program.name.clone(), needs, move || {
+        let needs = needs.or(program.missing_compiler()).map(String::from);
+        hip_tests::test(program.name.clone(), needs.as_deref(), move || {
             let binary = program.build(hipcc.as_ref().context("there is no HIP compiler")?)?;
             programs::test_command(&binary, hip_tests::lib_folder()?).read().map(drop)
         })

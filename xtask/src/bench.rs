@@ -98,7 +98,7 @@ fn compile_cuda(nvcc: &Path, binary: &Path) -> Result<()> {
 
 fn measure(title: &str, command: &mut Command) -> Result<Measurement> {
     println!("\n{title}");
-    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also tells its peak memory")]
+
     let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| title.to_owned())?;
     let mut output = String::new();
     child.stdout.take().context("its output is piped")?.read_to_string(&mut output)?;

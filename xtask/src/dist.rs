@@ -34,7 +34,7 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     if !link_name.is_symlink() {
         std::os::unix::fs::symlink(SONAME, link_name)?;
     }
-    workspace::copy_folder(&workspace::root().join("hip-capi/include"), &folder.join("include"))?;
+    workspace::copy_folder(&workspace::own_include(), &folder.join("include"))?;
 
     let faults = Interface::of(&library)?.faults();
     ensure!(faults.is_empty(), "{} is faulty:\n{}", library.display(), faults.join("\n"));

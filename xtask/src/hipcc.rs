@@ -20,9 +20,12 @@ impl Hipcc {
     /// Uses the SDK's own clang if it has one, and clang 19 otherwise.
     pub fn new(sdk: Sdk) -> Result<Self> {
         let own = Some(sdk.prefix.join("llvm/bin/clang++")).filter(|clang| clang.exists());
-        let clang = own.or_else(|| find_program(&["clang++-19"]));
-        let advice = "no clang++-19; install the packages clang-19, clang-tools-19 and lld-19";
-        Ok(Self { clang: clang.context(advice)?, sdk })
+        Ok(Self { clang: own.map_or_else(|| find_clang("clang-19"), Ok)?, sdk })
+    }
+
+    /// The same SDK with another compiler, such as `clang-22`.
+    pub fn with_clang(&self, name: &str) -> Result<Self> {
+        Ok(Self { clang: find_clang(name)?, sdk: self.sdk.clone() })
     }
 
     /// Compiles for gfx1100, unless `arguments` name other targets.
@@ -46,4 +49,12 @@ impl Hipcc {
             .arg(self.sdk.runtime()?);
         Ok(clang)
     }
+}
+
+/// The C++ driver of a compiler such as `clang-19`.
+pub fn find_clang(name: &str) -> Result<PathBuf> {
+    let version = name.trim_start_matches("clang-");
+    find_program(&[&format!("clang++-{version}")]).with_context(|| {
+        format!("there is no {name}; install the packages {name}, clang-tools-{version} and lld-{version}")
+    })
 }

@@ -23,8 +23,13 @@ pub fn rebuild(hipcc: &Hipcc, check: bool) -> Result<()> {
         if source.extension().is_none_or(|extension| extension != "hip") {
             continue;
         }
-        // The compilation unit's id is a hash of the command line, which differs between machines.
-        let flags = ["--cuda-device-only", "-fuse-cuid=none", &format!("--offload-arch={TARGETS}")];
+        // Both the unit's id and the compiler's name would differ between machines.
+        let flags = [
+            "--cuda-device-only",
+            "-fuse-cuid=none",
+            "-fno-ident",
+            &format!("--offload-arch={TARGETS}"),
+        ];
         let mut clang = hipcc.command(&flags)?;
         clang.current_dir(folder).arg(source.strip_prefix(folder)?).arg("-o").arg(&fresh).run()?;
 

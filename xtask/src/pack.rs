@@ -51,6 +51,10 @@ impl Pack {
         pack.add(&dist::build(profile)?.join(SONAME), &format!("lib/{SONAME}"))?;
 
         for program in programs::all()? {
+            if let Some(compiler) = program.missing_compiler() {
+                eprintln!("Left out {}, which needs {compiler}", program.name);
+                continue;
+            }
             let is_benchmark = bench::PROGRAMS.contains(&program.name.as_str());
             if is_benchmark {
                 pack.add_as_cuda(&program.source, &format!("{}.cu", program.name))?;

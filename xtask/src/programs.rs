@@ -1,6 +1,7 @@
 //! The self-checking HIP C++ programs under `tests/programs`. Each exits with 0 if it passes.
 //!
-//! A line `// also built with: FLAGS` in a source makes one more program of it.
+//! A line `// variant: FLAGS` in a source makes one more program of it. If the first flag is a word
+//! such as `clang-22`, that compiler builds it.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,17 +10,18 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::hipcc::Hipcc;
+use crate::hipcc::{Hipcc, find_clang};
 use crate::process::{Run, time_limited};
-use crate::workspace;
+use crate::workspace::{self, own_include};
 
 /// One build of one source file.
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// Its path under `tests/programs` without `.hip`, then its extra flags.
+    /// Its path under `tests/programs` without `.hip`, then its variant, as in `device/math,-O0`.
     pub name: String,
     /// Its source file.
     pub source: PathBuf,
+    compiler: Option<String>,
     flags: Vec<String>,
 }
 
@@ -32,24 +34,22 @@ fn with_extension(extension: &str) -> Result<impl Iterator<Item = PathBuf>> {
     Ok(files.filter(move |file| file.extension().is_some_and(|other| other == extension)))
 }
 
-/// The headers that programs share.
-pub fn headers() -> Result<Vec<PathBuf>> {
-    Ok(with_extension("h")?.collect())
-}
-
 /// Every program.
 pub fn all() -> Result<Vec<Program>> {
     let mut programs = Vec::new();
     for source in with_extension("hip")? {
         let stem = source.strip_prefix(folder())?.with_extension("").display().to_string();
         let text = fs::read_to_string(&source)?;
-        let variants = text.lines().filter_map(|line| line.strip_prefix("// also built with:"));
-        for flags in [""].into_iter().chain(variants) {
-            let flags: Vec<_> = flags.split_whitespace().map(String::from).collect();
+        let variants = text.lines().filter_map(|line| line.strip_prefix("// variant:"));
+        for variant in [""].into_iter().chain(variants) {
+            let mut words = variant.split_whitespace().map(String::from).peekable();
+            let name = words.clone().fold(stem.clone(), |name, word| name + "," + &word);
+            let compiler = words.next_if(|word| word.starts_with("clang-"));
             programs.push(Program {
-                name: stem.clone() + &flags.concat(),
+                name,
                 source: source.clone(),
-                flags,
+                compiler,
+                flags: words.collect(),
             });
         }
     }
@@ -57,20 +57,27 @@ pub fn all() -> Result<Vec<Program>> {
 }
 
 impl Program {
+    /// The compiler that it asks for, if that is not installed.
+    pub fn missing_compiler(&self) -> Option<&str> {
+        let compiler = self.compiler.as_deref();
+        compiler.filter(|compiler| find_clang(compiler).is_err())
+    }
+
     /// Compiles it, unless the last build had the same command, source and headers.
     pub fn build(&self, hipcc: &Hipcc) -> Result<PathBuf> {
         let binary = workspace::target("programs").join(&self.name);
         let _lock = workspace::lock(&binary)?;
-        let mut clang = hipcc.command(&self.flags)?;
+        let mut clang = match &self.compiler {
+            Some(compiler) => hipcc.with_clang(compiler)?.command(&self.flags)?,
+            None => hipcc.command(&self.flags)?,
+        };
         clang.arg(&self.source).arg("-o").arg(&binary);
-        clang.arg("-I").arg(workspace::root().join("hip-capi/include"));
+        clang.arg("-I").arg(own_include());
 
         let mut hasher = DefaultHasher::new();
         format!("{clang:?}").hash(&mut hasher);
-        let text = fs::read_to_string(&self.source)?;
-        text.hash(&mut hasher);
-        for header in headers()? {
-            fs::read(header)?.hash(&mut hasher);
+        for input in self.inputs()? {
+            fs::read(input)?.hash(&mut hasher);
         }
         let (stamp, inputs) = (binary.with_added_extension("inputs"), hasher.finish().to_string());
         if !binary.exists() || fs::read_to_string(&stamp).ok().as_ref() != Some(&inputs) {
@@ -78,6 +85,13 @@ impl Program {
             workspace::write(&stamp, inputs)?;
         }
         Ok(binary)
+    }
+
+    /// Its source, and every header that it may include from its own folder or one above.
+    fn inputs(&self) -> Result<impl Iterator<Item = PathBuf>> {
+        let headers = with_extension("h")?
+            .filter(|header| header.parent().is_some_and(|folder| self.source.starts_with(folder)));
+        Ok(headers.chain(workspace::files(&own_include())?).chain([self.source.clone()]))
     }
 }
 

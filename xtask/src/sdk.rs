@@ -13,7 +13,7 @@ use crate::{debian, workspace};
 const DEVICE_LIBRARIES: &str = "rocm-device-libs=6.4.3";
 
 /// An SDK that has been checked to be HIP 7.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Sdk {
     /// The folder that holds `include/hip`.
     pub prefix: PathBuf,

@@ -15,6 +15,11 @@ pub fn target(path: impl AsRef<Path>) -> PathBuf {
     root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into())).join(path)
 }
 
+/// The folder of the C headers that this project adds to AMD's.
+pub fn own_include() -> PathBuf {
+    root().join("hip-capi/include")
+}
+
 /// Every file under `folder`, sorted, but for hidden ones and build output.
 pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();

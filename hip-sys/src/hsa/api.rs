@@ -52,7 +52,7 @@ function_table! {
             agent_ptr: *mut *mut c_void) -> hsa_status_t;
         fn hsa_amd_memory_unlock(host_ptr: *mut c_void) -> hsa_status_t;
         fn hsa_amd_pointer_info(ptr: *const c_void, info: *mut hsa_amd_pointer_info_t,
-            alloc: Option< unsafe extern "C" fn(arg1: usize) -> *mut c_void, >,
+            alloc: Option<unsafe extern "C" fn(size: usize) -> *mut c_void>,
             num_agents_accessible: *mut u32, accessible: *mut *mut hsa_agent_t) -> hsa_status_t;
 
         // Copies and fills.
@@ -114,8 +114,7 @@ function_table! {
         // Code objects.
         fn hsa_code_object_reader_create_from_memory(code_object: *const c_void, size: usize,
             code_object_reader: *mut hsa_code_object_reader_t) -> hsa_status_t;
-        fn
-            hsa_code_object_reader_destroy(code_object_reader: hsa_code_object_reader_t) -> hsa_status_t;
+        fn hsa_code_object_reader_destroy(reader: hsa_code_object_reader_t) -> hsa_status_t;
         fn hsa_executable_create_alt(profile: hsa_profile_t,
             default_float_rounding_mode: hsa_default_float_rounding_mode_t, options: *const c_char,
             executable: *mut hsa_executable_t) -> hsa_status_t;

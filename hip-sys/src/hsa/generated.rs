@@ -2058,7 +2058,6 @@ pub const HSA_VERSION_1_0: u32 = 0x1;
 pub const HSA_AMD_INTERFACE_VERSION_MAJOR: u32 = 0x1;
 pub const HSA_AMD_INTERFACE_VERSION_MINOR: u32 = 0xf;
 pub const hsa_ven_amd_loader: u32 = 0x203;
-pub const AMD_HSA_ABI_VERSION: &core::ffi::CStr = c"AMD GPU Architecture v0.35 (June 25, 2015)";
 pub const AMD_QUEUE_ALIGN_BYTES: u32 = 0x40;
 pub const MAX_NUM_XCC: u32 = 0x80;
 pub const AMD_SIGNAL_ALIGN_BYTES: u32 = 0x40;

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use bindgen::Builder;
 use xtask::process::Run;
 use xtask::sdk::Sdk;
 use xtask::workspace;
@@ -49,13 +50,20 @@ pub(crate) const HSA: Headers = Headers {
         "amd_hsa_signal.h",
         "amd_hsa_queue.h",
     ],
-    // Profilers, the neural processor and direct storage.
-    left_out: &["_pcs_", "pc_sampling", "perf_sample", "aie_ert", "ais_file"],
+    // Profilers, the neural processor, direct storage, and the title of a document.
+    left_out: &[
+        "_pcs_",
+        "pc_sampling",
+        "perf_sample",
+        "aie_ert",
+        "ais_file",
+        "AMD_HSA_ABI_VERSION",
+    ],
 };
 
 /// Field names for the unions that C leaves anonymous. Any other such union only gives a second
 /// view of its first member, which takes its place.
-const ANONYMOUS_UNIONS: &[(&str, &str)] = &[
+pub(crate) const ANONYMOUS_UNIONS: &[(&str, &str)] = &[
     ("hipGraphNodeParams", "params"),
     ("hipStreamMemOpWaitValueParams_t", "value"),
     ("hipStreamMemOpWriteValueParams_t", "value"),
@@ -78,16 +86,8 @@ impl Headers {
     }
 
     pub(crate) fn read(&self, sdk: &Sdk) -> Result<Model> {
-        let bindings = bindgen::builder()
-            .header_contents("headers.h", &self.source())
-            .clang_arg(format!("-I{}", sdk.include().display()))
-            .allowlist_file(format!(".*/include/{}/.*", self.folder))
-            .generate_comments(false)
-            .prepend_enum_name(false)
-            .disable_nested_struct_naming()
-            .formatter(bindgen::Formatter::None)
-            .generate()?;
-        let mut model = parse::bindings(&bindings.to_string())?;
+        let files = format!(".*/include/{}/.*", self.folder);
+        let mut model = run_bindgen(sdk, &self.source(), |builder| builder.allowlist_file(files))?;
         let is_kept = |name: &str| !self.left_out.iter().any(|part| name.contains(part));
         model.items.retain(|item| is_kept(&item.name));
         prefer_typedef_names(&mut model);
@@ -102,6 +102,27 @@ impl Headers {
         }
         Ok(model)
     }
+}
+
+/// The functions that only `hip_ext.h`, which is C++, and our own header declare.
+pub(crate) fn extension_functions(sdk: &Sdk) -> Result<Model> {
+    let ours = workspace::own_include().join("hip_ext_rust.h");
+    let source =
+        format!("#define __HIP_PLATFORM_AMD__\n#include <hip/hip_ext.h>\n#include {ours:?}\n");
+    run_bindgen(sdk, &source, |builder| {
+        builder.clang_arg("-xc++").allowlist_function("hip(Ext|Hcc).*").allowlist_recursively(false)
+    })
+}
+
+fn run_bindgen(sdk: &Sdk, source: &str, select: impl FnOnce(Builder) -> Builder) -> Result<Model> {
+    let builder = bindgen::builder()
+        .header_contents("headers.h", source)
+        .clang_arg(format!("-I{}", sdk.include().display()))
+        .generate_comments(false)
+        .prepend_enum_name(false)
+        .disable_nested_struct_naming()
+        .formatter(bindgen::Formatter::None);
+    parse::bindings(&select(builder).generate()?.to_string())
 }
 
 /// After `typedef struct name_st {..} name;` the type is `name`, and the tag an alias of it.

@@ -1,0 +1,147 @@
+//! `cargo xtask abi`: checks `hip-sys` and `hip-capi` against AMD's headers and library.
+//!
+//! `bindgen` lists what the headers declare. A C compiler works out every size, offset and value
+//! on that list. A Rust program, linked with the real crates, then compares its own with them, and
+//! its types with `bindgen`'s. If the crates lack a declaration, that program does not compile.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use xtask::cargo::{self, Profile};
+use xtask::exports::{self, Interface, SONAME};
+use xtask::process::Run;
+use xtask::sdk::Sdk;
+use xtask::{dist, workspace};
+
+use crate::facts::{Facts, Number};
+use crate::headers::{self, HIP, HSA};
+use crate::model::{Kind, Model};
+
+/// Checks the workspace, and prints what it checked.
+pub fn check(sdk: &Sdk) -> Result<()> {
+    let (mut facts, mut hip) = sys_facts(sdk, &workspace::root().join("hip-sys/src"))?;
+    hip.items.extend(headers::extension_functions(sdk)?.items);
+
+    let ours = Interface::of(&dist::build(Profile::Dev)?.join(SONAME))?;
+    let mut undeclared = Vec::new();
+    for name in ours.exports.keys() {
+        // A macro hides the plain name of a function that has an old and a new layout.
+        match hip.get(name).or(hip.get(&format!("{name}R0000"))) {
+            Some(Kind::Function(c)) => facts.add_function(name, &format!("hip_capi::{name}"), c),
+            _ => undeclared.push(name.as_str()),
+        }
+    }
+
+    let libraries = libraries("hip-capi")?;
+    let mut faults = compare(sdk, &facts, &libraries, &workspace::target("abi/workspace"))?;
+    let (listed, amd) = (exports::amd(), Interface::of(&sdk.runtime()?)?.exports);
+    for name in listed.keys().chain(amd.keys()).filter(|name| listed.get(*name) != amd.get(*name)) {
+        faults.push(format!("xtask/exports.txt and AMD's library disagree on {name}"));
+    }
+    ensure!(faults.is_empty(), "the ABI is not HIP {}'s:\n{}", sdk.version, faults.join("\n"));
+
+    let numbers = facts.numbers.len() + facts.cpp_numbers.len();
+    let shared = ours.exports.keys().filter(|name| listed.contains_key(*name)).count();
+    println!("{numbers} sizes, offsets and values agree with the headers of HIP {}.", sdk.version);
+    println!("So do {} types and signatures.", facts.types.len());
+    println!("{shared} of AMD's {} functions are exported, each with AMD's version.", listed.len());
+    if !undeclared.is_empty() {
+        println!("No header gives the signature of {}.", undeclared.join(", "));
+    }
+    Ok(())
+}
+
+/// Builds a copy of `hip-sys` from the folder `source`, and lists its differences from the headers.
+pub fn check_copy_of_sys(sdk: &Sdk, source: &Path) -> Result<Vec<String>> {
+    let mut libraries = libraries("hip-sys")?;
+    let copy = source.join("libhip_sys.rlib");
+    let options = ["--crate-type=rlib", "--crate-name=hip_sys", "-o"];
+    rustc(&libraries).args(options).arg(&copy).arg(source.join("lib.rs")).read()?;
+    libraries.insert("hip_sys".into(), copy);
+    compare(sdk, &sys_facts(sdk, source)?.0, &libraries, &source.join("probe"))
+}
+
+/// The facts of `hip-sys`, and HIP's declarations.
+fn sys_facts(sdk: &Sdk, source: &Path) -> Result<(Facts, Model)> {
+    let (hip, hsa) = (HIP.read(sdk)?, HSA.read(sdk)?);
+    let mut facts = Facts::default();
+    facts.add_declarations(&hip, &HIP.preprocess(sdk)?);
+    facts.add_declarations(&hsa, &HSA.preprocess(sdk)?);
+
+    let table = fs::read_to_string(source.join("hsa/api.rs"))?;
+    let words: Vec<_> = table.split_whitespace().collect();
+    for pair in words.windows(2).filter(|pair| pair[0] == "fn") {
+        let name = pair[1].split('(').next().unwrap_or_default();
+        let Some(Kind::Function(signature)) = hsa.get(name) else { bail!("ROCr has no {name}") };
+        facts.add_field_type("hsa::Api", name, signature);
+    }
+    Ok((facts, hip))
+}
+
+/// The compiled libraries of a package and its dependencies, by crate name.
+fn libraries(package: &str) -> Result<BTreeMap<String, PathBuf>> {
+    let artifacts = cargo::build(&["build", "--package", package], Profile::Dev)?.into_iter();
+    let is_library = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "rlib");
+    Ok(artifacts.filter_map(|a| Some((a.name, a.files.into_iter().find(is_library)?))).collect())
+}
+
+fn rustc(libraries: &BTreeMap<String, PathBuf>) -> Command {
+    let mut rustc = Command::new("rustc");
+    rustc
+        .args(["--edition=2024", "--error-format=short", "-L"])
+        .arg(workspace::target("debug/deps"));
+    rustc.args(libraries.iter().map(|(name, file)| format!("--extern={name}={}", file.display())));
+    rustc
+}
+
+fn compare(
+    sdk: &Sdk,
+    facts: &Facts,
+    libraries: &BTreeMap<String, PathBuf>,
+    folder: &Path,
+) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for (file, numbers) in [("probe.c", &facts.numbers), ("probe.cpp", &facts.cpp_numbers)] {
+        let values = evaluate(sdk, numbers, &folder.join(file))?;
+        for (Number { label, rust, .. }, value) in numbers.iter().zip(values) {
+            lines.push(format!("number({label:?}, {rust} as i64, {value});"));
+        }
+    }
+    for fact in &facts.types {
+        let (label, ours, theirs) = (&fact.label, &fact.ours, &fact.theirs);
+        lines.push(format!("same_type({label:?}, {ours}, type_name::<{theirs}>());"));
+    }
+    // rustc takes far longer over one huge function than over many small ones.
+    let mut program = format!("{}\nfn main() {{\n", include_str!("probe.rs.in"));
+    for chunk in lines.chunks(50) {
+        writeln!(program, "{{ fn part() {{\n{}\n}} part(); }}", chunk.join("\n"))?;
+    }
+    let (source, binary) = (folder.join("probe.rs"), folder.join("probe"));
+    workspace::write(&source, program + "}\n")?;
+    let missing = "a declaration of the headers is missing, or has another shape";
+    rustc(libraries).arg(source).arg("-o").arg(&binary).read().context(missing)?;
+    Ok(Command::new(binary).read()?.lines().map(String::from).collect())
+}
+
+/// What the system's compiler makes of each number. The extension of `source` picks the language.
+fn evaluate(sdk: &Sdk, numbers: &[Number], source: &Path) -> Result<Vec<i64>> {
+    let mut program =
+        format!("{}{}#include <stdio.h>\nint main(void) {{\n", HIP.source(), HSA.source());
+    for number in numbers {
+        writeln!(program, "  printf(\"%lld\\n\", (long long)({}));", number.c)?;
+    }
+    workspace::write(source, program + "}\n")?;
+    let binary = source.with_added_extension("out");
+    Command::new("cc")
+        .args(["-w", "-I"])
+        .arg(sdk.include())
+        .arg(source)
+        .arg("-o")
+        .arg(&binary)
+        .read()?;
+    Command::new(binary).read()?.lines().map(|line| Ok(line.parse()?)).collect()
+}
