@@ -1,1 +1,35 @@
-//! The C ABI of libamdhip64.so.7.
+//! The C ABI of `libamdhip64.so.7`: pointers in, error codes out.
+//!
+//! Each function converts its arguments and forwards to [`hip::raw`], where HIP's rules are.
+//! `cargo xtask dist` links the library, and `cargo xtask abi` checks it against AMD's headers.
+#![allow(non_snake_case, reason = "every function keeps its C name")]
+
+#[macro_use]
+mod entry;
+
+mod copy;
+mod device;
+mod error;
+mod event;
+mod fill;
+mod last_error;
+mod launch;
+mod memory;
+mod module;
+mod registration;
+mod stream;
+mod symbol;
+mod texture;
+
+pub use copy::*;
+pub use device::*;
+pub use error::*;
+pub use event::*;
+pub use fill::*;
+pub use launch::*;
+pub use memory::*;
+pub use module::*;
+pub use registration::*;
+pub use stream::*;
+pub use symbol::*;
+pub use texture::*;

@@ -1,0 +1,89 @@
+//! Each thread's last error, and the sentence behind it.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CString, c_char};
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
+
+use hip::raw::{Code, Error};
+
+/// A program that fails in a loop must not fill a log.
+const MOST_REPORTS: usize = 20;
+
+thread_local! {
+    // The codes have no destructors, so they still work in exit handlers.
+    static UNREAD: Cell<Code> = const { Cell::new(Code::Success) };
+    static LATEST: Cell<Code> = const { Cell::new(Code::Success) };
+    static CAUSE: RefCell<Option<(&'static str, Error)>> = const { RefCell::new(None) };
+    static LENT: RefCell<CString> = RefCell::default();
+}
+
+/// Keeps `error` as this thread's last, and returns its code.
+#[cold]
+pub(crate) fn record(call: &'static str, error: Error) -> Code {
+    let code = error.code();
+    if code != Code::NotReady {
+        UNREAD.set(code);
+        report(call, &error);
+        _ = CAUSE.try_with(|cause| cause.replace(Some((call, error))));
+    }
+    code
+}
+
+/// Prints, once each, the errors whose cause lies outside the call's arguments. Programs written for
+/// AMD's library show only the code, which would leave their users guessing.
+fn report(call: &str, error: &Error) {
+    static REPORTED: Mutex<Vec<Error>> = Mutex::new(Vec::new());
+    let expected = matches!(
+        error.code(),
+        Code::InvalidValue
+            | Code::OutOfMemory
+            | Code::InvalidConfiguration
+            | Code::InvalidPitchValue
+            | Code::InvalidSymbol
+            | Code::InvalidMemcpyDirection
+            | Code::InvalidDevice
+            | Code::InvalidHandle
+            | Code::InvalidChannelDescriptor
+            | Code::ContextIsDestroyed
+            | Code::FileNotFound
+            | Code::NotFound
+    );
+    if expected {
+        return;
+    }
+    let mut reported = REPORTED.lock().unwrap_or_else(PoisonError::into_inner);
+    if reported.len() < MOST_REPORTS && !reported.contains(error) {
+        reported.push(error.clone());
+        _ = std::io::stderr().write_all(format!("hip: {call}: {error}\n").as_bytes());
+    }
+}
+
+#[inline]
+pub(crate) fn note_result(code: Code) {
+    LATEST.set(code);
+}
+
+pub(crate) fn peek() -> Code {
+    UNREAD.get()
+}
+
+pub(crate) fn take() -> Code {
+    UNREAD.replace(Code::Success)
+}
+
+/// The result of the latest call, even if that was a success.
+pub(crate) fn take_latest() -> Code {
+    LATEST.replace(Code::Success)
+}
+
+/// The last error in words, valid until this thread asks again.
+pub(crate) fn message() -> *const c_char {
+    let words = |(call, error): &(&str, Error)| format!("{call}: {error}").replace('\0', "\\0");
+    let message = CAUSE.try_with(|cause| cause.borrow().as_ref().map(words)).ok().flatten();
+    let lend = |lent: &RefCell<CString>| {
+        lent.replace(CString::new(message.unwrap_or_default()).unwrap_or_default());
+        lent.borrow().as_ptr()
+    };
+    LENT.try_with(lend).unwrap_or(c"".as_ptr())
+}
