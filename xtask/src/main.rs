@@ -1,6 +1,7 @@
 //! `cargo xtask`: the project's build and check tasks.
 
 use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -80,7 +81,7 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     let hipcc = || Hipcc::new(Sdk::install()?);
     // A package of its own keeps bindgen out of the other tasks' build.
-    let headers = |task| cargo::command().args(["run", "-qp", "xtask-headers", task]).run();
+    let headers = |task| Err(cargo::command().args(["run", "-qp", "xtask-headers", task]).exec());
     match task {
         Task::Dist(optimisation) => println!("{}", dist::build(optimisation.profile())?.display()),
         Task::Sdk { with_rocr } => {

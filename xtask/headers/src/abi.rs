@@ -38,7 +38,9 @@ pub fn check(sdk: &Sdk) -> Result<()> {
 
     let libraries = libraries("hip-capi")?;
     let mut faults = compare(sdk, &facts, &libraries, &workspace::target("abi/workspace"))?;
-    let (listed, amd) = (exports::amd(), Interface::of(&sdk.runtime()?)?.exports);
+    let (listed, mut amd) = (exports::amd(), Interface::of(&sdk.runtime()?)?.exports);
+    // AMD's library also lets two of its compiler's half-precision helpers out.
+    amd.retain(|name, _| !name.starts_with("__gnu_"));
     for name in listed.keys().chain(amd.keys()).filter(|name| listed.get(*name) != amd.get(*name)) {
         faults.push(format!("xtask/exports.txt and AMD's library disagree on {name}"));
     }
