@@ -1,5 +1,111 @@
 //! AMD GPUs and the software GPU, through ROCr's function table.
+//!
+//! Nothing here depends on which of the two is behind the table.
 
-pub(super) fn open_system() -> crate::Result<Vec<Box<dyn super::Device>>> {
-    crate::error::fail!(NotSupported, "the ROCr back end is not implemented")
+mod agent;
+mod blit;
+mod executable;
+mod image;
+mod memory;
+mod queue;
+mod ring;
+mod signal;
+mod system;
+
+use std::sync::{Arc, OnceLock};
+
+use agent::Agent;
+use hip_sys::hsa::{self, Api};
+use parking_lot::Mutex;
+use system::System;
+
+use super::{Array, Device, DeviceInfo, Image, Marker, MemoryKind, Module, Priority, Queue};
+use super::{Texels, Texture};
+use crate::error::{Code, Error, Result, fail};
+use crate::texture::{ArrayDesc, Sampler};
+
+/// Opens the GPUs of the system's ROCr.
+pub(super) fn open_system() -> Result<Vec<Box<dyn Device>>> {
+    // SAFETY: this is ROCr's own library name, and ROCr is made to be loaded at run time.
+    let api = unsafe { Api::load(hsa::LIBRARY) };
+    let devices = open(api.map_err(|error| Error::new(Code::NoDevice, error.to_string()))?)?;
+    // ROCr starts only where the kernel has a GPU driver, so here the variable hides real GPUs.
+    if devices.is_empty() && std::env::var_os("ROCR_VISIBLE_DEVICES").is_none() {
+        fail!(NoDevice, "ROCr reports no GPU");
+    }
+    Ok(devices)
+}
+
+/// Opens the GPUs behind a function table.
+pub(super) fn open(api: Api) -> Result<Vec<Box<dyn Device>>> {
+    let system = System::start(api)?;
+    let open = |&handle| -> Result<Box<dyn Device>> {
+        let agent = Agent::new(system, handle)?;
+        let gpu: &'static Gpu = Box::leak(Box::new(Gpu {
+            info: agent.describe()?,
+            agent,
+            rings: Mutex::default(),
+            blitter: OnceLock::new(),
+        }));
+        Ok(Box::new(gpu))
+    };
+    system.gpus.iter().map(open).collect()
+}
+
+/// One GPU agent and what its queues share.
+struct Gpu {
+    agent: Agent,
+    info: DeviceInfo,
+    /// The hardware queues made so far. They last as long as the process.
+    rings: Mutex<Vec<(Priority, Arc<ring::Ring>)>>,
+    /// Loaded by the first copy or fill that needs it.
+    blitter: OnceLock<blit::Blitter>,
+}
+
+impl Device for &'static Gpu {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn check(&self) -> Result<()> {
+        self.agent.system.check()
+    }
+
+    fn available_memory(&self) -> Result<usize> {
+        self.agent.get(hsa::HSA_AMD_AGENT_INFO_MEMORY_AVAIL)
+    }
+
+    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<usize> {
+        Ok(self.agent.allocate(kind, size)?.into_address())
+    }
+
+    unsafe fn free(&self, _: MemoryKind, address: usize) {
+        // SAFETY: the caller gives back an address from `allocate`.
+        drop(unsafe { memory::Allocation::from_address(self.agent.system, address) });
+    }
+
+    fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(queue::StreamQueue::new(self, priority)?))
+    }
+
+    fn create_marker(&self, timed: bool) -> Result<Box<dyn Marker>> {
+        Ok(Box::new(queue::SignalMarker::new(self.agent, timed)))
+    }
+
+    fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {
+        match image {
+            Image::Amdgpu(object) => Ok(Box::new(executable::Executable::load(self.agent, object)?)),
+            Image::Nvidia(bytes) => {
+                fail!(InvalidImage, "ROCr cannot load {} bytes of NVIDIA code", bytes.len())
+            }
+        }
+    }
+
+    fn create_array(&self, desc: &ArrayDesc) -> Result<Box<dyn Array>> {
+        Ok(Box::new(image::LinearArray::new(self.agent, desc)?))
+    }
+
+    fn create_texture(&self, texels: Texels<'_>, sampler: &Sampler) -> Result<Box<dyn Texture>> {
+        Ok(Box::new(image::Descriptors::new(self.agent, texels, sampler)?))
+    }
 }

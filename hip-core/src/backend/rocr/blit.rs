@@ -1,0 +1,185 @@
+//! Copies and fills: a copy engine for long runs of bytes, and built-in kernels for the rest.
+
+use std::ptr;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Gpu;
+use super::executable::{Executable, LoadedKernel};
+use super::image::LinearArray;
+use super::ring::Writer;
+use super::signal::Signal;
+use super::system::call;
+use crate::backend::{Dispatch, Fill, MemoryKind, Place, Rows, Signature, Transfer, downcast};
+use crate::module::refusal;
+use crate::{Arguments, Error, Result};
+
+static KERNELS: &[u8] = include_bytes!("../../../kernels/blit.hipfb");
+
+/// Below this, handing over to an engine and back costs more than the copy.
+const ENGINE_THRESHOLD: usize = 64 << 10;
+/// A row this short is not worth splitting into an aligned part and its ends.
+const SPLIT_THRESHOLD: usize = 1024;
+/// The most blocks along each axis. The kernels loop over the rest.
+const MAX_BLOCKS: [usize; 3] = [1 << 22, 65_535, 65_535];
+
+/// The argument of both kernels. Each side is an address, a pitch and a slice.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Job {
+    to: [usize; 3],
+    from: [usize; 3],
+    extent: [usize; 3],
+    grid: [u32; 3],
+    block: [u32; 2],
+    unit: u32,
+    pattern: u32,
+    padding: u32,
+}
+
+type BuiltIn = (LoadedKernel, Signature);
+
+/// The built-in kernels of one device.
+pub(super) struct Blitter {
+    copy: BuiltIn,
+    fill: BuiltIn,
+    _code: Executable,
+}
+
+fn blitter(gpu: &'static Gpu) -> Result<&'static Blitter> {
+    if let Some(blitter) = gpu.blitter.get() {
+        return Ok(blitter);
+    }
+    let object = code_object::select(KERNELS, &gpu.info.target).map_err(refusal).map_err(|error| {
+        Error::new(error.code(), format!("the built-in kernels have {}", error.message()))
+    })?;
+    let object = Arc::new(object);
+    let code = Executable::load(gpu.agent, &object)?;
+    let find = |name: &str| -> Result<BuiltIn> {
+        let kernel = object.kernels().iter().find(|kernel| kernel.name == name);
+        let kernel = kernel.expect("the bundle is built from blit.hip");
+        Ok((code.prepare(kernel)?, Signature::new(kernel)))
+    };
+    let blitter = Blitter { copy: find("copy")?, fill: find("fill")?, _code: code };
+    Ok(gpu.blitter.get_or_init(|| blitter))
+}
+
+fn rows(place: Place) -> Rows {
+    match place {
+        Place::Memory(rows) => rows,
+        Place::Array(array, origin) => downcast::<LinearArray>(array).rows(origin),
+    }
+}
+
+/// # Safety
+/// The transfer obeys the back ends' contract.
+pub(super) unsafe fn copy(gpu: &'static Gpu, writer: &mut Writer, copy: &Transfer) -> Result<()> {
+    let (to, from) = (rows(copy.to), rows(copy.from));
+    if let [size @ ENGINE_THRESHOLD.., 1, 1] = copy.extent {
+        // SAFETY: the caller vouches for both sides.
+        return unsafe { copy_with_engine(gpu, writer, to, from, size) };
+    }
+    if from.kind == MemoryKind::Pinned {
+        writer.acquire_system();
+    }
+    // SAFETY: the caller vouches for both sides.
+    unsafe { run(writer, &blitter(gpu)?.copy, to, from, copy.extent, 0) }
+}
+
+/// # Safety
+/// The fill obeys the back ends' contract.
+pub(super) unsafe fn fill(gpu: &'static Gpu, writer: &mut Writer, fill: &Fill) -> Result<()> {
+    // SAFETY: the caller vouches for the destination, and the kernel reads no source.
+    unsafe { run(writer, &blitter(gpu)?.fill, fill.to, fill.to, fill.extent, fill.pattern) }
+}
+
+/// The engine waits for the ring's earlier packets, and the ring's later packets for the engine.
+///
+/// # Safety
+/// Both sides hold `size` bytes.
+unsafe fn copy_with_engine(
+    gpu: &Gpu,
+    writer: &mut Writer,
+    to: Rows,
+    from: Rows,
+    size: usize,
+) -> Result<()> {
+    let system = gpu.agent.system;
+    let side = |rows: Rows| {
+        let owner = if rows.kind == MemoryKind::Device { gpu.agent.handle } else { gpu.agent.cpu };
+        (ptr::with_exposed_provenance_mut(rows.address), owner)
+    };
+    let ((to, to_agent), (from, from_agent)) = (side(to), side(from));
+    let before = writer.tail()?;
+    // Both are made first: once the engine has the copy, nothing may keep the ring from waiting.
+    let (copied, after) = (Signal::pending(system)?, Signal::pending(system)?);
+    let (count, list) = before.as_ref().map_or((0, ptr::null()), |s| (1, &raw const s.handle));
+    // SAFETY: the GPU can reach both sides, and the barrier below holds both signals.
+    unsafe {
+        let done = copied.handle;
+        call!(
+            system,
+            hsa_amd_memory_async_copy(to, to_agent, from, from_agent, size, count, list, done)
+        )?;
+    }
+    writer.barrier(after, [Some(copied), before]).map(drop)
+}
+
+/// The widest unit that divides every number that went into `bits`.
+fn widest_unit(bits: usize) -> usize {
+    [16, 4].into_iter().find(|&unit| bits.is_multiple_of(unit)).unwrap_or(1)
+}
+
+/// Runs a kernel over a box: as it is, or as aligned columns in wide units with bytes either side.
+///
+/// # Safety
+/// Both sides are valid for `extent`.
+unsafe fn run(
+    writer: &mut Writer,
+    (kernel, signature): &BuiltIn,
+    to: Rows,
+    from: Rows,
+    [width, height, depth]: [usize; 3],
+    pattern: u32,
+) -> Result<()> {
+    // A slice is a multiple of its pitch.
+    let pitches = if height * depth > 1 { to.pitch | from.pitch } else { 0 };
+    let (start, end) = if width < SPLIT_THRESHOLD {
+        (0, width)
+    } else {
+        let unit = widest_unit(pitches | (to.address ^ from.address));
+        let start = to.address.next_multiple_of(unit) - to.address;
+        (start, width - (width - start) % unit)
+    };
+    for (x, bytes) in [(0, start), (start, end - start), (end, width - end)] {
+        if bytes == 0 {
+            continue;
+        }
+        let [to, from] = [to, from].map(|rows| [rows.address + x, rows.pitch, rows.slice]);
+        let unit = widest_unit(pitches | to[0] | from[0] | bytes);
+        let extent = [bytes / unit, height, depth];
+        let block = match extent {
+            [..=32, 1, _] => [32, 1, 1],
+            [..=128, 2.., _] => [32, 8, 1],
+            _ => [256, 1, 1],
+        };
+        let blocks =
+            [0, 1, 2].map(|i| extent[i].div_ceil(block[i] as usize).min(MAX_BLOCKS[i]) as u32);
+        let job = Job {
+            to,
+            from,
+            extent,
+            grid: [0, 1, 2].map(|axis| blocks[axis] * block[axis]),
+            block: [block[0], block[1]],
+            unit: unit as u32,
+            pattern,
+            padding: 0,
+        };
+        let (signature, arguments) = (Some(signature), Arguments::Packed(bytemuck::bytes_of(&job)));
+        let dispatch = Dispatch { kernel, signature, blocks, block, dynamic_shared: 0, arguments };
+        // SAFETY: the kernel stays inside these columns of the box.
+        unsafe { writer.dispatch(&dispatch) }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,332 @@
+//! One AQL queue, which any number of streams may share.
+//!
+//! # Threads
+//!
+//! A [`Writer`] is the only producer. Anyone may ask how far the device has come, and takes the
+//! writer's lock only to add a barrier when no later packet has a signal.
+//!
+//! # Order
+//!
+//! Every packet has the barrier bit, so packets retire in order and a point is a count of packets.
+//! The read index cannot tell what has retired, since it moves when a packet starts; only barrier
+//! packets carry signals. A packet's body is written first, then its header with release order, then
+//! the doorbell.
+//!
+//! # Caches
+//!
+//! A dispatch fences at the agent's scope, which is enough for the next dispatch. Others learn of
+//! its results only through a barrier, and those fence at the system's scope. The dispatch after a
+//! barrier acquires at that scope too, as the host may have answered it by writing memory.
+//!
+//! # Room
+//!
+//! The argument ring is cut into laps. A lap ends with a barrier when its bytes or its share of the
+//! packets run out, and begins again once that barrier has retired. So a full ring sleeps on a
+//! signal, and the packets never catch up with themselves.
+
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use hip_sys::hsa::*;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::agent::Agent;
+use super::executable::LoadedKernel;
+use super::memory::Allocation;
+use super::signal::Signal;
+use super::system::{System, call, on_queue_error};
+use crate::Result;
+use crate::backend::{Dispatch, Implicit, Priority, TimelinePoint, downcast};
+
+const LAPS: usize = 8;
+/// The argument bytes of one lap, and so the most that a kernel can take.
+pub(super) const LAP_BYTES: usize = 64 << 10;
+const LAP_PACKETS: u64 = 256;
+/// Twice what the laps hold, since each may overrun by the packets of one command.
+const PACKETS: u32 = 2 * LAPS as u32 * LAP_PACKETS as u32;
+/// A cache line, so that the host never writes one that the device has fetched for another kernel.
+const KERNARG_ALIGNMENT: usize = 128;
+
+/// Signals that a barrier keeps from being reused. It waits for the first.
+pub(super) type Held = [Option<Arc<Signal>>; 2];
+
+struct Barrier {
+    point: u64,
+    signal: Arc<Signal>,
+    held: Held,
+}
+
+struct Cursor {
+    /// Packets written so far.
+    written: u64,
+    lap: usize,
+    /// The point at which each lap last ended.
+    lap_ends: [u64; LAPS],
+    /// The packets written before this lap, and the argument bytes used in it.
+    lap_start: u64,
+    lap_bytes: usize,
+    acquire_system: bool,
+}
+
+/// A queue that ROCr owns, and that is never destroyed.
+struct Hardware(*mut hsa_queue_t);
+
+// SAFETY: ROCr's queue functions are thread-safe, and only the writer touches the packets.
+unsafe impl Send for Hardware {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Hardware {}
+
+pub(super) struct Ring {
+    system: &'static System,
+    queue: Hardware,
+    kernargs: Allocation,
+    implicit: Implicit,
+    /// gfx12 may read stale arguments unless every dispatch acquires at the system's scope.
+    always_acquire_system: bool,
+    cursor: Mutex<Cursor>,
+    /// The barriers not yet seen to retire, oldest first. Locked after `cursor`.
+    barriers: Mutex<VecDeque<Barrier>>,
+    /// Packets known to have retired. It moves only while `barriers` is locked.
+    retired: AtomicU64,
+}
+
+const fn header(kind: u32, acquire: u32, release: u32) -> u32 {
+    kind << HSA_PACKET_HEADER_TYPE
+        | 1 << HSA_PACKET_HEADER_BARRIER
+        | acquire << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE
+        | release << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE
+}
+
+impl Ring {
+    pub(super) fn new(agent: Agent, processor: &str, priority: Priority) -> Result<Self> {
+        let system = agent.system;
+        let kernargs = agent.allocate_kernarg(LAPS * LAP_BYTES)?;
+        // Enough for every lap, so that no launch has to make one.
+        let signals: Result<Vec<_>> = (0..=LAPS).map(|_| Signal::create(system)).collect();
+        system.spare_signals.lock().extend(signals?);
+
+        let size = PACKETS.min(agent.get(HSA_AGENT_INFO_QUEUE_MAX_SIZE)?);
+        let mut queue = ptr::null_mut();
+        // SAFETY: the callback goes with its data, and ROCr's queues are `amd_queue_t`s.
+        let implicit = unsafe {
+            let (kind, data, any) = (HSA_QUEUE_TYPE_MULTI, system.as_data(), u32::MAX);
+            let callback = Some(on_queue_error as _);
+            call!(
+                system,
+                hsa_queue_create(agent.handle, size, kind, callback, data, any, any, &mut queue)
+            )?;
+            call!(system, hsa_amd_profiling_set_profiler_enabled(queue, 1))?;
+            // A priority is a hint, so a driver that refuses it does no harm.
+            let set_priority = |level| (system.api.hsa_amd_queue_set_priority)(queue, level);
+            match priority {
+                Priority::High => _ = set_priority(HSA_AMD_QUEUE_PRIORITY_HIGH),
+                Priority::Low => _ = set_priority(HSA_AMD_QUEUE_PRIORITY_LOW),
+                Priority::Normal => {}
+            }
+            let amd = queue.cast::<amd_queue_t>();
+            Implicit {
+                queue: queue.addr() as u64,
+                shared_base: (*amd).group_segment_aperture_base_hi,
+                private_base: (*amd).private_segment_aperture_base_hi,
+            }
+        };
+        Ok(Self {
+            system,
+            queue: Hardware(queue),
+            kernargs,
+            implicit,
+            always_acquire_system: processor.starts_with("gfx12"),
+            cursor: Mutex::new(Cursor {
+                written: 0,
+                lap: 0,
+                lap_ends: [0; LAPS],
+                lap_start: 0,
+                lap_bytes: 0,
+                acquire_system: true,
+            }),
+            barriers: Mutex::new(VecDeque::with_capacity(2 * LAPS)),
+            retired: AtomicU64::new(0),
+        })
+    }
+
+    /// Starts a command, waiting first if the ring is full.
+    pub(super) fn writer(&self) -> Result<Writer<'_>> {
+        let mut writer = Writer { ring: self, cursor: self.cursor.lock() };
+        if writer.cursor.written - writer.cursor.lap_start >= LAP_PACKETS {
+            writer.next_lap()?;
+        }
+        Ok(writer)
+    }
+
+    /// Forgets the barriers that have retired, and returns the signal of the first that covers
+    /// `point`, unless the point has retired or no barrier follows it.
+    fn signal_after(&self, point: u64) -> Option<Arc<Signal>> {
+        let mut barriers = self.barriers.lock();
+        while let Some(barrier) = barriers.pop_front_if(|barrier| barrier.signal.has_fired()) {
+            self.retired.store(barrier.point, Release);
+            barrier.held.into_iter().flatten().chain([barrier.signal]).for_each(Signal::release);
+        }
+        if self.has_retired(point) {
+            return None;
+        }
+        let index = barriers.partition_point(|barrier| barrier.point < point);
+        barriers.get(index).map(|barrier| barrier.signal.clone())
+    }
+
+    fn has_retired(&self, point: u64) -> bool {
+        self.retired.load(Acquire) >= point
+    }
+
+    pub(super) fn reached(&self, TimelinePoint(point): TimelinePoint) -> Result<bool> {
+        // A writer may be asleep on a full ring. Then it has added a barrier, or the next poll will.
+        if self.signal_after(point).is_none()
+            && !self.has_retired(point)
+            && let Some(cursor) = self.cursor.try_lock()
+        {
+            Writer { ring: self, cursor }.tail()?;
+        }
+        let reached = self.has_retired(point);
+        self.system.check().map(|()| reached)
+    }
+
+    pub(super) fn wait(&self, TimelinePoint(point): TimelinePoint) -> Result<()> {
+        let signal = match self.signal_after(point) {
+            None if !self.has_retired(point) => {
+                Writer { ring: self, cursor: self.cursor.lock() }.tail()?
+            }
+            signal => signal,
+        };
+        signal.map_or_else(|| self.system.check(), |signal| signal.wait())
+    }
+}
+
+/// The right to add packets to a ring.
+pub(super) struct Writer<'a> {
+    ring: &'a Ring,
+    cursor: MutexGuard<'a, Cursor>,
+}
+
+impl Writer<'_> {
+    /// The point after everything written so far.
+    pub(super) fn point(&self) -> TimelinePoint {
+        TimelinePoint(self.cursor.written)
+    }
+
+    /// Makes the next dispatch see what the host and other devices have written.
+    pub(super) fn acquire_system(&mut self) {
+        self.cursor.acquire_system = true;
+    }
+
+    /// A signal that fires after everything written so far, or `None` if it has all retired.
+    pub(super) fn tail(&mut self) -> Result<Option<Arc<Signal>>> {
+        match self.ring.signal_after(self.cursor.written) {
+            None if !self.ring.has_retired(self.cursor.written) => {
+                self.barrier(Signal::pending(self.ring.system)?, [None, None]).map(Some)
+            }
+            signal => Ok(signal),
+        }
+    }
+
+    /// Adds a barrier that waits for the first of `held`, and then fires `signal`.
+    pub(super) fn barrier(&mut self, signal: Arc<Signal>, held: Held) -> Result<Arc<Signal>> {
+        let mut packet =
+            hsa_barrier_and_packet_t { completion_signal: signal.handle, ..Default::default() };
+        if let Some(dependency) = &held[0] {
+            packet.dep_signal[0] = dependency.handle;
+        }
+        let point = self.cursor.written + 1;
+        self.ring.barriers.lock().push_back(Barrier { point, signal: signal.clone(), held });
+        self.acquire_system();
+        let scope = HSA_FENCE_SCOPE_SYSTEM;
+        // SAFETY: the ring holds the packet's signals until it retires.
+        unsafe { self.publish(header(HSA_PACKET_TYPE_BARRIER_AND, scope, scope), &packet) }?;
+        Ok(signal)
+    }
+
+    /// Adds a kernel's dispatch.
+    ///
+    /// # Safety
+    /// The dispatch obeys the back ends' contract.
+    pub(super) unsafe fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
+        let kernel: &LoadedKernel = downcast(dispatch.kernel);
+        let signature = dispatch.signature.expect("AMD code has metadata");
+        let alignment = kernel.kernarg_alignment.max(KERNARG_ALIGNMENT);
+        let mut offset = self.cursor.lap_bytes.next_multiple_of(alignment);
+        if offset + signature.size().max(1) > LAP_BYTES {
+            self.next_lap()?;
+            offset = 0;
+        }
+        self.cursor.lap_bytes = offset + signature.size();
+        let start = self.cursor.lap * LAP_BYTES + offset;
+        // SAFETY: these bytes are inside the lap, and the kernels that last read them have retired.
+        let kernarg = unsafe {
+            let start = self.ring.kernargs.as_ptr::<u8>().add(start);
+            let block = std::slice::from_raw_parts_mut(start, signature.size());
+            signature.write(dispatch, &self.ring.implicit, block);
+            start
+        };
+        let Dispatch { blocks, block, .. } = *dispatch;
+        let packet = hsa_kernel_dispatch_packet_t {
+            workgroup_size_x: block[0] as u16,
+            workgroup_size_y: block[1] as u16,
+            workgroup_size_z: block[2] as u16,
+            grid_size_x: blocks[0] * block[0],
+            grid_size_y: blocks[1] * block[1],
+            grid_size_z: blocks[2] * block[2],
+            private_segment_size: kernel.private_size,
+            group_segment_size: kernel.shared_size + dispatch.dynamic_shared,
+            kernel_object: kernel.object,
+            kernarg_address: kernarg.cast(),
+            ..Default::default()
+        };
+        let wide = std::mem::replace(&mut self.cursor.acquire_system, self.ring.always_acquire_system);
+        let acquire = if wide { HSA_FENCE_SCOPE_SYSTEM } else { HSA_FENCE_SCOPE_AGENT };
+        let header = header(HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, HSA_FENCE_SCOPE_AGENT);
+        let three_dimensions = 3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS << 16;
+        // SAFETY: the caller vouches for the kernel and its arguments.
+        unsafe { self.publish(header | three_dimensions, &packet) }
+    }
+
+    #[cold]
+    fn next_lap(&mut self) -> Result<()> {
+        self.tail()?;
+        let next = (self.cursor.lap + 1) % LAPS;
+        if let Some(signal) = self.ring.signal_after(self.cursor.lap_ends[next]) {
+            signal.wait()?;
+        }
+        let cursor = &mut *self.cursor;
+        cursor.lap_ends[cursor.lap] = cursor.written;
+        (cursor.lap, cursor.lap_start, cursor.lap_bytes) = (next, cursor.written, 0);
+        Ok(())
+    }
+
+    /// Hands the device a packet, with `first_word` in place of its first four bytes.
+    ///
+    /// # Safety
+    /// The packet is valid, and what it refers to outlives it.
+    unsafe fn publish<P>(&mut self, first_word: u32, packet: &P) -> Result<()> {
+        const { assert!(size_of::<P>() == 64) };
+        let (api, queue, index) = (&self.ring.system.api, self.ring.queue.0, self.cursor.written);
+        // SAFETY: the queue is live and we are its only producer. The device is done with a slot
+        // once the read index has passed it, and ignores it until its header is valid.
+        unsafe {
+            let size = u64::from((*queue).size);
+            // One slot stays empty, as in AMD's runtime. Only a small queue ever waits here.
+            while index - (api.hsa_queue_load_read_index_scacquire)(queue) >= size - 1 {
+                self.ring.system.check()?;
+                std::thread::yield_now();
+            }
+            (api.hsa_queue_store_write_index_screlease)(queue, index + 1);
+            let slot = (*queue).base_address.cast::<P>().add((index & (size - 1)) as usize);
+            let (slot, body) = (slot.cast::<u32>(), ptr::from_ref(packet).cast::<u32>());
+            slot.add(1).copy_from_nonoverlapping(body.add(1), 15);
+            AtomicU32::from_ptr(slot).store(first_word, Release);
+            (api.hsa_signal_store_screlease)((*queue).doorbell_signal, index as i64);
+        }
+        self.cursor.written += 1;
+        Ok(())
+    }
+}

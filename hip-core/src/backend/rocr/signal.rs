@@ -1,0 +1,75 @@
+//! Completion signals: 1 while their work is pending, then 0.
+
+use std::ptr;
+use std::sync::Arc;
+
+use hip_sys::hsa::*;
+
+use super::system::{System, call};
+use crate::Result;
+
+/// How long a wait spins before it sleeps.
+const SPIN_MICROSECONDS: u64 = 50;
+/// How often a sleeping wait looks for a fault, after which its signal may never change.
+const NAP_MICROSECONDS: u64 = 50_000;
+
+/// Whatever may still read or write a signal holds a reference to it, on the device's behalf too.
+pub(super) struct Signal {
+    system: &'static System,
+    pub(super) handle: hsa_signal_t,
+}
+
+impl Signal {
+    pub(super) fn create(system: &'static System) -> Result<Arc<Self>> {
+        let mut handle = hsa_signal_t::default();
+        // SAFETY: naming no consumers lets every agent wait on it, and `handle` is writable.
+        unsafe { call!(system, hsa_signal_create(1, 0, ptr::null(), &mut handle)) }?;
+        Ok(Arc::new(Self { system, handle }))
+    }
+
+    /// A pending signal, reused if one is spare.
+    pub(super) fn pending(system: &'static System) -> Result<Arc<Self>> {
+        let Some(signal) = system.spare_signals.lock().pop() else { return Self::create(system) };
+        // SAFETY: nothing refers to a spare signal, so there is no waiter to wake.
+        unsafe { (system.api.hsa_signal_silent_store_relaxed)(signal.handle, 1) };
+        Ok(signal)
+    }
+
+    /// Drops a reference, and keeps the signal for reuse if it was the last.
+    pub(super) fn release(mut self: Arc<Self>) {
+        if Arc::get_mut(&mut self).is_some() {
+            let system = self.system;
+            system.spare_signals.lock().push(self);
+        }
+    }
+
+    /// Whether its work has ended. After a fault, that work may have been dropped and not done.
+    pub(super) fn has_fired(&self) -> bool {
+        // SAFETY: the signal is live.
+        unsafe { (self.system.api.hsa_signal_load_scacquire)(self.handle) < 1 }
+    }
+
+    pub(super) fn wait(&self) -> Result<()> {
+        let system = self.system;
+        let wait = |microseconds, state| {
+            let timeout = system.frequency * microseconds / 1_000_000;
+            let (signal, below) = (self.handle, HSA_SIGNAL_CONDITION_LT);
+            // SAFETY: the signal is live.
+            unsafe { (system.api.hsa_signal_wait_scacquire)(signal, below, 1, timeout, state) < 1 }
+        };
+        system.check()?;
+        if !wait(SPIN_MICROSECONDS, HSA_WAIT_STATE_ACTIVE) {
+            while !wait(NAP_MICROSECONDS, HSA_WAIT_STATE_BLOCKED) {
+                system.check()?;
+            }
+        }
+        system.check()
+    }
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        // SAFETY: this was the last reference.
+        unsafe { (self.system.api.hsa_signal_destroy)(self.handle) };
+    }
+}
