@@ -146,8 +146,8 @@ impl Stream {
     /// Launches a kernel, with the error codes of `hipLaunchKernel`. It allocates nothing.
     ///
     /// # Safety
-    /// Each argument pointer is valid for its parameter's size, and the kernel does nothing with
-    /// these arguments that the program must not.
+    /// Each argument pointer is valid for its parameter's size, and neither the kernel nor its
+    /// module's constructors do anything that the program must not.
     pub unsafe fn launch(
         &self,
         function: &Function,
@@ -179,7 +179,8 @@ impl Stream {
             }
         }
         let dispatch = Dispatch {
-            kernel: function.kernel()?,
+            // SAFETY: the caller vouches for the module's code.
+            kernel: unsafe { function.kernel() }?,
             signature,
             blocks: config.grid,
             block: config.block,

@@ -21,12 +21,20 @@ pub struct Pitched {
     address: usize,
     pitch: usize,
     rows_per_slice: Option<usize>,
+    /// Whether to treat it as pageable even if it is pinned.
+    borrowed: bool,
 }
 
 impl Pitched {
     /// Rows that start at `pointer` and every `pitch` bytes after it.
     pub fn new(pointer: *const c_void, pitch: usize) -> Self {
-        Self { address: pointer.expose_provenance(), pitch, rows_per_slice: None }
+        Self { address: pointer.expose_provenance(), pitch, rows_per_slice: None, borrowed: false }
+    }
+
+    /// Host rows that the device never touches, even if they are pinned. A copy has finished with
+    /// them when it returns, whether or not it fails.
+    pub fn pageable(pointer: *const c_void, pitch: usize) -> Self {
+        Self { borrowed: true, ..Self::new(pointer, pitch) }
     }
 
     /// Starts a slice every `rows` rows. Otherwise slices are as high as the box.

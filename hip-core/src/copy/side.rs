@@ -77,7 +77,8 @@ impl<'a> Side<'a> {
             }
         };
         let (strides, span) = Strides::new(what, memory, extent)?;
-        let Some(region) = Region::find(strides.address) else {
+        let Some(region) = (!memory.borrowed).then(|| Region::find(strides.address)).flatten()
+        else {
             return Ok(Self::Pageable(strides));
         };
         region.check_span(what, strides.address, span)?;

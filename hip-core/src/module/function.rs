@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use code_object::KernelKind;
 use hip_sys::hipFunction_t;
 
 use super::Module;
@@ -84,9 +85,24 @@ impl Function {
         self.entry.described.as_ref().map(|&(index, _)| &self.module.kernels()[index])
     }
 
+    /// The most threads in a block: its launch bounds, or else the device's limit.
+    pub fn max_threads_per_block(&self) -> u32 {
+        let limit = self.device().info().max_threads_per_block;
+        self.metadata().map_or(limit, |kernel| kernel.max_workgroup_size.min(limit))
+    }
+
     /// The kernel, made ready to run the first time.
-    pub(crate) fn kernel(&self) -> Result<&dyn Kernel> {
-        let prepare = || self.module.0.loaded.driver.kernel(self.name(), self.metadata());
+    ///
+    /// # Safety
+    /// The module's constructors may run.
+    pub(crate) unsafe fn kernel(&self) -> Result<&dyn Kernel> {
+        let prepare = || {
+            if self.metadata().is_some_and(|kernel| kernel.kind != KernelKind::Init) {
+                // SAFETY: the caller allows it.
+                unsafe { self.module.construct() }?;
+            }
+            self.module.0.loaded.driver.kernel(self.name(), self.metadata())
+        };
         self.entry.ready.get_or_init(prepare).as_deref().map_err(Clone::clone)
     }
 

@@ -6,7 +6,7 @@ mod image;
 
 use std::ffi::c_void;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use code_object::{CodeObject, KernelKind};
 pub use fat_binary::FatBinary;
@@ -37,6 +37,8 @@ struct State {
     object: Option<Arc<CodeObject<'static>>>,
     /// The variables that have been asked for, which copies must recognise as device memory.
     globals: Mutex<FxHashMap<String, Listing>>,
+    /// How the constructors of its variables went.
+    constructed: OnceLock<Result<()>>,
     loaded: Deferred<Loaded>,
 }
 
@@ -48,6 +50,8 @@ struct Loaded {
 
 impl Module {
     /// Loads a code object or an offload bundle; on NVIDIA, also PTX, a cubin or a fat binary.
+    ///
+    /// None of its code runs yet: the constructors of its variables wait for its first launch.
     pub fn load(device: Device, image: &[u8]) -> Result<Self> {
         device.check()?;
         let prefix = |length: usize| &image[..length.min(image.len())];
@@ -67,40 +71,53 @@ impl Module {
             }
         };
         let loaded = Deferred::new(Loaded { entries: Mutex::default(), driver });
-        let module = Self(Arc::new(State { device, object, globals: Mutex::default(), loaded }));
-        module.run_constructors()?;
-        Ok(module)
+        let (globals, constructed) = Default::default();
+        Ok(Self(Arc::new(State { device, object, globals, constructed, loaded })))
     }
 
-    /// Loads an image whose length is not given, as `hipModuleLoadData` does.
+    /// Loads an image whose length is not given and runs its constructors: `hipModuleLoadData`.
     ///
     /// # Safety
-    /// `image` is null, as long as its own headers say, or text that ends with a NUL.
+    /// `image` is null, as long as its own headers say, or text that ends with a NUL. Its
+    /// constructors do nothing that the program must not.
     pub unsafe fn load_unsized(device: Device, image: *const c_void) -> Result<Self> {
         if image.is_null() {
             fail!(InvalidValue, "the image is a null pointer");
         }
-        // SAFETY: the caller vouches for the image.
-        Self::load(device, unsafe { image::delimit(image) }?)
+        // SAFETY: the caller vouches for the image and its code.
+        unsafe {
+            let module = Self::load(device, image::delimit(image)?)?;
+            module.construct().map(|()| module)
+        }
     }
 
-    /// Loads the image in a file.
-    pub fn load_file(device: Device, path: &Path) -> Result<Self> {
+    /// Loads the image in a file and runs its constructors: `hipModuleLoad`.
+    ///
+    /// # Safety
+    /// Its constructors do nothing that the program must not.
+    pub unsafe fn load_file(device: Device, path: &Path) -> Result<Self> {
         let named = |code, cause: &str| Error::new(code, format!("{}: {cause}", path.display()));
         let image = std::fs::read(path).map_err(|e| named(Code::FileNotFound, &e.to_string()))?;
-        Self::load(device, &image).map_err(|error| named(error.code(), error.message()))
+        let module = Self::load(device, &image).map_err(|e| named(e.code(), e.message()))?;
+        // SAFETY: the caller vouches for the code.
+        unsafe { module.construct() }.map(|()| module)
     }
 
-    fn run_constructors(&self) -> Result<()> {
-        for kernel in self.kernels().iter().filter(|kernel| kernel.kind == KernelKind::Init) {
+    /// Runs the constructors of its variables, once.
+    ///
+    /// # Safety
+    /// They do nothing that the program must not.
+    unsafe fn construct(&self) -> Result<()> {
+        let run = |kernel: &code_object::Kernel| {
             let (stream, function) =
                 (Stream::private(self.device())?, self.function(&kernel.name)?);
             let one_thread = LaunchConfig::new([1; 3], [1; 3], 0);
-            // SAFETY: the module's compiler made this kernel for the loader to run like this.
+            // SAFETY: the caller vouches for the code, which its compiler made to be run like this.
             unsafe { stream.launch(&function, &one_thread, Arguments::Pointers(&[])) }?;
-            stream.finish()?;
-        }
-        Ok(())
+            stream.finish()
+        };
+        let mut constructors = self.kernels().iter().filter(|each| each.kind == KernelKind::Init);
+        self.0.constructed.get_or_init(|| constructors.try_for_each(run)).clone()
     }
 
     fn kernels(&self) -> &[code_object::Kernel] {

@@ -76,3 +76,15 @@ impl TryFrom<hipChannelFormatDesc> for Format {
         Self::new(channel, channels)
     }
 }
+
+impl From<Format> for hipChannelFormatDesc {
+    fn from(Format { channel, channels }: Format) -> Self {
+        let kind = match channel {
+            Channel::U8 | Channel::U16 | Channel::U32 => ChannelFormatKind::Unsigned,
+            Channel::I8 | Channel::I16 | Channel::I32 => ChannelFormatKind::Signed,
+            Channel::F16 | Channel::F32 => ChannelFormatKind::Float,
+        };
+        let bits = |index| if index < channels { 8 * channel.size() as i32 } else { 0 };
+        Self { x: bits(0), y: bits(1), z: bits(2), w: bits(3), f: kind.into() }
+    }
+}

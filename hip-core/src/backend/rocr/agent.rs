@@ -65,7 +65,9 @@ impl Agent {
         let name = unsafe {
             let isas =
                 collect(|visit, list| call!(system, hsa_agent_iterate_isas(agent, visit, list)))?;
-            let Some(&isa) = isas.first() else { fail!(NoDevice, "ROCr does not know the GPU's ISA") };
+            let Some(&isa) = isas.first() else {
+                fail!(NoDevice, "ROCr does not know the GPU's ISA")
+            };
             let get = |name, out| call!(system, hsa_isa_get_info_alt(isa, name, out));
             let length: usize = attribute(|out| get(HSA_ISA_INFO_NAME_LENGTH, out))?;
             let mut name = vec![0_u8; length + 1];

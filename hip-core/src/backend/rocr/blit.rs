@@ -25,7 +25,7 @@ const SPLIT_THRESHOLD: usize = 1024;
 const MAX_BLOCKS: [usize; 3] = [1 << 22, 65_535, 65_535];
 
 /// The argument of both kernels. Each side is an address, a pitch and a slice.
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy)]
 #[repr(C)]
 struct Job {
     to: [usize; 3],
@@ -37,6 +37,11 @@ struct Job {
     pattern: u32,
     padding: u32,
 }
+
+// SAFETY: it is integers alone.
+unsafe impl Zeroable for Job {}
+// SAFETY: it is integers alone, and its last field leaves no padding.
+unsafe impl Pod for Job {}
 
 type BuiltIn = (LoadedKernel, Signature);
 
@@ -51,9 +56,10 @@ fn blitter(gpu: &'static Gpu) -> Result<&'static Blitter> {
     if let Some(blitter) = gpu.blitter.get() {
         return Ok(blitter);
     }
-    let object = code_object::select(KERNELS, &gpu.info.target).map_err(refusal).map_err(|error| {
-        Error::new(error.code(), format!("the built-in kernels have {}", error.message()))
-    })?;
+    let object =
+        code_object::select(KERNELS, &gpu.info.target).map_err(refusal).map_err(|error| {
+            Error::new(error.code(), format!("the built-in kernels have {}", error.message()))
+        })?;
     let object = Arc::new(object);
     let code = Executable::load(gpu.agent, &object)?;
     let find = |name: &str| -> Result<BuiltIn> {
@@ -76,7 +82,9 @@ fn rows(place: Place) -> Rows {
 /// The transfer obeys the back ends' contract.
 pub(super) unsafe fn copy(gpu: &'static Gpu, writer: &mut Writer, copy: &Transfer) -> Result<()> {
     let (to, from) = (rows(copy.to), rows(copy.from));
-    if let [size @ ENGINE_THRESHOLD.., 1, 1] = copy.extent {
+    if let [size, 1, 1] = copy.extent
+        && size >= ENGINE_THRESHOLD
+    {
         // SAFETY: the caller vouches for both sides.
         return unsafe { copy_with_engine(gpu, writer, to, from, size) };
     }
@@ -161,7 +169,7 @@ unsafe fn run(
         let extent = [bytes / unit, height, depth];
         let block = match extent {
             [..=32, 1, _] => [32, 1, 1],
-            [..=128, 2.., _] => [32, 8, 1],
+            [..=128, (2..), _] => [32, 8, 1],
             _ => [256, 1, 1],
         };
         let blocks =

@@ -49,11 +49,21 @@ impl Executable {
         // SAFETY: `this` keeps the bytes, and releases the handles if a step fails.
         unsafe {
             let (start, size) = (bytes.as_ptr().cast(), bytes.len());
-            call!(system, hsa_code_object_reader_create_from_memory(start, size, &mut this.reader))?;
+            call!(
+                system,
+                hsa_code_object_reader_create_from_memory(start, size, &mut this.reader)
+            )?;
             let (profile, rounding) = (HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT);
-            call!(system, hsa_executable_create_alt(profile, rounding, no_options, &mut this.handle))?;
-            let (code, gpu, reader, out) = (this.handle, agent.handle, this.reader, ptr::null_mut());
-            call!(system, hsa_executable_load_agent_code_object(code, gpu, reader, no_options, out))?;
+            call!(
+                system,
+                hsa_executable_create_alt(profile, rounding, no_options, &mut this.handle)
+            )?;
+            let (code, gpu, reader, out) =
+                (this.handle, agent.handle, this.reader, ptr::null_mut());
+            call!(
+                system,
+                hsa_executable_load_agent_code_object(code, gpu, reader, no_options, out)
+            )?;
             call!(system, hsa_executable_freeze(code, no_options))?;
         }
         Ok(this)

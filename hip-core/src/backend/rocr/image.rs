@@ -10,7 +10,9 @@ use hip_sys::hsa::*;
 use super::agent::Agent;
 use super::memory::Allocation;
 use super::system::call;
-use crate::backend::{Array, ImageLimits, MemoryKind, Rows, SAMPLER_OFFSET, Texels, Texture, downcast};
+use crate::backend::{
+    Array, ImageLimits, MemoryKind, Rows, SAMPLER_OFFSET, Texels, Texture, downcast,
+};
 use crate::error::{Result, fail};
 use crate::texture::{AddressMode, ArrayDesc, Channel, Filter, Format, Sampler};
 
@@ -82,7 +84,9 @@ impl Descriptors {
             let (access, linear) = (HSA_ACCESS_PERMISSION_RO, HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR);
             call!(
                 system,
-                hsa_ext_image_create_with_layout(gpu, &desc, data, access, linear, pitch, 0, &mut image)
+                hsa_ext_image_create_with_layout(
+                    gpu, &desc, data, access, linear, pitch, 0, &mut image
+                )
             )?;
             copy(image.handle, 0, IMAGE_BYTES);
             call!(system, hsa_ext_image_destroy(gpu, image))?;
@@ -142,7 +146,10 @@ fn create_sampler(agent: Agent, sampler: &Sampler, axes: usize) -> Result<hsa_ex
     } else {
         let Some(create) = system.api.hsa_ext_sampler_create_v2 else {
             let modes = &sampler.address[..axes];
-            fail!(NotSupported, "this ROCr is too old for an address mode for each axis: {modes:?}");
+            fail!(
+                NotSupported,
+                "this ROCr is too old for an address mode for each axis: {modes:?}"
+            );
         };
         let desc = hsa_ext_sampler_descriptor_v2_t { coordinate_mode, filter_mode, address_modes };
         // SAFETY: the pointers are valid for the call.

@@ -52,7 +52,11 @@ fn pools(system: &System, agent: hsa_agent_t) -> Result<Vec<Pool>> {
 
 impl Pools {
     /// `None` if the two agents lack a kind of memory that the runtime needs.
-    pub(super) fn find(system: &System, gpu: hsa_agent_t, cpu: hsa_agent_t) -> Result<Option<Self>> {
+    pub(super) fn find(
+        system: &System,
+        gpu: hsa_agent_t,
+        cpu: hsa_agent_t,
+    ) -> Result<Option<Self>> {
         const FINE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
         const COARSE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
         const KERNARG: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
@@ -131,13 +135,17 @@ impl Agent {
         let mut start: *mut c_void = ptr::null_mut();
         // SAFETY: the pool is ROCr's, and `start` is writable.
         unsafe { call!(system, hsa_amd_memory_pool_allocate(pool, size, 0, &mut start)) }.map_err(
-            |error| Error::new(error.code(), format!("no room for {size} bytes ({})", error.message())),
+            |error| {
+                Error::new(error.code(), format!("no room for {size} bytes ({})", error.message()))
+            },
         )?;
         let allocation = Allocation { system, address: start.expose_provenance() };
         if !guests.is_empty() {
             let (count, agents) = (guests.len() as u32, guests.as_ptr());
             // SAFETY: the memory was just allocated, and the list holds `count` agents.
-            unsafe { call!(system, hsa_amd_agents_allow_access(count, agents, ptr::null(), start)) }?;
+            unsafe {
+                call!(system, hsa_amd_agents_allow_access(count, agents, ptr::null(), start))
+            }?;
         }
         Ok(allocation)
     }
@@ -149,7 +157,8 @@ impl Agent {
         let get = |name, out| unsafe {
             call!(system, hsa_amd_agent_memory_pool_get_info(agent, pool, name, out))
         };
-        let Ok(hops) = attribute(|out| get(HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS, out)) else {
+        let Ok(hops) = attribute(|out| get(HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS, out))
+        else {
             return false;
         };
         let mut links = vec![hsa_amd_memory_pool_link_info_t::default(); hops];

@@ -94,7 +94,9 @@ impl Device for &'static Gpu {
 
     fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {
         match image {
-            Image::Amdgpu(object) => Ok(Box::new(executable::Executable::load(self.agent, object)?)),
+            Image::Amdgpu(object) => {
+                Ok(Box::new(executable::Executable::load(self.agent, object)?))
+            }
             Image::Nvidia(bytes) => {
                 fail!(InvalidImage, "ROCr cannot load {} bytes of NVIDIA code", bytes.len())
             }

@@ -282,7 +282,8 @@ impl Writer<'_> {
             kernarg_address: kernarg.cast(),
             ..Default::default()
         };
-        let wide = std::mem::replace(&mut self.cursor.acquire_system, self.ring.always_acquire_system);
+        let wide =
+            std::mem::replace(&mut self.cursor.acquire_system, self.ring.always_acquire_system);
         let acquire = if wide { HSA_FENCE_SCOPE_SYSTEM } else { HSA_FENCE_SCOPE_AGENT };
         let header = header(HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, HSA_FENCE_SCOPE_AGENT);
         let three_dimensions = 3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS << 16;

@@ -53,7 +53,9 @@ pub(super) fn collect<T>(
 }
 
 /// Reads an attribute of at most 128 bytes, as a plain value. A narrower one is zero-extended.
-pub(super) fn attribute<T: bytemuck::Pod>(get: impl FnOnce(*mut c_void) -> Result<()>) -> Result<T> {
+pub(super) fn attribute<T: bytemuck::Pod>(
+    get: impl FnOnce(*mut c_void) -> Result<()>,
+) -> Result<T> {
     let mut buffer = [0_u64; 16];
     get(buffer.as_mut_ptr().cast())?;
     Ok(bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&buffer)[..size_of::<T>()]))
