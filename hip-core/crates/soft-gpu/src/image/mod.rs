@@ -2,8 +2,11 @@
 
 mod descriptor;
 mod format;
+mod object;
 mod sample;
 
+pub(crate) use descriptor::MAX_EXTENT;
+pub(crate) use object::{Descriptor, ImageObject, Layout};
 pub(crate) use sample::sample;
 
 /// Why a wave cannot sample an image.

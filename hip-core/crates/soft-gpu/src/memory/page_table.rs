@@ -28,6 +28,11 @@ impl Span {
     pub(crate) const EMPTY: Self =
         Self { start: 0, len: 0, host: std::ptr::null_mut(), writable: false };
 
+    /// Host memory that devices know by the same address.
+    pub(crate) fn identity(start: u64, len: u64, writable: bool) -> Self {
+        Self { start, len, host: start as *mut u8, writable }
+    }
+
     /// Where the host finds `len` bytes at `address`, if they all lie in this span.
     #[inline]
     pub(crate) fn pointer(&self, address: u64, len: u64) -> Option<*mut u8> {

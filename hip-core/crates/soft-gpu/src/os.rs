@@ -1,0 +1,131 @@
+//! What the software GPU asks of Linux: mappings, futexes and facts about the machine.
+
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::ptr;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+use hip_sys::hsa::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+
+use crate::Result;
+
+pub(crate) const PAGE: u64 = 4096;
+
+/// Address space that is unmapped when this is dropped. Untouched pages cost nothing.
+pub(crate) struct Mapping {
+    pub(crate) start: u64,
+    len: u64,
+}
+
+impl Mapping {
+    const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
+    const ANONYMOUS: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+
+    pub(crate) fn zeroed(len: u64) -> Result<Self> {
+        Self::new(len, Self::READ_WRITE, Self::ANONYMOUS, -1)
+    }
+
+    pub(crate) fn inaccessible(len: u64) -> Result<Self> {
+        Self::new(len, libc::PROT_NONE, Self::ANONYMOUS | libc::MAP_NORESERVE, -1)
+    }
+
+    /// Maps a sparse file. A core dump would fill its holes and a forked child would share its
+    /// pages, so both leave it out.
+    pub(crate) fn shared(file: BorrowedFd, len: u64) -> Result<Self> {
+        let mapping = Self::new(len, Self::READ_WRITE, libc::MAP_SHARED, file.as_raw_fd())?;
+        for advice in [libc::MADV_DONTDUMP, libc::MADV_DONTFORK] {
+            // SAFETY: this advice changes no contents.
+            unsafe { advise(mapping.start, len, advice) };
+        }
+        Ok(mapping)
+    }
+
+    pub(crate) fn contains(&self, address: u64) -> bool {
+        address.wrapping_sub(self.start) < self.len
+    }
+
+    fn new(len: u64, protection: i32, flags: i32, file: i32) -> Result<Self> {
+        // SAFETY: the kernel picks an unused address, so nothing is replaced.
+        match unsafe { libc::mmap(ptr::null_mut(), len as usize, protection, flags, file, 0) } {
+            libc::MAP_FAILED => Err(HSA_STATUS_ERROR_OUT_OF_RESOURCES),
+            start => Ok(Self { start: start as u64, len }),
+        }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is this value's own, and its users keep it alive.
+        unsafe { libc::munmap(self.start as _, self.len as usize) };
+    }
+}
+
+/// Calls `madvise`, and says whether that worked.
+///
+/// # Safety
+/// If `advice` discards contents, nothing may need them.
+pub(crate) unsafe fn advise(start: u64, len: u64, advice: i32) -> bool {
+    // SAFETY: the kernel checks the range, and the caller vouches for the advice.
+    unsafe { libc::madvise(start as _, len as usize, advice) == 0 }
+}
+
+/// Brings whole pages in, as pinning them would. Says if they are writable, or `None` if they are
+/// not even readable.
+pub(crate) fn populate(start: u64, len: u64) -> Option<bool> {
+    // SAFETY: none of this advice changes contents.
+    let works = |len, advice| unsafe { advise(start, len, advice) };
+    if works(len, libc::MADV_POPULATE_WRITE) {
+        Some(true)
+    } else if works(0, libc::MADV_POPULATE_READ) {
+        works(len, libc::MADV_POPULATE_READ).then_some(false)
+    } else {
+        // Before Linux 5.14, all that can be learnt is whether the pages are mapped.
+        works(len, libc::MADV_WILLNEED).then_some(true)
+    }
+}
+
+/// Sleeps while `word` holds `expected`, for at most `timeout`. It may return early.
+pub(crate) fn futex_wait(word: &AtomicU32, expected: u32, timeout: Duration) {
+    let timeout =
+        libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos().into() };
+    let operation = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
+    // SAFETY: both pointers are valid for the call.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, expected, &timeout) };
+}
+
+pub(crate) fn futex_wake_all(word: &AtomicU32) {
+    let operation = libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG;
+    // SAFETY: the pointer is valid for the call.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, i32::MAX) };
+}
+
+/// One of `sysconf`'s figures, or 0 if it is unknown.
+pub(crate) fn sysconf(name: i32) -> u64 {
+    // SAFETY: any name may be asked for.
+    unsafe { libc::sysconf(name) }.try_into().unwrap_or(0)
+}
+
+/// The first processor's value for `key` in `/proc/cpuinfo`.
+pub(crate) fn cpu_info(key: &str) -> Option<String> {
+    use std::io::{BufRead, BufReader};
+    let file = std::fs::File::open("/proc/cpuinfo").ok()?;
+    let line = BufReader::new(file).lines().map_while(|l| l.ok()).find(|l| l.starts_with(key))?;
+    Some(line.split_once(':')?.1.trim().into())
+}
+
+/// Starts a thread that lives as long as the process, and that takes none of the program's signals.
+pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
+    let thread = std::thread::Builder::new().name(name.into()).spawn(|| {
+        // SAFETY: the set is initialised before it is used.
+        unsafe {
+            let mut signals = std::mem::zeroed();
+            libc::sigfillset(&mut signals);
+            for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGPROF] {
+                libc::sigdelset(&mut signals, signal);
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, &signals, ptr::null_mut());
+        }
+        body();
+    });
+    thread.map(drop).map_err(|_| HSA_STATUS_ERROR_OUT_OF_RESOURCES)
+}

@@ -1,0 +1,274 @@
+//! Copies and fills. A large one is cut into chunks that all the workers take from.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Once, OnceLock};
+
+use hip_sys::hsa::*;
+use parking_lot::Mutex;
+
+use crate::memory::{Allocation, Memory};
+use crate::runtime::{Agent, Runtime};
+use crate::scheduler::{self, Progress, Source, Worker};
+use crate::signal::{Condition, Signal, Watcher};
+use crate::{Result, clock};
+
+const CHUNK: u64 = 256 << 10;
+/// Handing fewer bytes than this to a worker takes longer than moving them.
+const SMALL: u64 = 32 << 10;
+
+/// The size of a box: bytes in a row, rows in a slice, and slices.
+pub(crate) type Extent = [u64; 3];
+
+/// Where a box lies.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub(crate) address: u64,
+    pub(crate) row_pitch: u64,
+    pub(crate) slice_pitch: u64,
+}
+
+impl Place {
+    /// The place of a single row.
+    pub(crate) fn at(address: u64) -> Self {
+        Self { address, row_pitch: 0, slice_pitch: 0 }
+    }
+
+    /// Bytes from the first of the box to its last.
+    fn reach(self, [width, rows, slices]: Extent) -> Option<u64> {
+        let last_slice = slices.saturating_sub(1).checked_mul(self.slice_pitch)?;
+        let last_row = rows.saturating_sub(1).checked_mul(self.row_pitch)?;
+        last_slice.checked_add(last_row)?.checked_add(width)
+    }
+}
+
+/// One side of a transfer, at the address where the host finds it.
+struct Side {
+    place: Place,
+    _keep: Option<Arc<Allocation>>,
+}
+
+/// Who moves the bytes, which decides what memory they may be in.
+#[derive(Clone, Copy)]
+pub(crate) enum Mover {
+    /// The runtime itself, which reaches all allocations and the program's own memory.
+    Runtime,
+    /// An agent, which reaches what it has been given access to.
+    Agent(Agent),
+}
+
+impl Side {
+    fn new(
+        memory: &Memory,
+        mover: Mover,
+        place: Place,
+        extent: Extent,
+        write: bool,
+    ) -> Option<Self> {
+        let reach = place.reach(extent)?;
+        let Some(allocation) = memory.find(place.address, reach) else {
+            let by_host = matches!(mover, Mover::Runtime | Mover::Agent(Agent::Cpu));
+            let usable = by_host && place.address != 0 && !memory.is_device_address(place.address);
+            return usable.then_some(Self { place, _keep: None });
+        };
+        if matches!(mover, Mover::Agent(agent) if !allocation.is_accessible_to(agent))
+            || (write && !allocation.span.writable)
+        {
+            return None;
+        }
+        let address = allocation.span.pointer(place.address, reach)? as u64;
+        Some(Self { place: Place { address, ..place }, _keep: Some(allocation) })
+    }
+
+    fn pointer(&self, [x, row, slice]: Extent) -> *mut u8 {
+        let Place { address, row_pitch, slice_pitch } = self.place;
+        (address + slice * slice_pitch + row * row_pitch + x) as *mut u8
+    }
+}
+
+enum Input {
+    Memory(Side),
+    Pattern(u32),
+}
+
+/// A copy or a fill that has been checked.
+pub(crate) struct Transfer {
+    to: Side,
+    from: Input,
+    extent: Extent,
+    bytes: u64,
+}
+
+impl Transfer {
+    /// # Safety
+    /// A place that lies in no allocation is valid host memory until the transfer ends.
+    pub(crate) unsafe fn copy(
+        memory: &Memory,
+        mover: Mover,
+        to: Place,
+        from: Place,
+        extent: Extent,
+    ) -> Result<Self> {
+        let checked = || {
+            Some(Self {
+                to: Side::new(memory, mover, to, extent, true)?,
+                from: Input::Memory(Side::new(memory, mover, from, extent, false)?),
+                extent,
+                bytes: extent.into_iter().try_fold(1, u64::checked_mul)?,
+            })
+        };
+        checked().ok_or(HSA_STATUS_ERROR_INVALID_ARGUMENT)
+    }
+
+    /// Sets `count` 32-bit words of an allocation.
+    pub(crate) fn fill(memory: &Memory, address: u64, value: u32, count: u64) -> Result<Self> {
+        let bytes = count.checked_mul(4).filter(|_| address != 0 && address.is_multiple_of(4));
+        let bytes = bytes.ok_or(HSA_STATUS_ERROR_INVALID_ARGUMENT)?;
+        let extent = [bytes, 1, 1];
+        let to = memory.find(address, bytes).and_then(|allocation| {
+            Side::new(memory, Mover::Agent(allocation.pool.owner), Place::at(address), extent, true)
+        });
+        let to = to.ok_or(HSA_STATUS_ERROR_INVALID_ALLOCATION)?;
+        Ok(Self { to, from: Input::Pattern(value), extent, bytes })
+    }
+
+    /// Moves the box's bytes from `start` up to `end`, counted as if its rows had no gaps.
+    fn run(&self, mut start: u64, end: u64) {
+        let [width, rows, _] = self.extent;
+        while start < end {
+            let at = [start % width, start / width % rows, start / width / rows];
+            let len = (width - at[0]).min(end - start) as usize;
+            let to = self.to.pointer(at);
+            // SAFETY: both boxes were checked against the allocations that the sides keep alive,
+            // or vouched for. A fill is aligned, and is cut only at multiples of four.
+            unsafe {
+                match self.from {
+                    Input::Memory(ref from) => to.copy_from(from.pointer(at), len),
+                    Input::Pattern(word) if word == word.rotate_left(8) => {
+                        to.write_bytes(word as u8, len)
+                    }
+                    Input::Pattern(word) => {
+                        (0..len / 4).for_each(|i| to.cast::<u32>().add(i).write(word))
+                    }
+                }
+            }
+            start += len as u64;
+        }
+    }
+}
+
+struct Job {
+    transfer: Transfer,
+    after: Vec<&'static Signal>,
+    completion: &'static Signal,
+    /// Set once the signals in `after` have been seen at zero: the time, if it is profiled.
+    started: OnceLock<Option<u64>>,
+    claimed: AtomicU64,
+    moved: AtomicU64,
+}
+
+impl Job {
+    /// Moves one chunk, and says whether there was one.
+    fn step(&self) -> bool {
+        let (start, bytes) = (self.claimed.fetch_add(CHUNK, Relaxed), self.transfer.bytes);
+        if start >= bytes.max(1) {
+            return false;
+        }
+        let end = bytes.min(start + CHUNK);
+        if end < bytes {
+            scheduler::wake();
+        }
+        self.transfer.run(start, end);
+        if self.moved.fetch_add(end - start, AcqRel) + (end - start) == bytes {
+            self.completion.complete(self.started.get().copied().flatten());
+        }
+        true
+    }
+}
+
+/// The transfers that wait or run. As with DMA engines, only signals order them.
+#[derive(Default)]
+pub(crate) struct Engine {
+    jobs: Mutex<Vec<Arc<Job>>>,
+    /// The length of `jobs`.
+    pending: AtomicUsize,
+    pub(crate) profiling: AtomicBool,
+}
+
+impl Engine {
+    /// Runs `transfer` once all of `after` are zero, then decrements `completion`.
+    pub(crate) fn submit(
+        runtime: &Runtime,
+        transfer: Transfer,
+        after: Vec<&'static Signal>,
+        completion: &'static Signal,
+    ) -> Result<()> {
+        let engine = &runtime.transfers;
+        if transfer.bytes <= SMALL && after.iter().all(|signal| signal.load() == 0) {
+            let start = engine.timestamp();
+            transfer.run(0, transfer.bytes);
+            completion.complete(start);
+            return Ok(());
+        }
+        static ADDED: Once = Once::new();
+        scheduler::start(runtime.cores)?;
+        ADDED.call_once(|| scheduler::add(engine.clone()));
+        let (started, claimed, moved) = Default::default();
+        let job = Arc::new(Job { transfer, after, completion, started, claimed, moved });
+        engine.change(|jobs| jobs.push(job));
+        scheduler::wake();
+        Ok(())
+    }
+
+    /// Runs `transfer` and waits for it.
+    pub(crate) fn run(runtime: &Runtime, transfer: Transfer) -> Result<()> {
+        if transfer.bytes <= 2 * CHUNK {
+            transfer.run(0, transfer.bytes);
+            return Ok(());
+        }
+        let done = runtime.signals.create(1)?;
+        let result = Self::submit(runtime, transfer, Vec::new(), done);
+        if result.is_ok() {
+            done.wait(Condition::ZERO, u64::MAX);
+        }
+        runtime.signals.destroy(done);
+        result
+    }
+
+    fn timestamp(&self) -> Option<u64> {
+        self.profiling.load(Acquire).then(clock::now)
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Vec<Arc<Job>>)) {
+        let mut jobs = self.jobs.lock();
+        change(&mut jobs);
+        self.pending.store(jobs.len(), SeqCst);
+    }
+
+    fn next_ready(&self) -> Option<Arc<Job>> {
+        let jobs = self.jobs.lock();
+        let is_zero = |signal: &&Signal| signal.watch(Watcher::Workers) == 0;
+        let job =
+            jobs.iter().find(|job| job.started.get().is_some() || job.after.iter().all(is_zero))?;
+        job.started.get_or_init(|| self.timestamp());
+        Some(job.clone())
+    }
+}
+
+impl Source for Engine {
+    fn work(self: Arc<Self>, worker: &mut Worker) -> Progress {
+        if self.pending.load(SeqCst) == 0 {
+            return Progress::Idle;
+        }
+        let Some(job) = self.next_ready() else { return Progress::Blocked };
+        worker.busy(|_, deadline| {
+            while job.step() {
+                if clock::now() >= deadline {
+                    return;
+                }
+            }
+            self.change(|jobs| jobs.retain(|other| !Arc::ptr_eq(other, &job)));
+        });
+        Progress::Ran
+    }
+}
