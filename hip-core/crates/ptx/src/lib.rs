@@ -1,1 +1,141 @@
-//! Prints the IR as PTX.
+//! Prints [`rdna`]'s IR as PTX, in which a wave is a warp and a lane is a thread.
+//!
+//! Each thread keeps its own copy of the wave's uniform values, and a lane mask is a predicate.
+//! [`Program::new`] runs these passes, in this order:
+//!
+//! | Module | Its job |
+//! | --- | --- |
+//! | `math` | Expands the functions that NVIDIA's hardware computes less exactly than AMD's. |
+//! | `order` | Weakens fences, and finds the accesses that must not be optimised away. |
+//! | `divergence` | Decides which branches each thread takes alone, and which the warp votes on. |
+//! | `fold` | Removes the mask algebra that a thread's own path answers. |
+//! | `lockstep` | Places the warp syncs that stand in for a wave's lockstep. |
+//! | `align` | Finds the arguments on which the alignment of accesses depends. |
+
+#![forbid(unsafe_code)]
+
+mod align;
+mod bdd;
+mod divergence;
+mod fold;
+mod graph;
+mod lockstep;
+mod math;
+mod order;
+mod params;
+mod print;
+#[cfg(test)]
+mod testing;
+mod texture;
+
+use std::ffi::CStr;
+
+pub use params::Launch;
+use rdna::ir::Function;
+use rdna::{Facts, Shape};
+pub use texture::texture_descriptor;
+
+/// The name of the kernel in each module that [`Program::print`] makes.
+pub const ENTRY: &CStr = c"kernel";
+
+/// Bytes of stack that each thread of a kernel with recursion or indirect calls gets.
+const DYNAMIC_STACK: u32 = 4096;
+
+/// What one printing of a [`Program`] may assume about its launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// The arguments that addresses are built from are multiples of 2 to this power.
+    alignment: u32,
+    /// A block has at most [`Variant::FEWEST_THREADS`] times 2 to this power threads.
+    size: u32,
+}
+
+impl Variant {
+    /// A block of this size leaves each thread all the registers that it can name.
+    const FEWEST_THREADS: u32 = 256;
+    const SIZES: u32 = 3;
+    /// How many variants there are.
+    pub const COUNT: usize = ((align::BITS + 1) * Self::SIZES) as usize;
+
+    /// A number under [`Variant::COUNT`] that no other variant has.
+    pub fn index(self) -> usize {
+        (self.alignment * Self::SIZES + self.size) as usize
+    }
+
+    fn max_threads(self) -> u32 {
+        Self::FEWEST_THREADS << self.size
+    }
+}
+
+/// A kernel, prepared for launches of one shape.
+///
+/// Its PTX takes one parameter, which [`Program::prepare`] completes, and has all of its LDS as
+/// dynamic shared memory.
+#[derive(Debug)]
+pub struct Program {
+    function: Function,
+    facts: Facts,
+    shape: Shape,
+    scratch_bytes: u32,
+    plan: divergence::Plan,
+    syncs: lockstep::Syncs,
+    bases: align::Bases,
+    layout: params::Layout,
+}
+
+impl Program {
+    /// The shape for which to translate a kernel that is launched with blocks of this size.
+    pub fn shape(block: [u32; 3]) -> Shape {
+        if block[2] > params::MAX_BLOCK_DEPTH { Shape::default() } else { Shape::of_block(block) }
+    }
+
+    /// Prepares a kernel that was translated for `shape`.
+    pub fn new(kernel: rdna::Kernel, shape: Shape) -> Self {
+        let rdna::Kernel { descriptor, mut function, mut facts } = kernel;
+        if math::expand(&mut function) {
+            facts = Facts::of(&function, shape);
+        }
+        order::weaken(&mut function);
+        let plan = divergence::Plan::new(&function, &facts);
+        fold::masks(&mut function, &plan);
+        let stack = if descriptor.has_dynamic_stack() { DYNAMIC_STACK } else { 0 };
+        Self {
+            syncs: lockstep::Syncs::place(&function, &facts, &plan),
+            bases: align::Bases::of(&function),
+            layout: params::Layout::of(&function, descriptor.kernarg_bytes),
+            scratch_bytes: descriptor.scratch_bytes.saturating_add(stack),
+            function,
+            facts,
+            shape,
+            plan,
+        }
+    }
+
+    /// The size of the kernel's parameter.
+    pub fn param_bytes(&self) -> usize {
+        self.layout.size()
+    }
+
+    /// Completes the parameter, which starts with the kernel's arguments, hidden ones included.
+    /// Returns the variant that may run with it.
+    pub fn prepare(&self, launch: &Launch, param: &mut [u8]) -> Variant {
+        self.layout.write(launch, param);
+        let blocks = launch.threads().div_ceil(Variant::FEWEST_THREADS);
+        Variant { alignment: self.bases.alignment(param), size: blocks.next_power_of_two().ilog2() }
+    }
+
+    /// The size of the CUDA block that runs a launch's workgroup.
+    pub fn block(&self, launch: &Launch) -> [u32; 3] {
+        if self.shape.whole_waves {
+            launch.block
+        } else {
+            // AMD's code keeps values in lanes that hold no work-item, so those must exist.
+            [launch.threads().next_multiple_of(rdna::ir::LANES as u32), 1, 1]
+        }
+    }
+
+    /// A PTX module with one kernel, [`ENTRY`].
+    pub fn print(&self, variant: Variant) -> String {
+        print::module(self, variant)
+    }
+}
