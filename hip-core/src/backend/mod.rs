@@ -23,6 +23,8 @@
 //! - Ends every wait with an error once the device has faulted.
 
 mod command;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod info;
 mod kernarg;
 mod rocr;

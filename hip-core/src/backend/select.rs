@@ -35,6 +35,8 @@ impl BackendKind {
     fn open(self) -> Result<Devices> {
         match self {
             Self::Rocr => rocr::open_system(),
+            #[cfg(feature = "cuda")]
+            Self::Cuda => super::cuda::open(),
             #[allow(unreachable_patterns, reason = "it depends on the features")]
             _ => fail!(NoDevice, "this build lacks the `{self}` feature"),
         }

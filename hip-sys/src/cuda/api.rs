@@ -1,0 +1,83 @@
+//! The driver functions that the runtime calls.
+
+use core::ffi::{c_char, c_int, c_uint, c_void};
+
+use super::*;
+
+function_table! {
+    /// The driver's entry points, under the names that it exports. All are in CUDA 11.4 and later.
+    pub struct Api;
+
+    required {
+        // The driver and its devices.
+        fn cuInit(flags: c_uint) -> CUresult;
+        fn cuGetErrorString(error: CUresult, text: *mut *const c_char) -> CUresult;
+        fn cuDeviceGetCount(count: *mut c_int) -> CUresult;
+        fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> CUresult;
+        fn cuDeviceGetName(name: *mut c_char, length: c_int, device: CUdevice) -> CUresult;
+        fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, device: CUdevice) -> CUresult;
+        fn cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice) -> CUresult;
+        fn cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute,
+            device: CUdevice) -> CUresult;
+
+        // Contexts.
+        fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice) -> CUresult;
+        fn cuCtxGetCurrent(context: *mut CUcontext) -> CUresult;
+        fn cuCtxPushCurrent_v2(context: CUcontext) -> CUresult;
+        fn cuCtxPopCurrent_v2(context: *mut CUcontext) -> CUresult;
+
+        // Memory.
+        fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> CUresult;
+        fn cuMemAlloc_v2(address: *mut CUdeviceptr, size: usize) -> CUresult;
+        fn cuMemFree_v2(address: CUdeviceptr) -> CUresult;
+        fn cuMemHostAlloc(address: *mut *mut c_void, size: usize, flags: c_uint) -> CUresult;
+        fn cuMemFreeHost(address: *mut c_void) -> CUresult;
+        fn cuMemcpyAsync(to: CUdeviceptr, from: CUdeviceptr, size: usize,
+            stream: CUstream) -> CUresult;
+        fn cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, size: usize,
+            stream: CUstream) -> CUresult;
+        fn cuMemcpy3DAsync_v2(copy: *const CUDA_MEMCPY3D, stream: CUstream) -> CUresult;
+        fn cuMemsetD2D8Async(to: CUdeviceptr, pitch: usize, value: u8, width: usize, height: usize,
+            stream: CUstream) -> CUresult;
+        fn cuMemsetD2D16Async(to: CUdeviceptr, pitch: usize, value: u16, width: usize,
+            height: usize, stream: CUstream) -> CUresult;
+        fn cuMemsetD2D32Async(to: CUdeviceptr, pitch: usize, value: u32, width: usize,
+            height: usize, stream: CUstream) -> CUresult;
+
+        // Streams and events.
+        fn cuStreamCreateWithPriority(stream: *mut CUstream, flags: c_uint,
+            priority: c_int) -> CUresult;
+        fn cuStreamDestroy_v2(stream: CUstream) -> CUresult;
+        fn cuStreamQuery(stream: CUstream) -> CUresult;
+        fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint) -> CUresult;
+        fn cuEventCreate(event: *mut CUevent, flags: c_uint) -> CUresult;
+        fn cuEventDestroy_v2(event: CUevent) -> CUresult;
+        fn cuEventRecord(event: CUevent, stream: CUstream) -> CUresult;
+        fn cuEventQuery(event: CUevent) -> CUresult;
+        fn cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent) -> CUresult;
+
+        // Code.
+        fn cuModuleLoadDataEx(module: *mut CUmodule, image: *const c_void, count: c_uint,
+            options: *mut CUjit_option, values: *mut *mut c_void) -> CUresult;
+        fn cuModuleUnload(module: CUmodule) -> CUresult;
+        fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule,
+            name: *const c_char) -> CUresult;
+        fn cuModuleGetGlobal_v2(address: *mut CUdeviceptr, size: *mut usize, module: CUmodule,
+            name: *const c_char) -> CUresult;
+        fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute,
+            value: c_int) -> CUresult;
+        fn cuLaunchKernel(function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
+            block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,
+            stream: CUstream, parameters: *mut *mut c_void, extra: *mut *mut c_void) -> CUresult;
+
+        // Arrays and textures.
+        fn cuArrayCreate_v2(array: *mut CUarray, desc: *const CUDA_ARRAY_DESCRIPTOR) -> CUresult;
+        fn cuArrayDestroy(array: CUarray) -> CUresult;
+        fn cuTexObjectCreate(texture: *mut CUtexObject, resource: *const CUDA_RESOURCE_DESC,
+            sampler: *const CUDA_TEXTURE_DESC,
+            view: *const CUDA_RESOURCE_VIEW_DESC) -> CUresult;
+        fn cuTexObjectDestroy(texture: CUtexObject) -> CUresult;
+    }
+
+    optional {}
+}
