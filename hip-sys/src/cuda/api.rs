@@ -37,6 +37,12 @@ function_table! {
         fn cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, size: usize,
             stream: CUstream) -> CUresult;
         fn cuMemcpy3DAsync_v2(copy: *const CUDA_MEMCPY3D, stream: CUstream) -> CUresult;
+        fn cuMemsetD8Async(to: CUdeviceptr, value: u8, count: usize,
+            stream: CUstream) -> CUresult;
+        fn cuMemsetD16Async(to: CUdeviceptr, value: u16, count: usize,
+            stream: CUstream) -> CUresult;
+        fn cuMemsetD32Async(to: CUdeviceptr, value: u32, count: usize,
+            stream: CUstream) -> CUresult;
         fn cuMemsetD2D8Async(to: CUdeviceptr, pitch: usize, value: u8, width: usize, height: usize,
             stream: CUstream) -> CUresult;
         fn cuMemsetD2D16Async(to: CUdeviceptr, pitch: usize, value: u16, width: usize,

@@ -40,7 +40,9 @@ impl Bases {
             let args = &function[value].args;
             match function[value].op {
                 Op::Input(Input::Kernarg(offset)) => bases.offsets.push(offset),
-                Op::Phi | Op::Binary(Binary::Add | Binary::Sub | Binary::Or) => pending.extend(args),
+                Op::Phi | Op::Binary(Binary::Add | Binary::Sub | Binary::Or) => {
+                    pending.extend(args)
+                }
                 // A row times a pitch, and not an index times a size.
                 Op::Binary(Binary::Mul) if function.constant(args[1]).is_none() => {
                     pending.extend(args);

@@ -64,7 +64,8 @@ impl Formulas {
         let decisions = operands.map(|formula| self.decisions[formula.0 as usize]);
         let top = decisions[0].0.max(decisions[1].0).max(decisions[2].0);
         let given = |side: usize| {
-            [0, 1, 2].map(|i| if decisions[i].0 == top { decisions[i].1[side] } else { operands[i] })
+            [0, 1, 2]
+                .map(|i| if decisions[i].0 == top { decisions[i].1[side] } else { operands[i] })
         };
         let sides = [self.expand(given(0), budget)?, self.expand(given(1), budget)?];
         let answer = if sides[0] == sides[1] { sides[0] } else { self.intern((top, sides)) };

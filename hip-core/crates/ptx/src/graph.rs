@@ -91,7 +91,8 @@ fn dominator_tree(into: &[Vec<usize>]) -> Vec<usize> {
 
 /// The last block that every path to each block passes.
 pub(crate) fn dominators(function: &Function) -> Vec<BlockId> {
-    let edges = function.blocks.iter().map(|b| b.predecessors.iter().map(|id| id.index()).collect());
+    let edges =
+        function.blocks.iter().map(|b| b.predecessors.iter().map(|id| id.index()).collect());
     let parents = dominator_tree(&edges.collect::<Vec<_>>());
     parents.into_iter().map(|parent| BlockId(parent as u32)).collect()
 }
@@ -99,7 +100,8 @@ pub(crate) fn dominators(function: &Function) -> Vec<BlockId> {
 /// The first block that every path from each block to a `Return` passes, if there is one.
 pub(crate) fn joins(function: &Function) -> Vec<Option<BlockId>> {
     let returns = |id: BlockId| function[id].terminator == Terminator::Return;
-    let mut stack: Vec<_> = function.block_ids().filter(|&id| returns(id)).map(|id| (id, 0)).collect();
+    let mut stack: Vec<_> =
+        function.block_ids().filter(|&id| returns(id)).map(|id| (id, 0)).collect();
     let mut seen = vec![false; function.blocks.len()];
     let mut order = Vec::new();
     while let Some((id, next)) = stack.pop() {

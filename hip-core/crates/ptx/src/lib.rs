@@ -24,8 +24,6 @@ mod math;
 mod order;
 mod params;
 mod print;
-#[cfg(test)]
-mod testing;
 mod texture;
 
 use std::ffi::CStr;

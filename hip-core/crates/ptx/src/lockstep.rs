@@ -84,7 +84,8 @@ impl Syncs {
         });
         let entered: Vec<_> = entered.collect();
 
-        let mut syncs = Self { before: vec![false; function.nodes.len()], at_end: vec![false; count] };
+        let mut syncs =
+            Self { before: vec![false; function.nodes.len()], at_end: vec![false; count] };
         let mut unsynced = vec![0; count];
         let mut changed = true;
         while std::mem::take(&mut changed) {

@@ -109,12 +109,14 @@ impl Builder<'_> {
         let scaled = self.node(Op::Binary(Binary::Add), &[power, exponent]);
         let middle = self.with(Op::Float(Float::Sub), x, 1f32.to_bits());
         let distance = self.float(Float::Abs, &[middle]);
-        let ordinary = self.with(Op::Compare(Relation::Less, Number::F32), distance, 127f32.to_bits());
+        let ordinary =
+            self.with(Op::Compare(Relation::Less, Number::F32), distance, 127f32.to_bits());
         [ordinary, scaled, self.float(Float::Exp2, &[x])]
     }
 
     fn log2(&mut self, x: Value) -> [Value; 3] {
-        let above = self.with(Op::Binary(Binary::Sub), x, std::f32::consts::FRAC_1_SQRT_2.to_bits());
+        let above =
+            self.with(Op::Binary(Binary::Sub), x, std::f32::consts::FRAC_1_SQRT_2.to_bits());
         let exponent = self.with(Op::Binary(Binary::ShrS), above, 23);
         let scale = self.with(Op::Binary(Binary::And), above, !0 << 23);
         let mantissa = self.node(Op::Binary(Binary::Sub), &[x, scale]);
@@ -139,5 +141,58 @@ impl Builder<'_> {
         let error = self.float(Float::Fma, &[root, guess, minus_one]);
         let better = self.float(Float::Fma, &[error, half, guess]);
         [self.is_positive_normal(x), better, guess]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rdna::ir::{Block, Terminator, eval};
+
+    use super::*;
+
+    /// The worst error of `op`'s expansion in ulps, if the hardware's own answer is `off` by some.
+    fn worst_error(op: Float, off: i32, exact: fn(f64) -> f64) -> f64 {
+        let mut function = Function::default();
+        let x = graph::append(&mut function, Op::Const(0), &[], Type::B32);
+        let result = graph::append(&mut function, Op::Float(op), &[x], Type::B32);
+        let (predecessors, phis, body) = (Vec::new(), Vec::new(), vec![result]);
+        function.blocks.push(Block { predecessors, phis, body, terminator: Terminator::Return });
+        assert!(expand(&mut function));
+
+        let near_one = (0x3f30_0000..0x3fb8_0000).step_by(499);
+        let edges = [0.0, -0.0, -126.0, 127.99999, 128.0, f32::INFINITY].map(f32::to_bits);
+        let mut values = vec![0; function.nodes.len()];
+        let errors = (0..=u32::MAX).step_by(99_991).chain(near_one).chain(edges).map(|bits| {
+            let expected = exact(f32::from_bits(bits).into());
+            let rounded = expected as f32;
+            let ordinary = rounded.is_normal() && f32::from_bits(bits).is_normal();
+            values[x.index()] = bits.into();
+            for &value in &function.blocks[0].body {
+                let node = &function[value];
+                let args = [0, 1, 2].map(|i| node.args.get(i).map_or(0, |arg| values[arg.index()]));
+                let skew = if node.op == Op::Float(op) && ordinary { off.into() } else { 0 };
+                values[value.index()] =
+                    eval::lane(node.op, node.ty, args).unwrap().wrapping_add_signed(skew);
+            }
+            let got = f32::from_bits(values[result.index()] as u32);
+            if !rounded.is_normal() {
+                assert!(got == rounded || got.is_nan() && rounded.is_nan(), "{op:?} of {bits:#x}");
+                return 0.0;
+            }
+            let ulp = f32::from_bits(rounded.to_bits() & 0x7f80_0000) * f32::EPSILON;
+            (f64::from(got) - expected).abs() / f64::from(ulp)
+        });
+        errors.max_by(f64::total_cmp).unwrap()
+    }
+
+    #[test]
+    fn expansions_are_within_one_ulp_where_the_hardware_is_not() {
+        let errors = [
+            worst_error(Float::Exp2, 0, f64::exp2),
+            worst_error(Float::Log2, 1000, f64::log2),
+            worst_error(Float::ReciprocalSqrt, 2, |x| 1.0 / x.sqrt()),
+            worst_error(Float::ReciprocalSqrt, -2, |x| 1.0 / x.sqrt()),
+        ];
+        assert!(errors.iter().all(|&error| error <= 1.0), "{errors:?}");
     }
 }

@@ -61,7 +61,8 @@ fn merge_fences(function: &mut Function, body: &[Value], listens: bool) -> Vec<V
 fn mark_lds_polls(function: &mut Function) {
     let homes = graph::homes(function);
     for latch in function.block_ids() {
-        for header in function[latch].terminator.successors().into_iter().filter(|&to| to <= latch) {
+        for header in function[latch].terminator.successors().into_iter().filter(|&to| to <= latch)
+        {
             let blocks = &function.blocks[header.index()..=latch.index()];
             let body: Vec<_> = blocks.iter().flat_map(|block| &block.body).copied().collect();
             if body.iter().any(|&value| function[value].op == Op::Barrier) {
@@ -70,7 +71,8 @@ fn mark_lds_polls(function: &mut Function) {
             let mut varies = vec![false; function.nodes.len()];
             for value in body {
                 let moving = |function: &Function, arg: Value| {
-                    varies[arg.index()] || function[arg].op == Op::Phi && homes[arg.index()] >= header
+                    varies[arg.index()]
+                        || function[arg].op == Op::Phi && homes[arg.index()] >= header
                 };
                 let args = function[value].args.clone();
                 let moves = args.iter().any(|&arg| moving(function, arg));

@@ -25,7 +25,11 @@ pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {
     let (mut name, mut uuid, mut memory) = ([0u8; 256], CUuuid::default(), 0);
     // SAFETY: each call writes no more than the variable that it is given.
     unsafe {
-        check(api, "cuDeviceGetName", (api.cuDeviceGetName)(name.as_mut_ptr().cast(), 255, device))?;
+        check(
+            api,
+            "cuDeviceGetName",
+            (api.cuDeviceGetName)(name.as_mut_ptr().cast(), 255, device),
+        )?;
         check(api, "cuDeviceGetUuid", (api.cuDeviceGetUuid_v2)(&mut uuid, device))?;
         check(api, "cuDeviceTotalMem", (api.cuDeviceTotalMem_v2)(&mut memory, device))?;
     }

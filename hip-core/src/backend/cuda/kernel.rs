@@ -150,13 +150,8 @@ impl Translated {
         let shaped @ Shaped { program, .. } = self.shaped(block)?;
         let signature = dispatch.signature.expect("a code object describes its kernels");
         param.resize(signature.size().max(program.param_bytes()), 0);
-        let implicit = Implicit {
-            shared_base: rdna::LDS_APERTURE,
-            private_base: rdna::SCRATCH_APERTURE,
-            ..Implicit::default()
-        };
         // SAFETY: the core has validated the dispatch against this signature.
-        unsafe { signature.write(dispatch, &implicit, &mut param[..signature.size()]) };
+        unsafe { signature.write(dispatch, &Implicit::default(), &mut param[..signature.size()]) };
 
         let (lds_bytes, image) = (self.static_lds + dispatch.dynamic_shared, self.image.address);
         let starts = |axis: usize| (0..blocks[axis]).step_by(MAX_GRID_SIDE as usize);

@@ -53,7 +53,10 @@ pub(super) fn open() -> Result<Vec<Box<dyn Device>>> {
         }
     }
     if devices.is_empty() {
-        fail!(NoDevice, "none of the driver's {count} GPUs has compute capability {OLDEST} or more");
+        fail!(
+            NoDevice,
+            "none of the driver's {count} GPUs has compute capability {OLDEST} or more"
+        );
     }
     Ok(devices)
 }
@@ -84,7 +87,8 @@ impl Device for CudaDevice {
         if kind == MemoryKind::Device {
             return Ok(self.gpu.allocate(size)? as usize);
         }
-        let (mut address, flags) = (null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+        let (mut address, flags) =
+            (null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
         // SAFETY: it writes one pointer.
         unsafe { call!(self.gpu, cuMemHostAlloc(&mut address, size, flags)) }?;
         Ok(address.expose_provenance())

@@ -27,7 +27,9 @@ impl NativeModule {
         let mut values = [log.as_mut_ptr().cast::<c_void>(), without_provenance_mut(log.len() - 1)];
         let (image, options, values) = (image.as_ptr(), options.as_mut_ptr(), values.as_mut_ptr());
         // SAFETY: the image delimits itself, and the log has the stated size.
-        match unsafe { call!(gpu, cuModuleLoadDataEx(&mut module, image.cast(), 2, options, values)) } {
+        match unsafe {
+            call!(gpu, cuModuleLoadDataEx(&mut module, image.cast(), 2, options, values))
+        } {
             Ok(()) => Ok(Self { gpu, module: Handle(module) }),
             Err(error) if log[0] == 0 => Err(error),
             Err(error) => {

@@ -51,8 +51,12 @@ impl CudaQueue {
             // SAFETY: both ranges are live, and the device can reach them.
             return unsafe { call!(self.gpu, cuMemcpyAsync(to, from, width, self.stream.0)) };
         }
-        let mut copy =
-            CUDA_MEMCPY3D { WidthInBytes: width, Height: height, Depth: depth, ..Default::default() };
+        let mut copy = CUDA_MEMCPY3D {
+            WidthInBytes: width,
+            Height: height,
+            Depth: depth,
+            ..Default::default()
+        };
         let (to, from) = (side(transfer.to), side(transfer.from));
         (copy.dstMemoryType, copy.dstDevice, copy.dstArray) = (to.kind, to.address, to.array);
         (copy.srcMemoryType, copy.srcDevice, copy.srcArray) = (from.kind, from.address, from.array);
@@ -67,16 +71,23 @@ impl CudaQueue {
     /// # Safety
     /// The fill obeys the seam's contract.
     unsafe fn fill(&self, fill: &Fill) -> Result<()> {
-        let Fill { to, extent: [bytes, height, depth], pattern, element } = *fill;
-        let (gpu, stream, pitch, width) = (self.gpu, self.stream.0, to.pitch, bytes / element);
+        let Fill { to, extent: [bytes, height, depth], pattern: value, element } = *fill;
+        let (gpu, stream, pitch, count) = (self.gpu, self.stream.0, to.pitch, bytes / element);
         (0..depth).try_for_each(|slice| {
             let to = (to.address + slice * to.slice) as u64;
             // SAFETY: the slice is inside live memory, and aligned for its elements.
             unsafe {
-                match element {
-                    1 => call!(gpu, cuMemsetD2D8Async(to, pitch, pattern as _, width, height, stream)),
-                    2 => call!(gpu, cuMemsetD2D16Async(to, pitch, pattern as _, width, height, stream)),
-                    _ => call!(gpu, cuMemsetD2D32Async(to, pitch, pattern, width, height, stream)),
+                match (element, height) {
+                    (1, 1) => call!(gpu, cuMemsetD8Async(to, value as _, count, stream)),
+                    (2, 1) => call!(gpu, cuMemsetD16Async(to, value as _, count, stream)),
+                    (_, 1) => call!(gpu, cuMemsetD32Async(to, value, count, stream)),
+                    (1, n) => {
+                        call!(gpu, cuMemsetD2D8Async(to, pitch, value as _, count, n, stream))
+                    }
+                    (2, n) => {
+                        call!(gpu, cuMemsetD2D16Async(to, pitch, value as _, count, n, stream))
+                    }
+                    (_, n) => call!(gpu, cuMemsetD2D32Async(to, pitch, value, count, n, stream)),
                 }
             }
         })
@@ -123,7 +134,9 @@ impl Queue for CudaQueue {
                 Command::Copy(ref transfer) => self.copy(transfer),
                 Command::Fill(ref fill) => self.fill(fill),
                 Command::Record(marker) => call!(self.gpu, cuEventRecord(event(marker), stream)),
-                Command::Wait(marker) => call!(self.gpu, cuStreamWaitEvent(stream, event(marker), 0)),
+                Command::Wait(marker) => {
+                    call!(self.gpu, cuStreamWaitEvent(stream, event(marker), 0))
+                }
             }
         }?;
         self.submitted.store(index + 1, Release);

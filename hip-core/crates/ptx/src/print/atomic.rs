@@ -8,13 +8,19 @@ impl Printer<'_> {
     pub(super) fn atomic(&mut self, value: Value, op: Atomic, access: Access) {
         let (to, data, guard) = (self.reg(value), self.arg(value, 2), self.guard(value));
         let (address, bits) = (self.address(value, access), to.ty.bits());
-        let place = if access.space == Space::Lds { "relaxed.cta.shared" } else { "relaxed.sys.global" };
+        let place =
+            if access.space == Space::Lds { "relaxed.cta.shared" } else { "relaxed.sys.global" };
         self.clear(value, 1);
         let stem = match op {
-            Atomic::Swap => return emit!(self, "{guard}atom.{place}.exch.b{bits} {to}, {address}, {data}"),
+            Atomic::Swap => {
+                return emit!(self, "{guard}atom.{place}.exch.b{bits} {to}, {address}, {data}");
+            }
             Atomic::CompareSwap => {
                 let expected = self.arg(value, 3);
-                return emit!(self, "{guard}atom.{place}.cas.b{bits} {to}, {address}, {expected}, {data}");
+                return emit!(
+                    self,
+                    "{guard}atom.{place}.cas.b{bits} {to}, {address}, {expected}, {data}"
+                );
             }
             Atomic::Add => "add.u",
             Atomic::And => "and.b",

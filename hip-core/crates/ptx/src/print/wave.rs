@@ -9,12 +9,6 @@ use crate::params::{Field, RECIPROCAL_BITS};
 
 const AXES: [char; 3] = ['x', 'y', 'z'];
 
-/// The definition of an `amd_queue_t` that holds only what kernels read from it: the apertures.
-pub(super) fn queue() -> String {
-    let apertures = format!("{}, {}", rdna::LDS_APERTURE, rdna::SCRATCH_APERTURE);
-    format!(".global .align 64 .b32 queue[64] = {{{}{apertures}}};", "0, ".repeat(16))
-}
-
 impl Printer<'_> {
     pub(super) fn prologue(&mut self) {
         if self.program.plan.drops_idle_lanes && !self.program.shape.whole_waves {
@@ -64,6 +58,7 @@ impl Printer<'_> {
                 self.input(to, Input::KernargAddress);
                 emit!(self, "add.s64 {to}, {to}, {}", offset(Field::Packet));
             }
+            // gfx11 code needs nothing from the queue, which is all zeroes.
             Input::QueueAddress => emit!(self, "cvta.global.u64 {to}, queue"),
             Input::DispatchId => self.param(to, offset(Field::Id)),
             Input::ImageBase => self.param(to, offset(Field::Image)),

@@ -1,0 +1,36 @@
+//! Prints the PTX of a gfx1100 kernel, as it runs on aligned arguments.
+//!
+//! Usage: `ptx FILE [KERNEL [THREADS]]`, where `KERNEL` is any part of a name, and `THREADS` is the
+//! size of a one-row block. Each kernel is a module of its own, and starts with a comment.
+
+use std::error::Error;
+
+use ptx::{Launch, Program};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let mut args = std::env::args().skip(1);
+    let file = std::fs::read(args.next().ok_or("usage: ptx FILE [KERNEL [THREADS]]")?)?;
+    let wanted = args.next().unwrap_or_default();
+    let block = [args.next().map_or(Ok(256), |threads| threads.parse())?, 1, 1];
+
+    let object = code_object::select(&file, &code_object::Target::gfx1100())?;
+    let image = object.load(0)?;
+    let is_kernel = |name: &str| object.kernels().iter().any(|kernel| kernel.name == name);
+    let functions = object.functions().iter().filter(|symbol| !is_kernel(&symbol.name));
+    let functions: Vec<_> = functions.map(|symbol| symbol.offset).collect();
+    for kernel in object.kernels().iter().filter(|kernel| kernel.name.contains(&wanted)) {
+        let shape = Program::shape(block);
+        let source =
+            rdna::Source { image: &image, descriptor: kernel.descriptor, functions: &functions };
+        match rdna::translate(source, shape) {
+            Ok(translated) => {
+                let program = Program::new(translated, shape);
+                let launch = Launch { block, ..Launch::default() };
+                let variant = program.prepare(&launch, &mut vec![0; program.param_bytes()]);
+                println!("// {}\n{}", kernel.name, program.print(variant));
+            }
+            Err(error) => eprintln!("{}: {error}", kernel.name),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! What the passes decide, as the PTX shows it.
+
+mod support;
+
+use rdna::ir::Type::{B32, B64, Bool, Unit};
+use rdna::ir::*;
+use support::{Builder, access};
+
+const BLOCK: [u32; 3] = [64, 1, 1];
+
+/// The opcodes that start with any of `stems`, in order, each after `@` if it has a guard.
+fn opcodes(ptx: &str, stems: &[&str]) -> Vec<String> {
+    let opcode = |line: &str| {
+        let guard = if line.trim().starts_with('@') { "@" } else { "" };
+        let opcode =
+            line.split([' ', ';']).find(|word| !word.is_empty() && !word.starts_with('@'))?;
+        let wanted = stems.iter().any(|stem| opcode.starts_with(stem));
+        wanted.then(|| format!("{guard}{opcode}"))
+    };
+    ptx.lines().filter_map(opcode).collect()
+}
+
+/// `if (mask) { inside } after`, where `inside` gives a word that `after` gets as a phi.
+fn conditional(
+    inside: impl FnOnce(&mut Builder, Value) -> Value,
+    after: impl FnOnce(&mut Builder, Value, Value),
+) -> Vec<String> {
+    let mut b = Builder::new();
+    let (mask, all, zero) = (b.mask(), b.constant(Bool, 1), b.constant(B32, 0));
+    b.end(Terminator::Branch { condition: mask, any: BlockId(1), none: BlockId(2) });
+    let word = inside(&mut b, mask);
+    b.end(Terminator::Jump(BlockId(3)));
+    b.end(Terminator::Jump(BlockId(3)));
+    let phi = b.node(Op::Phi, B32, &[word, zero]);
+    after(&mut b, all, phi);
+    opcodes(&b.print(BLOCK, 0), &["vote.sync.any", "bar.", "st.", "ld.global"])
+}
+
+fn load(b: &mut Builder, mask: Value) -> Value {
+    let address = b.pointer();
+    let op = Op::Load(access(Space::Global, Width::Words(1)));
+    let words = b.node(op, Type::Words(1), &[mask, address]);
+    b.node(Op::Part(0), B32, &[words])
+}
+
+fn load_then_store(b: &mut Builder, mask: Value) -> Value {
+    let word = load(b, mask);
+    b.store(mask, word);
+    word
+}
+
+fn barrier(b: &mut Builder, _: Value, _: Value) {
+    b.node(Op::Barrier, Unit, &[]);
+}
+
+#[test]
+fn a_thread_takes_a_plain_branch_alone_and_needs_no_guard_there() {
+    assert_eq!(
+        conditional(load, Builder::store),
+        ["ld.global.b32", "bar.warp.sync", "st.global.b32"]
+    );
+}
+
+#[test]
+fn the_warp_votes_on_a_branch_around_accesses_that_rely_on_lockstep() {
+    assert_eq!(
+        conditional(load_then_store, barrier),
+        ["vote.sync.any.pred", "@ld.global.b32", "bar.warp.sync", "@st.global.b32", "bar.sync"]
+    );
+}
+
+#[test]
+fn a_thread_with_nothing_left_to_do_ends_instead_of_voting() {
+    assert_eq!(
+        conditional(load_then_store, |_, _, _| ()),
+        ["ld.global.b32", "bar.warp.sync", "st.global.b32"]
+    );
+}
+
+#[test]
+fn every_thread_stays_for_a_shuffle() {
+    let shuffle = |b: &mut Builder, mask| {
+        let lane = b.word(Input::LaneId);
+        let word = b.node(Op::Shuffle, B32, &[lane, lane]);
+        b.store(mask, word);
+        word
+    };
+    assert_eq!(conditional(shuffle, |_, _, _| ()), ["vote.sync.any.pred", "@st.global.b32"]);
+}
+
+#[test]
+fn every_thread_computes_a_uniform_value_that_picks_a_shuffles_lane() {
+    let uniform = |b: &mut Builder, _| b.word(Input::GroupId(0));
+    let shuffle = |b: &mut Builder, all, lane| {
+        let own = b.word(Input::LaneId);
+        let word = b.node(Op::Shuffle, B32, &[own, lane]);
+        b.store(all, word);
+    };
+    assert_eq!(conditional(uniform, shuffle), ["vote.sync.any.pred", "st.global.b32"]);
+    assert_eq!(conditional(uniform, Builder::store), ["st.global.b32"]);
+}
+
+#[test]
+fn a_thread_that_is_still_in_a_loop_is_known_to_be_active() {
+    let mut b = Builder::new();
+    let all = b.constant(Bool, 1);
+    b.end(Terminator::Jump(BlockId(1)));
+    let exec = b.node(Op::Phi, Bool, &[all]);
+    load(&mut b, exec);
+    let more = b.mask();
+    let next = b.node(Op::Binary(Binary::And), Bool, &[exec, more]);
+    b.function[exec].args.push(next);
+    b.end(Terminator::Branch { condition: next, any: BlockId(2), none: BlockId(3) });
+    b.end(Terminator::Jump(BlockId(1)));
+    barrier(&mut b, all, all);
+    assert_eq!(opcodes(&b.print(BLOCK, 0), &["vote", "and.pred", "ld.global"]), ["ld.global.b32"]);
+}
+
+#[test]
+fn a_wide_load_is_as_wide_as_the_argument_and_the_offset_allow() {
+    let loads = |pointer, offset| {
+        let mut b = Builder::new();
+        let (all, base, lane) = (b.constant(Bool, 1), b.pointer(), b.word(Input::LaneId));
+        let (index, size) =
+            (b.node(Op::Unary(Unary::ZeroExtend), B64, &[lane]), b.constant(B64, 16));
+        let bytes = b.node(Op::Binary(Binary::Mul), B64, &[index, size]);
+        let address = b.node(Op::Binary(Binary::Add), B64, &[base, bytes]);
+        let access = Access { offset, ..access(Space::Global, Width::Words(4)) };
+        b.node(Op::Load(access), Type::Words(4), &[all, address]);
+        opcodes(&b.print(BLOCK, pointer), &["ld.global", "bra"])
+    };
+    assert_eq!(loads(0x100, 0), ["ld.global.v4.b32"]);
+    assert_eq!(loads(0x108, 0), ["ld.global.v2.b32"; 2]);
+    assert_eq!(loads(0x100, 4), ["ld.global.b32", "ld.global.v2.b32", "ld.global.b32"]);
+    assert_eq!(loads(0x101, 0)[..2], ["@bra", "ld.global.v4.b32"]);
+    assert_eq!(loads(0x100, 2)[..2], ["@bra", "ld.global.v4.b32"]);
+}
+
+#[test]
+fn fences_are_as_few_and_as_narrow_as_will_do() {
+    let [release, workgroup, device] =
+        [Fence::Release, Fence::AcquireWorkgroup, Fence::AcquireDevice].map(Op::Fence);
+    let printed = |ops: &[Op]| {
+        let mut b = Builder::new();
+        for &op in ops {
+            b.node(op, Unit, &[]);
+        }
+        opcodes(&b.print(BLOCK, 0), &["fence", "bar.sync"])
+    };
+    let system = "fence.acq_rel.sys";
+    assert_eq!(printed(&[release, Op::Barrier, workgroup]), ["bar.sync"]);
+    assert_eq!(printed(&[release, workgroup]), ["fence.acq_rel.cta"]);
+    assert_eq!(printed(&[release]), [system]);
+    assert_eq!(printed(&[release, device, workgroup]), [system]);
+    assert_eq!(printed(&[release, Op::Barrier, device]), [system, "bar.sync", system]);
+}
+
+#[test]
+fn a_loop_that_polls_lds_reads_it_every_time() {
+    let mut b = Builder::new();
+    let (all, address) = (b.constant(Bool, 1), b.constant(B32, 8));
+    b.end(Terminator::Jump(BlockId(1)));
+    let words =
+        b.node(Op::Load(access(Space::Lds, Width::Words(1))), Type::Words(1), &[all, address]);
+    let flag = b.node(Op::Part(0), B32, &[words]);
+    let unset = b.node(Op::Compare(Relation::Equal, Number::U32), Bool, &[flag, address]);
+    b.end(Terminator::Branch { condition: unset, any: BlockId(1), none: BlockId(2) });
+    assert_eq!(opcodes(&b.print(BLOCK, 0), &["ld."]), ["ld.volatile.shared.b32"]);
+}
