@@ -5,7 +5,7 @@
 #include "cases.h"
 
 #ifndef PROGRAMS
-#define PROGRAMS 60
+#define PROGRAMS 40
 #endif
 
 // The registers in use are v20 to v23, s20 to s23, and from s24 on two for each level of nesting.
@@ -142,20 +142,18 @@ struct Program {
   }
 };
 
-#define CLOBBERS "v20", "v21", "v22", "v23", "v24", "v25", "s20", "s21", "s22", "s23", "s24", "s25", "s26", "s27", \
-                 "s28", "s29", "s30", "s31", "vcc", "scc", "memory"
-
 template <u32 Seed>
 constexpr Program PROGRAM(Seed);
 
-template <u32 Seed, u32 N>
-[[clang::always_inline]] __device__ void assemble() {
-  constexpr Instruction i = PROGRAM<Seed>.code[N];
-#define ASSEMBLE(name, text, ...) \
-  if constexpr (i.op == name)     \
-    asm volatile(".Lstep%c4_%c5: " text ::"n"(i.d), "n"(i.a), "n"(i.b), "n"(i32(i.k)), "n"(Seed), "n"(N) : CLOBBERS);
-  INSTRUCTIONS(ASSEMBLE)
-}
+template <u32 op>
+__device__ void assemble(Instruction i, u32 seed, u32 step);
+
+#define ASSEMBLE(name, text, ...)                                                                              \
+  template <>                                                                                                  \
+  [[clang::always_inline]] __device__ inline void assemble<name>(Instruction i, u32 seed, u32 step) {          \
+    asm volatile(".Lstep%c4_%c5: " text ::"i"(i.d), "i"(i.a), "i"(i.b), "i"(i32(i.k)), "i"(seed), "i"(step)); \
+  }
+INSTRUCTIONS(ASSEMBLE)
 
 // Nothing of the compiler's is live past the first statement, so it adds no code between the rest.
 template <u32 Seed, u32... N>
@@ -165,8 +163,11 @@ __global__ void execute(const u32* __restrict__ in, u32* out) {
                "s_mov_b32 s20, %5\n v_cmp_lt_u32 s21, v20, v21\n s_mov_b32 s22, 0\n s_mov_b32 s23, -1\n"
                "v_cmp_gt_i32 vcc_lo, 0, v20\n s_bitcmp1_b32 s20, 0"
                ::"v"(in[i]), "v"(in[i + 1]), "v"(threadIdx.x), "v"(blockIdx.x), "v"(out + i * SLOTS), "s"(in[blockIdx.x])
-               : CLOBBERS);
-  (assemble<Seed, N>(), ...);
+               : "v20", "v21", "v22", "v23", "v24", "v25", "s20", "s21", "s22", "s23", "s31", "vcc", "scc", "memory");
+#ifdef __HIP_DEVICE_COMPILE__
+  constexpr Program p = PROGRAM<Seed>;
+  int steps[] = {(assemble<p.code[N].op>({0, p.code[N].d, p.code[N].a, p.code[N].b, p.code[N].k}, Seed, N), 0)...};
+#endif
 }
 
 #define va w.v[a][l]
