@@ -28,6 +28,8 @@ macro_rules! variables {
 variables! {
     /// Which back end to use.
     backend: Choice = "HIP_BACKEND", Choice::Auto, |text| Ok(Choice::parse(text));
+    /// How many software GPUs there are.
+    soft_devices: usize = "HIP_SOFT_DEVICES", 1, device_count;
     /// Whether every allocation must be the driver's own, so that it can check accesses to the byte.
     check: bool = "HIP_CHECK", false, switch;
 }
@@ -53,6 +55,10 @@ impl Choice {
 
 /// A value, or what was expected instead.
 type Parsed<T> = Result<T, &'static str>;
+
+fn device_count(text: &str) -> Parsed<usize> {
+    text.parse().ok().filter(|&count| count <= 64).ok_or("a number from 0 to 64")
+}
 
 fn switch(text: &str) -> Parsed<bool> {
     match text {

@@ -37,6 +37,8 @@ impl BackendKind {
             Self::Rocr => rocr::open_system(),
             #[cfg(feature = "cuda")]
             Self::Cuda => super::cuda::open(),
+            #[cfg(feature = "soft")]
+            Self::Soft => rocr::open(soft_gpu::api(crate::config::CONFIG.soft_devices)),
             #[allow(unreachable_patterns, reason = "it depends on the features")]
             _ => fail!(NoDevice, "this build lacks the `{self}` feature"),
         }
