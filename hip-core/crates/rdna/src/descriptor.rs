@@ -48,6 +48,11 @@ impl Descriptor {
         self.properties & 1 << 10 != 0
     }
 
+    /// The MODE register when a wave starts: rounding, denormals, then the DX10 and IEEE flags.
+    pub(crate) fn mode(&self) -> u32 {
+        self.rsrc1 >> 12 & 0xff | (self.rsrc1 >> 21 & 1) << 8 | (self.rsrc1 >> 23 & 1) << 9
+    }
+
     /// Whether the kernel needs a stack beyond `scratch_bytes`.
     pub fn has_dynamic_stack(&self) -> bool {
         self.properties & 1 << 11 != 0

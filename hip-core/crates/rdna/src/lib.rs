@@ -4,10 +4,15 @@
 
 #![forbid(unsafe_code)]
 
+mod build;
+mod decode;
 mod descriptor;
 mod facts;
 pub mod ir;
+mod lift;
+mod optimize;
 
+pub use decode::identify;
 pub use descriptor::Descriptor;
 pub use facts::{Class, Facts};
 
@@ -88,7 +93,32 @@ pub enum Error {
 }
 
 /// Translates a kernel, with all that it calls, for launches of one shape.
-pub fn translate(source: Source<'_>, _shape: Shape) -> Result<Kernel, Error> {
-    Descriptor::read(source.image, source.descriptor)?;
-    Err(Error::Descriptor { offset: source.descriptor, problem: "no instruction is lifted" })
+pub fn translate(source: Source<'_>, shape: Shape) -> Result<Kernel, Error> {
+    let descriptor = Descriptor::read(source.image, source.descriptor)?;
+    let refuse = |problem| Err(Error::Descriptor { offset: source.descriptor, problem });
+    if !descriptor.is_wave32() {
+        return refuse("it asks for waves of 64 lanes, which are not implemented");
+    }
+    if descriptor.mode() & 0xf != 0 {
+        return refuse("it asks for a rounding other than to nearest, which is not implemented");
+    }
+    let mut unguessable = rustc_hash::FxHashSet::default();
+    loop {
+        let lifted = lift::lift(source, &descriptor, shape, &unguessable);
+        let mut function = optimize::optimize(lifted.function, &descriptor, shape);
+        let reachable = optimize::cfg::link(&mut function);
+        let unproved = lifted.guesses.iter().filter(|(_, wrong)| reachable.contains(wrong));
+        let known = unguessable.len();
+        unguessable.extend(unproved.map(|&(offset, _)| offset));
+        if unguessable.len() > known {
+            continue;
+        }
+        if let Some((_, error)) = lifted.failures.into_iter().find(|(id, _)| reachable.contains(id))
+        {
+            return Err(error);
+        }
+        let function = optimize::finish(function, &lifted.sites, shape);
+        function.verify().map_err(Error::Invalid)?;
+        return Ok(Kernel { descriptor, facts: Facts::of(&function, shape), function });
+    }
 }

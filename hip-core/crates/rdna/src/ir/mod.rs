@@ -8,6 +8,7 @@
 pub mod eval;
 mod op;
 mod print;
+mod verify;
 
 use std::ops::{Index, IndexMut};
 
@@ -157,6 +158,25 @@ impl Terminator {
             _ => None,
         }
     }
+
+    pub(crate) fn operand_mut(&mut self) -> Option<&mut Value> {
+        match self {
+            Self::Branch { condition: value, .. } | Self::Switch { key: value, .. } => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn retarget(&mut self, map: impl Fn(BlockId) -> BlockId) {
+        match self {
+            Self::Jump(target) => *target = map(*target),
+            Self::Branch { any, none, .. } => (*any, *none) = (map(*any), map(*none)),
+            Self::Switch { cases, default, .. } => {
+                cases.iter_mut().for_each(|case| case.1 = map(case.1));
+                *default = map(*default);
+            }
+            Self::Return | Self::Trap { .. } => {}
+        }
+    }
 }
 
 /// Straight-line code.
@@ -170,6 +190,13 @@ pub struct Block {
     pub body: Vec<Value>,
     /// What comes next.
     pub terminator: Terminator,
+}
+
+impl Block {
+    /// A block that does nothing but end.
+    pub fn new(terminator: Terminator) -> Self {
+        Self { predecessors: Vec::new(), phis: Vec::new(), body: Vec::new(), terminator }
+    }
 }
 
 /// A kernel with all that it calls.
@@ -189,6 +216,12 @@ impl Function {
     /// The ids of all blocks, in order.
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
         (0..self.blocks.len() as u32).map(BlockId)
+    }
+
+    /// Adds a node, which is in no block yet.
+    pub fn push(&mut self, node: Node) -> Value {
+        self.nodes.push(node);
+        Value(self.nodes.len() as u32 - 1)
     }
 
     /// The bits of `value`, if it is a constant.

@@ -1,5 +1,7 @@
 //! The operations of the IR. Each one's doc lists its arguments in order.
 
+use super::Type;
+
 /// What a [`Node`](super::Node) does.
 ///
 /// Pure operations are total: they run in all lanes, on any input, and never trap. Only the
@@ -106,6 +108,18 @@ pub enum Input {
     DispatchId,
     /// `B64`: the global address at which the image is loaded.
     ImageBase,
+}
+
+impl Input {
+    /// The type of the value.
+    pub fn ty(self) -> Type {
+        match self {
+            Self::Live => Type::Bool,
+            Self::LaneId | Self::LocalId(_) | Self::GroupId(_) => Type::B32,
+            Self::Kernarg(_) | Self::Packet(_) => Type::B32,
+            _ => Type::B64,
+        }
+    }
 }
 
 /// An integer operation on one value.

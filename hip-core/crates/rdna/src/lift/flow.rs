@@ -1,0 +1,288 @@
+//! Finds a kernel's blocks by following its branches and calls.
+//!
+//! Each call gets its own copy of the callee, so that what the caller knows carries into it. Where
+//! that can't go on (recursion, pointers to functions, too much code) callers share a copy, and its
+//! return switches on the return address. The stack is in scratch memory, so nothing more is needed.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::decode::{Fields, Instruction, Scalar, decode, operand};
+use crate::ir::{Block, BlockId, Terminator, Trap, Value};
+use crate::{Error, Source};
+
+/// Past this many instructions, callees are no longer copied.
+const COPY_BUDGET: usize = 30_000;
+
+/// The register in which the calling convention passes the return address.
+const RETURN_ADDRESS: u32 = 30;
+
+/// Stands for a terminator's operand until its block is lifted.
+const UNKNOWN: Value = Value(u32::MAX);
+
+/// The blocks of a kernel, before they are lifted.
+#[derive(Default)]
+pub(super) struct Flow {
+    pub(super) blocks: Vec<Block>,
+    /// The instructions of each block.
+    pub(super) code: Vec<Vec<Instruction>>,
+    /// The made-up offset that the call which ends a block leaves as its return address.
+    pub(super) return_keys: FxHashMap<BlockId, u32>,
+    /// Blocks that can't be decoded.
+    pub(super) failures: Vec<(BlockId, Error)>,
+    /// The offset of each indirect jump whose target was guessed, and where a wrong guess leads.
+    pub(super) guesses: Vec<(u32, BlockId)>,
+}
+
+enum Control {
+    Next,
+    Jump(u32),
+    Branch(u32),
+    /// A call to this offset, or else through a register.
+    Call(Option<u32>),
+    Indirect,
+    End(Terminator),
+}
+
+fn control(instruction: &Instruction) -> Control {
+    let Fields::Scalar(Scalar { immediate, .. }) = instruction.fields else { return Control::Next };
+    let target = instruction.next.wrapping_add_signed(4 * i32::from(immediate as i16));
+    let trap = |cause| Control::End(Terminator::Trap { cause, origin: instruction.offset });
+    match instruction.opcode.stem.as_str() {
+        "branch" => Control::Jump(target),
+        // The others test for a debugger, and there is none.
+        stem if stem.starts_with("cbranch") && !stem.contains("cdbg") => Control::Branch(target),
+        "call" => Control::Call(Some(target)),
+        "swappc" => Control::Call(None),
+        "setpc" => Control::Indirect,
+        "endpgm" => Control::End(Terminator::Return),
+        // Trap 3 is a breakpoint.
+        "trap" if immediate != 3 => trap(Trap::Abort),
+        "sethalt" if immediate & 1 != 0 => trap(Trap::Abort),
+        "code_end" => trap(Trap::WildJump),
+        _ => Control::Next,
+    }
+}
+
+/// One copy of a function.
+#[derive(Default)]
+struct Copy {
+    entry: u32,
+    /// The copy whose call made this one.
+    creator: Option<usize>,
+    /// The blocks that its callers go on in, by return address.
+    continuations: Vec<(u32, BlockId)>,
+    /// The blocks that return from it.
+    returns: Vec<BlockId>,
+}
+
+struct Explorer<'a> {
+    source: Source<'a>,
+    unguessable: &'a FxHashSet<u32>,
+    decoded: FxHashMap<u32, Result<Instruction, Error>>,
+    /// The offsets that something jumps to.
+    labels: FxHashSet<u32>,
+    /// The register and the offset that each `s_getpc_b64` and its addition compute.
+    addresses: BTreeMap<u32, (u32, u32)>,
+    copies: Vec<Copy>,
+    ids: FxHashMap<(usize, u32), BlockId>,
+    pending: Vec<(BlockId, usize, u32)>,
+    size: usize,
+    flow: Flow,
+}
+
+/// The blocks reachable from `entry`. The indirect jumps at the offsets in `unguessable` may lead
+/// to any function.
+pub(super) fn explore(source: Source<'_>, entry: u32, unguessable: &FxHashSet<u32>) -> Flow {
+    let mut explorer = Explorer {
+        source,
+        unguessable,
+        decoded: FxHashMap::default(),
+        labels: FxHashSet::default(),
+        addresses: BTreeMap::new(),
+        copies: vec![Copy { entry, ..Copy::default() }],
+        ids: FxHashMap::default(),
+        pending: Vec::new(),
+        size: 0,
+        flow: Flow::default(),
+    };
+    let start = explorer.add(Terminator::Return);
+    explorer.flow.blocks[start.index()].terminator = Terminator::Jump(explorer.block(0, entry));
+    while let Some((id, copy, offset)) = explorer.pending.pop() {
+        explorer.scan(offset);
+        explorer.flow.blocks[id.index()].terminator = explorer.fill(id, copy, offset);
+    }
+    for Copy { mut continuations, returns, .. } in explorer.copies {
+        let Some((_, default)) = continuations.pop() else { continue };
+        for id in returns {
+            explorer.flow.blocks[id.index()].terminator = match &continuations[..] {
+                [] => Terminator::Jump(default),
+                cases => Terminator::Switch { key: UNKNOWN, cases: cases.to_vec(), default },
+            };
+        }
+    }
+    explorer.flow
+}
+
+impl Explorer<'_> {
+    fn add(&mut self, terminator: Terminator) -> BlockId {
+        self.flow.blocks.push(Block::new(terminator));
+        self.flow.code.push(Vec::new());
+        BlockId(self.flow.blocks.len() as u32 - 1)
+    }
+
+    /// The block that starts at `offset` in a copy.
+    fn block(&mut self, copy: usize, offset: u32) -> BlockId {
+        if let Some(&id) = self.ids.get(&(copy, offset)) {
+            return id;
+        }
+        let id = self.add(Terminator::Return);
+        self.ids.insert((copy, offset), id);
+        self.pending.push((id, copy, offset));
+        id
+    }
+
+    /// Decodes all that direct branches reach from `start`, so that its labels are known.
+    fn scan(&mut self, start: u32) {
+        let mut offsets = vec![start];
+        while let Some(offset) = offsets.pop() {
+            if self.decoded.contains_key(&offset) {
+                continue;
+            }
+            let decoded = decode(self.source.image, offset);
+            if let Ok(instruction) = &decoded {
+                self.addresses.extend(self.address_from(instruction).map(|found| (offset, found)));
+                let control = control(instruction);
+                if let Control::Jump(target) | Control::Branch(target) = control {
+                    self.labels.insert(target);
+                    offsets.push(target);
+                }
+                if let Control::Next | Control::Branch(_) | Control::Call(_) = control {
+                    offsets.push(instruction.next);
+                }
+            }
+            self.decoded.insert(offset, decoded);
+        }
+    }
+
+    fn address_from(&self, getpc: &Instruction) -> Option<(u32, u32)> {
+        let (Fields::Scalar(pc), "getpc") = (&getpc.fields, getpc.opcode.stem.as_str()) else {
+            return None;
+        };
+        let after = |previous: &Instruction| decode(self.source.image, previous.next).ok();
+        std::iter::successors(after(getpc), after).take(3).find_map(|add| match add.fields {
+            Fields::Scalar(Scalar { src, literal, .. })
+                if add.opcode.name == "s_add_u32" && src == [pc.dst, operand::LITERAL] =>
+            {
+                Some((pc.dst, getpc.next.wrapping_add(literal)))
+            }
+            _ => None,
+        })
+    }
+
+    /// Collects a block's instructions, and gives its terminator.
+    fn fill(&mut self, id: BlockId, copy: usize, mut offset: u32) -> Terminator {
+        loop {
+            let instruction = match &self.decoded[&offset] {
+                Ok(instruction) => instruction.clone(),
+                Err(error) => {
+                    self.flow.failures.push((id, error.clone()));
+                    return Terminator::Return;
+                }
+            };
+            self.flow.code[id.index()].push(instruction.clone());
+            self.size += 1;
+            offset = instruction.next;
+            return match control(&instruction) {
+                Control::Next if !self.labels.contains(&offset) => continue,
+                Control::Next => Terminator::Jump(self.block(copy, offset)),
+                Control::Jump(target) => Terminator::Jump(self.block(copy, target)),
+                Control::Branch(target) => {
+                    let (taken, next) = (self.block(copy, target), self.block(copy, offset));
+                    let if_set =
+                        ["nz", "1"].iter().any(|end| instruction.opcode.name.ends_with(end));
+                    let (any, none) = if if_set { (taken, next) } else { (next, taken) };
+                    Terminator::Branch { condition: UNKNOWN, any, none }
+                }
+                Control::Call(target) => self.call(id, copy, &instruction, target),
+                Control::Indirect => self.jump(id, copy, &instruction),
+                Control::End(terminator) => terminator,
+            };
+        }
+    }
+
+    fn call(
+        &mut self,
+        id: BlockId,
+        copy: usize,
+        call: &Instruction,
+        direct: Option<u32>,
+    ) -> Terminator {
+        let key = 1 << 31 | id.0;
+        self.flow.return_keys.insert(id, key);
+        let continuation = (key, self.block(copy, call.next));
+        let shares = self.unguessable.contains(&call.offset) || self.size > COPY_BUDGET;
+        let enter = |this: &mut Self, entry: u32| {
+            let mut callers = std::iter::successors(Some(copy), |&copy| this.copies[copy].creator);
+            let fits = |&index: &usize| this.copies[index].entry == entry;
+            let shared =
+                if shares { (0..this.copies.len()).find(fits) } else { callers.find(fits) };
+            let callee = shared.unwrap_or_else(|| {
+                this.copies.push(Copy { entry, creator: Some(copy), ..Copy::default() });
+                this.copies.len() - 1
+            });
+            this.copies[callee].continuations.push(continuation);
+            this.block(callee, entry)
+        };
+        match direct {
+            Some(entry) => Terminator::Jump(enter(self, entry)),
+            None => self.switch(call, enter),
+        }
+    }
+
+    /// A return, a tail call, or a branch too long for `s_branch`.
+    fn jump(&mut self, id: BlockId, copy: usize, jump: &Instruction) -> Terminator {
+        let mut just_before = self.addresses.range(jump.offset.saturating_sub(32)..jump.offset);
+        if register(jump) == RETURN_ADDRESS
+            && just_before.all(|(_, found)| found.0 != RETURN_ADDRESS)
+        {
+            self.copies[copy].returns.push(id);
+            return Terminator::Trap { cause: Trap::WildJump, origin: jump.offset };
+        }
+        self.switch(jump, |this, target| this.block(copy, target))
+    }
+
+    /// A switch over the places that `jump` may lead to. A guess is safe, because the caller tries
+    /// again without it unless the optimiser proves it.
+    fn switch(
+        &mut self,
+        jump: &Instruction,
+        enter: impl Fn(&mut Self, u32) -> BlockId,
+    ) -> Terminator {
+        let default = self.add(Terminator::Trap { cause: Trap::WildJump, origin: jump.offset });
+        let functions = self.source.functions;
+        let mut targets: Vec<u32> = if self.unguessable.contains(&jump.offset) {
+            functions.iter().filter_map(|&offset| offset.try_into().ok()).collect()
+        } else {
+            self.flow.guesses.push((jump.offset, default));
+            let earlier = || self.addresses.range(..jump.offset).rev().map(|(_, &found)| found);
+            let guess = earlier().find(|&(held_in, _)| held_in == register(jump));
+            let guess =
+                guess.or_else(|| earlier().find(|found| functions.contains(&found.1.into())));
+            guess.map(|(_, target)| target).into_iter().collect()
+        };
+        targets.sort_unstable();
+        targets.dedup();
+        let cases = targets.into_iter().map(|target| (target, enter(self, target))).collect();
+        Terminator::Switch { key: UNKNOWN, cases, default }
+    }
+}
+
+/// The register that holds an indirect jump's target.
+fn register(jump: &Instruction) -> u32 {
+    match jump.fields {
+        Fields::Scalar(scalar) => scalar.src[0],
+        _ => operand::NULL,
+    }
+}

@@ -1,0 +1,57 @@
+//! The instructions of the local data share.
+
+use super::Lifter;
+use super::memory::{Place, atomic_of, width_of};
+use crate::build::Expr;
+use crate::decode::operand::M0;
+use crate::decode::{Lds, Opcode};
+use crate::ir::{Input, Space};
+
+impl<'a> Lifter<'a> {
+    pub(super) fn lds(&self, opcode: &Opcode, fields: &Lds) {
+        if fields.gds {
+            self.refuse("the global data share is not implemented");
+        } else if opcode.stem != "nop" {
+            let lifted =
+                self.crossbar(&opcode.stem, fields).or_else(|| self.lds_access(opcode, fields));
+            lifted.unwrap_or_else(|| self.unimplemented());
+        }
+    }
+
+    fn lds_access(&self, opcode: &Opcode, fields: &Lds) -> Option<()> {
+        let (stem, format) = (opcode.stem.as_str(), opcode.source);
+        let width = width_of(format);
+        let address: Expr<'a> = match stem.ends_with("addtid") {
+            true => (self.read(M0) & 0xffff) + (self.builder.input(Input::LaneId) << 2),
+            false => self.read(fields.address),
+        };
+        let step = width.bytes() * if stem.contains("stride64") { 64 } else { 1 };
+        let offsets = match stem.contains("2addr") {
+            true => vec![(fields.offset & 0xff) * step, (fields.offset >> 8) * step],
+            false => vec![fields.offset],
+        };
+        let destinations = (fields.dst..).step_by(width.words().into());
+        for ((offset, data), dst) in offsets.into_iter().zip(fields.data).zip(destinations) {
+            let place = Place {
+                space: Space::Lds,
+                lanes: self.exec(),
+                address,
+                offset: offset as i32,
+                coherent: false,
+            };
+            match stem.split('_').next()? {
+                "load" => self.write_loaded(stem, dst, &self.load(place, width)),
+                "store" => self.store(place, width, data, stem.ends_with("_hi")),
+                _ if stem.contains("gs_reg") => return None,
+                name => {
+                    let atomic = atomic_of(name, format, self.read_as(format.ty(), data))?;
+                    let old = self.atomic(place, atomic, fields.data[1]);
+                    if stem.contains("rtn") {
+                        self.write(dst, old);
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+}

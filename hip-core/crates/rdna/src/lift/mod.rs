@@ -1,0 +1,217 @@
+//! What each instruction means, written once, as IR.
+//!
+//! The lifter follows the hardware literally: a vector write is a merge under EXEC, and a lane mask
+//! in an SGPR is a ballot. It is the optimiser that finds out how little of this is needed.
+
+mod compare;
+mod convert;
+mod float;
+mod flow;
+mod image;
+mod integer;
+mod lanes;
+mod lds;
+mod memory;
+mod packed;
+mod registers;
+mod scalar;
+mod vector;
+
+use std::cell::{Cell, RefCell};
+
+use registers::{MODE, REGISTERS, SCC};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::build::{Builder, Expr};
+use crate::decode::{Fields, Instruction, operand};
+use crate::ir::{BlockId, Function, Input, Op, Type, Value};
+use crate::optimize::{Site, cfg};
+use crate::{Descriptor, Error, Shape, Source};
+
+/// A kernel in SSA form, not yet optimised.
+pub(crate) struct Lifted {
+    /// Its nodes' origins are indices into `sites`.
+    pub(crate) function: Function,
+    pub(crate) sites: Vec<Site>,
+    /// Blocks that can't run. They count only if the optimiser leaves them reachable.
+    pub(crate) failures: Vec<(BlockId, Error)>,
+    /// The offset of each indirect jump whose target was guessed, and where a wrong guess leads.
+    pub(crate) guesses: Vec<(u32, BlockId)>,
+}
+
+/// The state of a wave between two instructions.
+struct Lifter<'a> {
+    builder: &'a Builder,
+    /// By operand code, with [`SCC`] and [`MODE`] in codes that name no register.
+    registers: Vec<Value>,
+    /// An instruction reads all its operands before its writes take effect.
+    writes: RefCell<Vec<(u32, Value)>>,
+    /// The effects of the current block.
+    effects: RefCell<Vec<Value>>,
+    /// Why the current instruction can't be lifted.
+    problem: Cell<Option<&'static str>>,
+    /// For a carry or a borrow: the two words it came from, and whether they were subtracted.
+    carries: RefCell<FxHashMap<Value, ([Value; 2], bool)>>,
+    /// The value that [`MODE`] starts with, and whether any instruction changes it.
+    first_mode: u32,
+    mode_changes: bool,
+}
+
+/// Lifts a kernel. The indirect jumps at the offsets in `unguessable` may lead to any function.
+pub(crate) fn lift(
+    source: Source<'_>,
+    descriptor: &Descriptor,
+    shape: Shape,
+    unguessable: &FxHashSet<u32>,
+) -> Lifted {
+    let flow = flow::explore(source, descriptor.entry, unguessable);
+    let mut failures = flow.failures;
+    let builder = Builder::default();
+    builder.function_mut().blocks = flow.blocks;
+    let order = cfg::link(&mut builder.function_mut());
+    let sets_mode = |instruction: &Instruction| {
+        ["denorm_mode", "setreg", "setreg_imm32"].contains(&instruction.opcode.stem.as_str())
+    };
+    let mut lifter = Lifter {
+        builder: &builder,
+        registers: vec![builder.undefined(Type::B32).value; REGISTERS],
+        writes: RefCell::default(),
+        effects: RefCell::default(),
+        problem: Cell::new(None),
+        carries: RefCell::default(),
+        first_mode: descriptor.mode(),
+        mode_changes: flow.code.iter().flatten().any(sets_mode),
+    };
+    lifter.start(descriptor, shape);
+
+    let mut sites = vec![Site { offset: descriptor.entry, block: BlockId::ENTRY }];
+    let mut exits: Vec<Option<Vec<Value>>> = vec![None; flow.code.len()];
+    let mut phis = Vec::new();
+    for &id in &order {
+        lifter.enter(id, &exits, &mut phis);
+        for instruction in &flow.code[id.index()] {
+            builder.origin.set(sites.len() as u32);
+            sites.push(Site { offset: instruction.offset, block: id });
+            let operand = lifter.lift(instruction, flow.return_keys.get(&id).copied());
+            if let (Some(value), Some(slot)) =
+                (operand, builder.function_mut()[id].terminator.operand_mut())
+            {
+                *slot = value.value;
+            }
+            if let Some(problem) = lifter.problem.take() {
+                let (name, offset) = (instruction.opcode.name.to_owned(), instruction.offset);
+                failures.push((id, Error::Unsupported { name, offset, problem }));
+            }
+        }
+        builder.function_mut()[id].body = lifter.effects.take();
+        exits[id.index()] = Some(lifter.registers.clone());
+    }
+
+    let mut function = builder.finish();
+    for (block, register, phi) in phis {
+        let exits =
+            function[block].predecessors.iter().filter_map(|from| exits[from.index()].as_ref());
+        function[phi].args = exits.map(|registers| registers[register]).collect();
+    }
+    Lifted { function, sites, failures, guesses: flow.guesses }
+}
+
+impl<'a> Lifter<'a> {
+    /// Sets the registers as the hardware does when it starts a wave.
+    fn start(&mut self, descriptor: &Descriptor, shape: Shape) {
+        let builder = self.builder;
+        let address = |input| vec![builder.input(input).low(), builder.input(input).high()];
+        let user = [
+            vec![builder.word(0); 4],
+            address(Input::PacketAddress),
+            address(Input::QueueAddress),
+            address(Input::KernargAddress),
+            address(Input::DispatchId),
+            vec![builder.word(0); 2],
+            vec![builder.input(Input::Packet(24))],
+        ];
+        let enabled = |bits: u32, index: usize| bits >> index & 1 != 0;
+        let user = user.into_iter().enumerate().filter(|(i, _)| enabled(descriptor.properties, *i));
+        for (code, value) in (0..).zip(user.flat_map(|(_, words)| words)) {
+            self.write(code, value);
+        }
+        let axes = (0..3).filter(|&axis| enabled(descriptor.rsrc2 >> 7, axis.into()));
+        for (code, axis) in (descriptor.rsrc2 >> 1 & 31..).zip(axes) {
+            self.write(code, builder.input(Input::GroupId(axis)));
+        }
+        let id = |axis: u8| match u32::from(axis) <= descriptor.rsrc2 >> 11 & 3 {
+            true => builder.input(Input::LocalId(axis)) << (10 * u64::from(axis)),
+            false => builder.word(0),
+        };
+        let live =
+            if shape.whole_waves { builder.boolean(true) } else { builder.input(Input::Live) };
+        self.stage(operand::VGPR, id(0) | (id(1) | id(2)));
+        self.stage(operand::EXEC, live);
+        self.stage(operand::EXEC + 1, builder.word(0));
+        self.stage(SCC, builder.boolean(false));
+        self.stage(MODE, builder.word(descriptor.mode() & 0xff));
+        self.commit();
+    }
+
+    /// Takes the registers from a block's predecessors, with a phi for each that may differ.
+    fn enter(
+        &mut self,
+        id: BlockId,
+        exits: &[Option<Vec<Value>>],
+        phis: &mut Vec<(BlockId, usize, Value)>,
+    ) {
+        let predecessors = self.builder.function()[id].predecessors.clone();
+        let known: Vec<_> =
+            predecessors.iter().filter_map(|from| exits[from.index()].as_ref()).collect();
+        let Some(&first) = known.first() else { return };
+        self.registers.clone_from(first);
+        let is_loop = known.len() < predecessors.len();
+        for register in (0..=MODE as usize).chain(operand::VGPR as usize..REGISTERS) {
+            if is_loop || known.iter().any(|exit| exit[register] != first[register]) {
+                let phi =
+                    self.builder.push(Op::Phi, self.builder.expr(first[register]).ty(), &[]).value;
+                self.builder.function_mut()[id].phis.push(phi);
+                phis.push((id, register, phi));
+                self.registers[register] = phi;
+            }
+        }
+    }
+
+    /// Lifts one instruction. If it ends its block, gives what the terminator tests.
+    fn lift(&mut self, instruction: &Instruction, return_key: Option<u32>) -> Option<Expr<'a>> {
+        let opcode = instruction.opcode;
+        let mut operand = None;
+        match &instruction.fields {
+            Fields::Scalar(fields) => {
+                operand = self.branch(opcode, fields, return_key);
+                if operand.is_none() {
+                    self.scalar(opcode, fields, instruction.next);
+                }
+            }
+            Fields::ScalarLoad(fields) => self.scalar_load(opcode, fields),
+            Fields::Vector(fields) => self.vector(fields),
+            Fields::Dual(pair) => pair.iter().for_each(|fields| self.vector(fields)),
+            Fields::Lds(fields) => self.lds(opcode, fields),
+            Fields::Flat(fields) => self.flat(opcode, fields),
+            Fields::Buffer(fields) => self.buffer(opcode, fields),
+            Fields::Image(fields) => self.image(opcode, fields),
+        }
+        self.commit();
+        operand
+    }
+
+    /// Marks the current instruction as one that can't be lifted.
+    fn refuse(&self, problem: &'static str) {
+        self.problem.set(Some(problem));
+    }
+
+    fn unimplemented(&self) {
+        self.refuse("it is not implemented");
+    }
+
+    fn effect(&self, op: Op, ty: Type, args: &[Expr<'a>]) -> Expr<'a> {
+        let effect = self.builder.push(op, ty, args);
+        self.effects.borrow_mut().push(effect.value);
+        effect
+    }
+}
