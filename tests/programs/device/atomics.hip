@@ -16,8 +16,14 @@ __global__ void update(F f, T* cells, const Operands* in, T* before) {
   shared[threadIdx.x] = cells[i];
   __syncthreads();
   T *p = in_shared ? shared + slot : global + slot, b = as<T>(in[i].b), c = as<T>(in[i].c);
-  if (blockIdx.x & 1) f(p, b, c);
-  else before[i] = f(p, b, c);
+  if (blockIdx.x & 1) {
+    // Keeps the two updates from being merged.
+    asm volatile("");
+    f(p, b, c);
+    asm volatile("");
+  } else {
+    before[i] = f(p, b, c);
+  }
   __syncthreads();
   if (in_shared) cells[i] = shared[threadIdx.x];
 }
@@ -146,4 +152,25 @@ GROUP(instructions) {
   IN_SHARED(f32, "ds_min_rtn_f32", "%2", std::min(a, b));
   IN_SHARED(f64, "ds_max_rtn_f64", "%2", std::max(a, b));
   IN_SHARED(f32, "ds_cmpstore_rtn_f32", "%2, %3", a == c ? b : a);
+  IN_SHARED(u32, "ds_rsub_rtn_u32", "%2", b - a);
+  IN_SHARED(u64, "ds_mskor_rtn_b64", "%2, %3", (a & ~b) | c);
+  IN_SHARED(u32, "ds_wrap_rtn_b32", "%2, %3", a >= b ? a - b : a + c);
+}
+
+__global__ void append_and_consume(u32* out) {
+  __shared__ i32 count;
+  auto* counter = (__attribute__((address_space(3))) i32*)&count;
+  count = 100;
+  __syncthreads();
+  if (threadIdx.x % 4) out[threadIdx.x] = __builtin_amdgcn_ds_append(counter);
+  __syncthreads();
+  if (threadIdx.x % 4 == 0) out[threadIdx.x] = __builtin_amdgcn_ds_consume(counter);
+  __syncthreads();
+  out[32] = count;
+}
+
+CASE(counters_move_by_the_number_of_lanes) {
+  Buffer<u32> out(33);
+  RUN(append_and_consume<<<1, 32>>>(out.p));
+  expect(out.read(), tabulate(33, [](u32 i) { return i == 32 ? 116u : i % 4 ? 100 : 124; }));
 }

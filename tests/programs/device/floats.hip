@@ -85,6 +85,22 @@ GROUP(halves) {
   MODEL(f16x2, f32, as<f16x2>(__floats2half2_rn(a, b)), f16x2{f16(a), f16(b)});
 }
 
+// The float next to `x` on one side, given the nearest.
+template <class T>
+T round_down(f64 x) {
+  T nearest = x;
+  return nearest > x ? as<T>(as<u32>(nearest) + (std::signbit(x) ? 1 : -1)) : nearest;
+}
+
+GROUP(directed_rounding) {
+  MODEL(f16, f32, as<f16>(__half_as_ushort(__float2half_rd(a))), round_down<f16>(a));
+  MODEL(f16, f32, as<f16>(__half_as_ushort(__float2half_ru(a))), -round_down<f16>(-a));
+  MODEL(f32, f64, __double2float_rd(a), round_down<f32>(a));
+  MODEL(f32, i32, __int2float_ru(a), where(a != 0, -round_down<f32>(-f64(a))));
+  MODEL(i32, f32, __float2int_rn(a), where(std::fabs(a) < 2e9, saturate<i32>(std::rint(a))));
+  MODEL(i32, f32, __float2int_rd(a), where(std::fabs(a) < 2e9, saturate<i32>(std::floor(a))));
+}
+
 inline f32 round_to_bf16(f32 x) { return x != x ? x : as<f32>((as<u32>(x) + 0x7fff + (as<u32>(x) >> 16 & 1)) & ~0xffff); }
 
 GROUP(bfloats) {

@@ -155,6 +155,19 @@ GROUP(pairs) {
   VECTOR_WITHIN(Tolerance{4}, f32, f32, f32, f32, "v_dot2_f32_bf16 %0, %1, %2, %3", dot2(low_bf16(a), high_bf16(a), low_bf16(b), high_bf16(b), c));
 }
 
+// Picks by the axis of greatest size, the last one winning a tie.
+inline f32 by_major_axis(f32 x, f32 y, f32 z, f32 if_x, f32 if_y, f32 if_z) {
+  x = std::fabs(x), y = std::fabs(y), z = std::fabs(z);
+  return z >= x && z >= y ? if_z : y >= x ? if_y : if_x;
+}
+
+GROUP(cube_maps) {
+  TERNARY(f32, "v_cubeid_f32", by_major_axis(a, b, c, a < 0, 2 + (b < 0), 4 + (c < 0)));
+  TERNARY(f32, "v_cubesc_f32", by_major_axis(a, b, c, a < 0 ? c : -c, a, c < 0 ? -a : a));
+  TERNARY(f32, "v_cubetc_f32", by_major_axis(a, b, c, -b, b < 0 ? -c : c, -b));
+  TERNARY(f32, "v_cubema_f32", by_major_axis(a, b, c, a, b, c) * 2);
+}
+
 inline f16 toward_zero(f32 x) {
   f16 nearest = x;
   return std::fabs(f32(nearest)) > std::fabs(x) ? as<f16>(as<u16>(nearest) - 1) : nearest;
