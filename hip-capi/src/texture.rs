@@ -3,8 +3,8 @@
 use std::ffi::{c_int, c_uint};
 
 use hip::raw::sys::{
-    ArrayFlags, hipArray_t, hipChannelFormatDesc, hipChannelFormatKind, hipResourceDesc,
-    hipResourceViewDesc, hipTextureDesc, hipTextureObject_t,
+    ArrayFlags, hipArray_const_t, hipArray_t, hipChannelFormatDesc, hipChannelFormatKind,
+    hipResourceDesc, hipResourceViewDesc, hipTextureDesc, hipTextureObject_t,
 };
 use hip::raw::{Array, ArrayDesc, Device, Format, Texture};
 
@@ -15,6 +15,11 @@ entry! {
     fn hipCreateChannelDesc(x: c_int, y: c_int, z: c_int, w: c_int, f: hipChannelFormatKind)
     -> hipChannelFormatDesc {
         Ok(hipChannelFormatDesc { x, y, z, w, f })
+    }
+
+    /// Describes an array's texels.
+    fn hipGetChannelDesc(desc: *mut hipChannelFormatDesc, array: hipArray_const_t) {
+        out!(desc).set(Array::from_handle(array)?.desc().format.into())
     }
 
     /// Allocates `height` rows of `width` texels. A height of 0 makes a one-dimensional array.

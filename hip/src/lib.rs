@@ -1,4 +1,62 @@
-//! A safe Rust API for HIP.
+//! A safe Rust API for HIP. The same program and the same kernels run on an AMD GPU, on an NVIDIA
+//! GPU, or on the software GPU that is built in.
+//!
+//! ```
+//! use hip::{Device, Grid};
+//!
+//! let device = Device::open(0)?;
+//! let stream = device.stream()?;
+//! let saxpy = device.load(include_bytes!("../kernels/samples.hipfb"))?.kernel("saxpy")?;
+//!
+//! let x = stream.upload(&[1.0f32, 2.0, 3.0])?;
+//! let mut y = stream.upload(&[0.5f32; 3])?;
+//! // SAFETY: `saxpy` reads `x[i]` and updates `y[i]` for each `i` below 3.
+//! unsafe { stream.launch(&saxpy, Grid::covering(3), (3u32, 10.0f32, &x, &mut y))? };
+//! assert_eq!(stream.download(&y)?, [10.5, 20.5, 30.5]);
+//! # hip::Result::Ok(())
+//! ```
+//!
+//! # Safety
+//!
+//! [`Stream::launch`] is the one `unsafe` call, because a kernel is foreign code. Nothing else can
+//! cause undefined behaviour, even with `mem::forget`, a panic, or several streams and threads:
+//!
+//! - Device memory holds only [`Pod`] values and never lends references, so a race between streams
+//!   gives stale values at worst.
+//! - [`Pinned`] memory lends a slice only after it has waited for the work that uses it.
+//! - A copy has finished with a slice or a `Vec` when it returns.
+//! - Dropping anything is allowed at any time, and never waits. What the device may still use is
+//!   freed after the work that was queued before the drop.
 
+/// Returns an error with one of [`ErrorCode`]'s variants and a formatted message.
+macro_rules! fail {
+    ($code:ident, $($message:tt)+) => {
+        return Err($crate::Error::new($crate::ErrorCode::$code, format!($($message)+)))
+    };
+}
+
+mod device;
+mod event;
+mod launch;
+mod memory;
+mod module;
+mod stream;
+mod texture;
+
+pub use bytemuck::Pod;
+pub use device::Device;
+pub use event::Event;
+/// The runtime under this API, with HIP's own rules, raw pointers and C's types.
 pub use hip_core as raw;
-pub use hip_core::{Error, Result};
+pub use hip_core::{AddressMode, BackendKind, Code as ErrorCode, Error, Result};
+pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
+pub use memory::{Buffer, Memory, Pinned, Pitched};
+pub use module::{Global, Kernel, Module};
+pub use stream::Stream;
+pub use texture::{Array, Texel, Texture, TextureBuilder};
+
+const _: () = {
+    const fn shared_between_threads<T: Send + Sync>() {}
+    shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
+    shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
+};

@@ -1,0 +1,93 @@
+//! Devices.
+
+use std::fmt;
+
+use crate::{BackendKind, Result, raw};
+
+/// One GPU. It is cheap to copy, and there is no current device to keep track of.
+///
+/// ```
+/// for ordinal in 0..hip::Device::count()? {
+///     let device = hip::Device::open(ordinal)?;
+///     println!("{device} has {} MiB", device.total_memory() >> 20);
+/// }
+/// # hip::Result::Ok(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Device(pub(crate) raw::Device);
+
+impl Device {
+    /// How many devices there are. With none, the error says what was tried.
+    pub fn count() -> Result<usize> {
+        raw::Device::count()
+    }
+
+    /// The device with this ordinal, on the back end that `HIP_BACKEND` chooses.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        raw::Device::get(ordinal).map(Self)
+    }
+
+    /// Its place among the devices.
+    pub fn ordinal(self) -> usize {
+        self.0.ordinal()
+    }
+
+    /// The product's name.
+    pub fn name(self) -> &'static str {
+        self.0.name()
+    }
+
+    /// The machine code that it runs, such as `gfx1100`.
+    pub fn architecture(self) -> String {
+        self.0.architecture()
+    }
+
+    /// What runs its kernels.
+    pub fn backend(self) -> BackendKind {
+        self.0.backend()
+    }
+
+    /// How many threads run in lockstep: 32 or 64.
+    pub fn wave_size(self) -> usize {
+        self.0.properties().warpSize as usize
+    }
+
+    /// How many multiprocessors share out the blocks of a grid.
+    pub fn multiprocessors(self) -> usize {
+        self.0.properties().multiProcessorCount as usize
+    }
+
+    /// The width and height of its largest texture, or `None` if it has no textures.
+    pub fn max_texture_size(self) -> Option<[usize; 2]> {
+        let size = self.0.properties().maxTexture2D;
+        (size[0] > 0).then(|| size.map(|texels| texels as usize))
+    }
+
+    /// The size of its memory in bytes.
+    pub fn total_memory(self) -> usize {
+        self.0.properties().totalGlobalMem
+    }
+
+    /// How many bytes can still be allocated.
+    pub fn free_memory(self) -> Result<usize> {
+        Ok(self.0.memory_info()?.free)
+    }
+
+    /// Waits for the work of all its streams.
+    pub fn synchronize(self) -> Result<()> {
+        self.0.synchronize()
+    }
+}
+
+/// Its name, its architecture and its back end.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}, {} back end)", self.name(), self.architecture(), self.backend())
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

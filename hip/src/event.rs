@@ -1,0 +1,67 @@
+//! Events.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::raw::sys::EventFlags;
+use crate::{Result, Stream, raw};
+
+/// A place in a stream, which the host or another stream can wait for.
+///
+/// ```
+/// let device = hip::Device::open(0)?;
+/// let (producer, consumer) = (device.stream()?, device.stream()?);
+///
+/// let start = producer.record()?;
+/// let mut buffer = producer.zeros(1000)?;
+/// producer.fill(&mut buffer, 7u32)?;
+/// let filled = producer.record()?;
+///
+/// consumer.wait(&filled)?;
+/// assert_eq!(consumer.download(&buffer)?, [7; 1000]);
+/// println!("the fills took {:?}", filled.since(&start)?);
+/// # hip::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Event(raw::Event);
+
+impl Stream {
+    /// Marks the end of its work so far.
+    pub fn record(&self) -> Result<Event> {
+        let event = raw::Event::new(self.raw.device(), EventFlags::empty())?;
+        event.record(&self.raw)?;
+        Ok(Event(event))
+    }
+
+    /// Makes its later work wait for `event`, which may be another device's. The host does not wait.
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        self.raw.wait_event(&event.0)
+    }
+}
+
+impl Event {
+    /// Waits for the work before it.
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Whether the work before it has finished.
+    pub fn is_done(&self) -> Result<bool> {
+        self.0.is_done()
+    }
+
+    /// Waits for both events, and returns the time on their device's clock from `start` to this
+    /// one. It is zero if this one came first.
+    pub fn since(&self, start: &Self) -> Result<Duration> {
+        start.synchronize()?;
+        self.synchronize()?;
+        let seconds = f64::from(self.0.elapsed_since(&start.0)?) / 1e3;
+        Ok(Duration::try_from_secs_f64(seconds).unwrap_or_default())
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event").finish_non_exhaustive()
+    }
+}

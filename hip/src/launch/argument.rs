@@ -1,0 +1,173 @@
+//! What a kernel can be given, and the check against what it takes.
+
+use std::any::type_name;
+
+use bytemuck::{NoUninit, Pod};
+
+use crate::memory::{Locate, Storage, Users};
+use crate::{Buffer, Device, Global, Grid, Kernel, Pinned, Pitched, Result, Stream, Texture};
+
+/// One argument of a kernel.
+///
+/// | The kernel takes | Pass |
+/// | --- | --- |
+/// | A number, a `bool` or a struct | A value of the same layout that is [`NoUninit`], as every [`Pod`] is |
+/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Pitched`], [`Global`] or [`Pinned`], or a [`Pointer`] |
+/// | A `hipTextureObject_t` | `&`[`Texture`] |
+///
+/// The host's own memory is out of a kernel's reach:
+///
+/// ```compile_fail,E0277
+/// # fn f(stream: hip::Stream, kernel: hip::Kernel, grid: hip::Grid) -> hip::Result<()> {
+/// let mut data = vec![1, 2, 3];
+/// unsafe { stream.launch(&kernel, grid, (&mut data,)) }
+/// # }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`",
+    note = "pass a value with no padding, or a reference to device or pinned memory or a texture"
+)]
+pub trait Argument: Pass {}
+
+impl<A: Pass> Argument for A {}
+
+/// A tuple of up to 24 [`Argument`]s: `()`, `(a,)`, `(a, b)` and so on.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tuple of kernel arguments",
+    note = "a single argument is written `(a,)`"
+)]
+pub trait Arguments: Launch {}
+
+/// A bare device address, as a kernel's pointer argument. `Pointer(0)` is null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pointer(pub u64);
+
+/// The private half of [`Argument`].
+pub trait Pass {
+    /// What the kernel gets.
+    fn pass(&self) -> Passed<'_>;
+}
+
+/// The private half of [`Arguments`].
+pub trait Launch {
+    /// # Safety
+    /// As for [`Stream::launch`].
+    unsafe fn launch(&self, stream: &Stream, kernel: &Kernel, grid: Grid) -> Result<()>;
+}
+
+/// An argument of any type.
+pub struct Passed<'a> {
+    type_name: &'static str,
+    value: Value<'a>,
+}
+
+enum Value<'a> {
+    Bytes(&'a [u8]),
+    Address { address: u64, device: Option<Device>, users: Option<&'a Users> },
+}
+
+impl<'a> Passed<'a> {
+    fn address<A>(address: u64, device: Option<Device>, users: Option<&'a Users>) -> Self {
+        Self { type_name: type_name::<A>(), value: Value::Address { address, device, users } }
+    }
+
+    fn memory<T, M: Locate<T>>(memory: &'a M) -> Self {
+        let storage = memory.place().storage;
+        let (Storage::Pinned(start, _) | Storage::Linear(_, start) | Storage::Pitched(_, start, _)) =
+            storage
+        else {
+            unreachable!("slices and arrays are not arguments");
+        };
+        Self::address::<M>(start.addr() as u64, storage.device(), storage.users())
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        match &self.value {
+            Value::Bytes(bytes) => bytes,
+            Value::Address { address, .. } => bytemuck::bytes_of(address),
+        }
+    }
+
+    pub(super) fn users(&self) -> Option<&'a Users> {
+        if let Value::Address { users, .. } = self.value { users } else { None }
+    }
+}
+
+impl<T: NoUninit> Pass for T {
+    fn pass(&self) -> Passed<'_> {
+        Passed { type_name: type_name::<T>(), value: Value::Bytes(bytemuck::bytes_of(self)) }
+    }
+}
+
+impl Pass for Pointer {
+    fn pass(&self) -> Passed<'_> {
+        Passed::address::<Self>(self.0, None, None)
+    }
+}
+
+impl Pass for &Texture {
+    fn pass(&self) -> Passed<'_> {
+        Passed::address::<Texture>(self.address(), Some(self.device()), None)
+    }
+}
+
+macro_rules! pass_memory {
+    ($($memory:ty),*) => {$(
+        impl<T: Pod> Pass for $memory {
+            fn pass(&self) -> Passed<'_> {
+                Passed::memory(&**self)
+            }
+        }
+    )*};
+}
+
+pass_memory!(&Buffer<T>, &Pitched<T>, &Global<T>, &Pinned<T>);
+pass_memory!(&mut Buffer<T>, &mut Pitched<T>, &mut Global<T>, &mut Pinned<T>);
+
+macro_rules! tuples {
+    (@one $($value:ident $type:ident)*) => {
+        impl<$($type: Argument),*> Arguments for ($($type,)*) {}
+
+        impl<$($type: Argument),*> Launch for ($($type,)*) {
+            unsafe fn launch(&self, stream: &Stream, kernel: &Kernel, grid: Grid) -> Result<()> {
+                let ($($value,)*) = self;
+                // SAFETY: the caller's promise is the same.
+                unsafe { stream.launch_passed(kernel, grid, [$($value.pass()),*]) }
+            }
+        }
+    };
+    () => { tuples!(@one); };
+    ($value:ident $type:ident $($rest:ident)*) => {
+        tuples!(@one $value $type $($rest)*);
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(a A b B c C d D e E f F g G h H i I j J k K l L m M n N o O p P q Q r R s S t T u U v V w W x X);
+
+/// Checks `arguments` against what `kernel` takes, and against the device that will run it.
+pub(super) fn check(arguments: &[Passed], kernel: &Kernel, on: Device) -> Result<()> {
+    let name = kernel.name();
+    for (number, argument) in (1..).zip(arguments) {
+        if let Value::Address { device: Some(owner), .. } = argument.value
+            && owner != on
+        {
+            fail!(InvalidValue, "argument {number} of `{name}` is on {owner:?}, not {on:?}");
+        }
+    }
+    let Some(parameters) = kernel.0.parameters() else { return Ok(()) };
+    let (wanted, given) = (parameters.len(), arguments.len());
+    if wanted != given {
+        fail!(InvalidValue, "`{name}` takes {wanted} arguments, but got {given}");
+    }
+    for (number, (parameter, argument)) in (1..).zip(parameters.iter().zip(arguments)) {
+        let (size, got) = (parameter.size, argument.type_name);
+        let is_pointer = matches!(argument.value, Value::Address { .. });
+        if (parameter.is_pointer, size) != (is_pointer, argument.bytes().len()) {
+            let value = format!("a value of {size} bytes");
+            let wanted = if parameter.is_pointer { "a pointer" } else { &value };
+            fail!(InvalidValue, "argument {number} of `{name}` is {wanted}, but got `{got}`");
+        }
+    }
+    Ok(())
+}

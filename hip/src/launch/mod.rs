@@ -1,0 +1,75 @@
+//! Kernel launches.
+
+mod argument;
+mod grid;
+
+use argument::Passed;
+pub use argument::{Argument, Arguments, Pointer};
+pub use grid::{Extent, Grid};
+
+use crate::{Kernel, Result, Stream, raw};
+
+impl Stream {
+    /// Queues `kernel`, with a tuple of [`Argument`]s. It allocates nothing, and does not wait.
+    ///
+    /// The launch is refused unless the arguments agree with the kernel's metadata in their number,
+    /// their sizes and which are pointers, and all memory among them is within this device's reach.
+    /// A module in one of NVIDIA's own formats has no such metadata. Whatever is dropped after this
+    /// call lives until the kernel has finished.
+    ///
+    /// ```
+    /// # let stream = hip::Device::open(0)?.stream()?;
+    /// # let module = stream.device().load(include_bytes!("../../kernels/samples.hipfb"))?;
+    /// // extern "C" __global__ void reverse(int* data)
+    /// let reverse = module.kernel("reverse")?;
+    /// let mut data = stream.upload(&[1, 2, 3])?;
+    /// let grid = hip::Grid::new(1, 3).shared_memory(3 * size_of::<i32>());
+    /// // SAFETY: each of the three threads touches one element of `data`.
+    /// unsafe { stream.launch(&reverse, grid, (&mut data,))? };
+    /// assert_eq!(stream.download(&data)?, [3, 2, 1]);
+    ///
+    /// // SAFETY: a number is no pointer, so the kernel does not run.
+    /// let error = unsafe { stream.launch(&reverse, grid, (7u64,)) }.unwrap_err();
+    /// assert_eq!(error.message(), "argument 1 of `reverse` is a pointer, but got `u64`");
+    /// # hip::Result::Ok(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// With these arguments, and whatever other work puts in their memory meanwhile, the kernel and
+    /// its module's constructors must:
+    ///
+    /// - Stay inside the memory that they are given. Memory that they reach through a [`Pointer`],
+    ///   or an address kept elsewhere, must be alive at this call.
+    /// - Touch [`Pinned`](crate::Pinned) memory only if it is one of the arguments, and write it
+    ///   only if it is passed as `&mut`.
+    ///
+    /// For a module with no metadata, the arguments must also be those that the kernel takes.
+    pub unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        grid: Grid,
+        arguments: impl Arguments,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { arguments.launch(self, kernel, grid) }
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch`].
+    unsafe fn launch_passed<const N: usize>(
+        &self,
+        kernel: &Kernel,
+        grid: Grid,
+        arguments: [Passed; N],
+    ) -> Result<()> {
+        argument::check(&arguments, kernel, self.device())?;
+        let Some(config) = grid.config(kernel.0.max_threads_per_block())? else {
+            return self.raw.device().check();
+        };
+        let _loans = arguments.each_ref().map(|argument| Some(argument.users()?.lend(self)));
+        let pointers = arguments.each_ref().map(|argument| argument.bytes().as_ptr().cast());
+        // SAFETY: each value has its parameter's size, and the caller vouches for the kernel.
+        unsafe { self.raw.launch(&kernel.0, &config, raw::Arguments::Pointers(&pointers)) }
+    }
+}

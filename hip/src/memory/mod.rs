@@ -1,0 +1,153 @@
+//! Typed memory of each kind, and the one description of it that copies, fills and launches use.
+
+mod buffer;
+mod copy;
+mod pinned;
+mod pitched;
+
+use std::any::type_name;
+use std::ffi::c_void;
+use std::fmt;
+
+pub use buffer::Buffer;
+use bytemuck::Pod;
+pub use pinned::Pinned;
+pub(crate) use pinned::Users;
+pub use pitched::Pitched;
+
+use crate::{Device, Result, raw};
+
+/// Elements of type `T` that [`Stream::copy`](crate::Stream::copy) can read or write.
+///
+/// It is implemented for [`Buffer`], [`Pitched`], [`Array`](crate::Array),
+/// [`Global`](crate::Global) and [`Pinned`], and for the host's slices, arrays and vectors.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not memory that holds `{T}`")]
+pub trait Memory<T: Pod>: Locate<T> {}
+
+impl<T: Pod, M: Locate<T> + ?Sized> Memory<T> for M {}
+
+/// The private half of [`Memory`]. Copies trust the answers, so no other crate may give them.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not memory that holds `{T}`")]
+pub trait Locate<T> {
+    /// Where to read the elements.
+    fn place(&self) -> Place<'_>;
+
+    /// Where to write them.
+    fn place_mut(&mut self) -> Place<'_> {
+        self.place()
+    }
+}
+
+/// Where some elements lie. It is valid while they are borrowed.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub(crate) storage: Storage<'a>,
+    pub(crate) shape: Shape,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Storage<'a> {
+    /// Host memory that is lent for one call.
+    Slice(*const c_void),
+    Pinned(*const c_void, &'a Users),
+    /// Device memory with no gaps.
+    Linear(Device, *const c_void),
+    /// Device memory in rows, with their pitch.
+    Pitched(Device, *const c_void, usize),
+    Array(&'a raw::Array),
+}
+
+impl<'a> Storage<'a> {
+    /// The device that it is on, or `None` for the host.
+    pub(crate) fn device(self) -> Option<Device> {
+        match self {
+            Self::Slice(_) | Self::Pinned(..) => None,
+            Self::Linear(device, _) | Self::Pitched(device, ..) => Some(device),
+            Self::Array(array) => Some(Device(array.device())),
+        }
+    }
+
+    pub(crate) fn users(self) -> Option<&'a Users> {
+        if let Self::Pinned(_, users) = self { Some(users) } else { None }
+    }
+}
+
+/// How elements are arranged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Linear(usize),
+    /// A width and a height.
+    Rows([usize; 2]),
+}
+
+impl Shape {
+    /// The width and height. Linear memory is one row.
+    fn extent(self) -> [usize; 2] {
+        match self {
+            Self::Linear(len) => [len, 1],
+            Self::Rows(extent) => extent,
+        }
+    }
+
+    fn len(self) -> usize {
+        self.extent().iter().product()
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Linear(len) => write!(f, "{len} elements"),
+            Self::Rows([width, height]) => write!(f, "{width} x {height} elements"),
+        }
+    }
+}
+
+macro_rules! host_memory {
+    ($([$($generics:tt)*] $memory:ty;)*) => {$(
+        impl<T: Pod, $($generics)*> Locate<T> for $memory {
+            fn place(&self) -> Place<'_> {
+                let storage = Storage::Slice(self.as_ptr().cast());
+                Place { storage, shape: Shape::Linear(self.len()) }
+            }
+
+            fn place_mut(&mut self) -> Place<'_> {
+                let shape = Shape::Linear(self.len());
+                Place { storage: Storage::Slice(self.as_mut_ptr().cast()), shape }
+            }
+        }
+    )*};
+}
+
+host_memory! {
+    [] [T];
+    [] Vec<T>;
+    [const N: usize] [T; N];
+}
+
+/// The size of an element. A type that memory cannot hold does not compile.
+pub(crate) const fn element_size<T>() -> usize {
+    const {
+        assert!(size_of::<T>() != 0, "an element cannot be zero-sized");
+        assert!(align_of::<T>() <= 256, "an element cannot need more than 256-byte alignment");
+    }
+    size_of::<T>()
+}
+
+/// The size of `len` elements.
+fn bytes<T>(len: usize) -> Result<usize> {
+    match len.checked_mul(element_size::<T>()) {
+        Some(bytes) => Ok(bytes),
+        None => {
+            fail!(OutOfMemory, "the size of {len} elements of `{}` overflows", type_name::<T>())
+        }
+    }
+}
+
+/// How many rows of `width` make `len` elements.
+pub(crate) fn height(len: usize, width: usize) -> Result<usize> {
+    if width == 0 || !len.is_multiple_of(width) {
+        fail!(InvalidValue, "{len} elements are not a whole number of rows of {width}");
+    }
+    Ok(len / width)
+}

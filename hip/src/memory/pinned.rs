@@ -1,0 +1,153 @@
+//! Page-locked host memory, and the record of who is using it.
+
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use bytemuck::Pod;
+use parking_lot::Mutex;
+
+use super::{Locate, Place, Shape, Storage, bytes};
+use crate::raw::sys::HostMallocFlags;
+use crate::{Device, Result, Stream, raw};
+
+/// Host memory that devices reach directly. Copies to and from it run at full speed while the host
+/// goes on, and a kernel can take it as a pointer.
+///
+/// The host reaches it through [`read`](Self::read) and [`write`](Self::write), which first wait
+/// for the work that uses it.
+///
+/// ```
+/// let device = hip::Device::open(0)?;
+/// let stream = device.stream()?;
+/// let (mut pinned, mut buffer) = (device.pinned::<u32>(3)?, stream.zeros(3)?);
+///
+/// pinned.write()?.copy_from_slice(&[1, 2, 3]);
+/// stream.copy(&mut buffer, &pinned)?; // returns at once
+/// pinned.write()?.fill(0); // waits for that copy
+/// stream.copy(&mut pinned, &buffer)?;
+/// assert_eq!(pinned.read()?, [1, 2, 3]);
+/// # hip::Result::Ok(())
+/// ```
+///
+/// The borrow is the guard, so there is none to forget. While the host reads, no work may write:
+///
+/// ```compile_fail,E0502
+/// # let stream = hip::Device::open(0)?.stream()?;
+/// # let (mut pinned, buffer) = (stream.device().pinned::<u32>(3)?, stream.zeros(3)?);
+/// let values = pinned.read()?;
+/// stream.copy(&mut pinned, &buffer)?;
+/// println!("{}", values[0]);
+/// # hip::Result::Ok(())
+/// ```
+///
+/// While the host writes, no work may read:
+///
+/// ```compile_fail,E0502
+/// # let stream = hip::Device::open(0)?.stream()?;
+/// # let (mut pinned, mut buffer) = (stream.device().pinned::<u32>(3)?, stream.zeros(3)?);
+/// let values = pinned.write()?;
+/// stream.copy(&mut buffer, &pinned)?;
+/// values[0] = 1;
+/// # hip::Result::Ok(())
+/// ```
+///
+/// And a slice cannot outlive the memory:
+///
+/// ```compile_fail,E0505
+/// # let pinned = hip::Device::open(0)?.pinned::<u32>(3)?;
+/// let values = pinned.read()?;
+/// drop(pinned);
+/// println!("{}", values[0]);
+/// # hip::Result::Ok(())
+/// ```
+#[derive(Debug)]
+pub struct Pinned<T: Pod> {
+    memory: raw::Memory,
+    len: usize,
+    users: Users,
+    element: PhantomData<T>,
+}
+
+impl Device {
+    /// Allocates `len` zeros in pinned host memory, which every device can use.
+    pub fn pinned<T: Pod>(self, len: usize) -> Result<Pinned<T>> {
+        let memory = raw::Memory::pinned(self.0, bytes::<T>(len)?, HostMallocFlags::empty())?;
+        let pinned = Pinned { memory, len, users: Users::default(), element: PhantomData };
+        // SAFETY: the memory is new, holds `len` elements, and is aligned as `elements` says.
+        unsafe { pinned.elements().cast::<T>().write_bytes(0, len) };
+        Ok(pinned)
+    }
+}
+
+impl<T: Pod> Pinned<T> {
+    /// Waits for the work that uses it, then lends its elements.
+    pub fn read(&self) -> Result<&[T]> {
+        self.users.wait()?;
+        // SAFETY: no work is writing, and new work that writes needs `&mut self`.
+        Ok(unsafe { self.elements().as_ref() })
+    }
+
+    /// Waits for the work that uses it, then lends its elements to be changed.
+    pub fn write(&mut self) -> Result<&mut [T]> {
+        self.users.wait()?;
+        // SAFETY: no work is using it, and new work needs a borrow of `self`.
+        Ok(unsafe { self.elements().as_mut() })
+    }
+
+    /// How many elements it holds.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it holds none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Aligned, because allocations are to 256 bytes and `bytes` refuses a `T` that needs more.
+    fn elements(&self) -> NonNull<[T]> {
+        let first = NonNull::new(self.memory.as_ptr().cast()).unwrap_or(NonNull::dangling());
+        NonNull::slice_from_raw_parts(first, self.len)
+    }
+}
+
+impl<T: Pod> Locate<T> for Pinned<T> {
+    fn place(&self) -> Place<'_> {
+        let storage = Storage::Pinned(self.memory.as_ptr(), &self.users);
+        Place { storage, shape: Shape::Linear(self.len) }
+    }
+}
+
+/// For each stream that may still be using some pinned memory, its id and its work up to that use.
+#[derive(Debug, Default)]
+pub(crate) struct Users(Mutex<Vec<(u64, raw::Progress)>>);
+
+impl Users {
+    /// Counts the work that `stream` has when the result is dropped, however the caller ends.
+    pub(crate) fn lend<'a>(&'a self, stream: &'a Stream) -> Loan<'a> {
+        Loan { users: self, stream }
+    }
+
+    /// After an error the work may still be running, so it stays listed and the next wait fails too.
+    pub(crate) fn wait(&self) -> Result<()> {
+        let users = self.0.lock().clone();
+        users.iter().try_for_each(|(_, work)| work.wait())?;
+        self.0.lock().retain(|(_, work)| work.is_done() != Ok(true));
+        Ok(())
+    }
+}
+
+/// A use of pinned memory that is being queued. It never leaves this crate, so it is never forgotten.
+pub(crate) struct Loan<'a> {
+    users: &'a Users,
+    stream: &'a Stream,
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let Stream { raw, id } = self.stream;
+        let mut users = self.users.0.lock();
+        users.retain(|(user, work)| user != id && work.is_done() != Ok(true));
+        users.push((*id, raw.progress()));
+    }
+}

@@ -1,0 +1,114 @@
+//! Modules, and their kernels and variables.
+
+use std::any::type_name;
+use std::fmt;
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use crate::memory::{Locate, Place, Shape, Storage, element_size};
+use crate::{Device, Result, raw};
+
+/// Device code that is loaded on one device. Clones are the same module.
+///
+/// ```
+/// let device = hip::Device::open(0)?;
+/// let module = device.load(include_bytes!("../kernels/samples.hipfb"))?;
+///
+/// // __device__ int table[4] = {2, 3, 5, 7};
+/// let table = module.global::<i32>("table")?;
+/// assert_eq!(device.stream()?.download(&table)?, [2, 3, 5, 7]);
+/// # hip::Result::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Module(raw::Module);
+
+impl Device {
+    /// Loads an offload bundle or a code object, which is what `hipcc --genco` makes.
+    ///
+    /// If `image` has no code for this device, the error names the targets that it does have. None
+    /// of the code runs before a launch.
+    pub fn load(self, image: &[u8]) -> Result<Module> {
+        raw::Module::load(self.0, image).map(Module)
+    }
+}
+
+impl Module {
+    /// The device that it is loaded on.
+    pub fn device(&self) -> Device {
+        Device(self.0.device())
+    }
+
+    /// Finds a kernel. The name is mangled unless the kernel is `extern "C"`.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        self.0.function(name).map(Kernel)
+    }
+
+    /// Finds a `__device__` or `__constant__` variable, as one or more elements of `T`.
+    pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
+        let raw = self.0.global(name)?;
+        let (size, element, kind) = (raw.size(), element_size::<T>(), type_name::<T>());
+        if !size.is_multiple_of(element) {
+            fail!(
+                InvalidValue,
+                "`{name}` has {size} bytes, not a multiple of `{kind}`'s {element}"
+            );
+        }
+        Ok(Global { raw, device: self.device(), element: PhantomData })
+    }
+}
+
+/// A kernel for [`Stream::launch`](crate::Stream::launch). It keeps its module loaded.
+#[derive(Clone)]
+pub struct Kernel(pub(crate) raw::Function);
+
+impl Kernel {
+    /// The name that it was found by.
+    pub fn name(&self) -> &str {
+        self.0.name()
+    }
+}
+
+/// A module's variable, which copies and fills can reach. It keeps its module loaded.
+pub struct Global<T: Pod> {
+    raw: raw::Global,
+    device: Device,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Global<T> {
+    /// How many elements it holds.
+    pub fn len(&self) -> usize {
+        self.raw.size() / size_of::<T>()
+    }
+
+    /// Whether it holds none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<T: Pod> Locate<T> for Global<T> {
+    fn place(&self) -> Place<'_> {
+        let storage = Storage::Linear(self.device, self.raw.as_ptr());
+        Place { storage, shape: Shape::Linear(self.len()) }
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Module").field(&self.device()).finish()
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.name()).finish()
+    }
+}
+
+impl<T: Pod> fmt::Debug for Global<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Global").field("device", &self.device).field("len", &self.len()).finish()
+    }
+}

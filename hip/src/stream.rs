@@ -1,0 +1,45 @@
+//! Streams.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::raw::sys::StreamFlags;
+use crate::{Device, Result, raw};
+
+/// A queue of work that one device runs in order, while the host goes on.
+///
+/// Streams are independent of each other until an [`Event`](crate::Event) orders them. Clones are
+/// the same stream, and its work goes on after they are all dropped.
+///
+/// A kernel's fault shows as an error from a later call, and the device then stays out of action.
+#[derive(Clone, Debug)]
+pub struct Stream {
+    pub(crate) raw: raw::Stream,
+    /// The same for clones, and for no other stream.
+    pub(crate) id: u64,
+}
+
+impl Device {
+    /// Makes a stream.
+    pub fn stream(self) -> Result<Stream> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let raw = raw::Stream::new(self.0, StreamFlags::NON_BLOCKING, 0)?;
+        Ok(Stream { raw, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
+    }
+}
+
+impl Stream {
+    /// The device that it runs on.
+    pub fn device(&self) -> Device {
+        Device(self.raw.device())
+    }
+
+    /// Waits for its work.
+    pub fn synchronize(&self) -> Result<()> {
+        self.raw.synchronize()
+    }
+
+    /// Whether all its work has finished.
+    pub fn is_idle(&self) -> Result<bool> {
+        self.raw.is_done()
+    }
+}

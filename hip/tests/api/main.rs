@@ -1,0 +1,62 @@
+//! The safe API, on the back end that `HIP_BACKEND` chooses. The binary needs no other file.
+
+mod launch;
+mod memory;
+mod ordering;
+mod texture;
+
+use std::fmt::Debug;
+
+use hip::{Argument, Device, ErrorCode, Grid, Module, Result, Stream};
+
+const SAMPLES: &[u8] = include_bytes!("../../kernels/samples.hipfb");
+
+/// Enough that whatever fails to wait for the kernel sees the old value.
+const SLOW_STEPS: u32 = 200_000;
+
+fn setup() -> Result<(Stream, Module)> {
+    let device = Device::open(0)?;
+    Ok((device.stream()?, device.load(SAMPLES)?))
+}
+
+/// Queues a slow kernel that replaces the first element of `state` as [`slow_result`] does.
+fn slow_step(stream: &Stream, module: &Module, state: impl Argument) -> Result<()> {
+    // SAFETY: the kernel touches one `u32`, and every caller passes at least one.
+    unsafe { stream.launch(&module.kernel("xorshift")?, Grid::new(1, 1), (state, SLOW_STEPS)) }
+}
+
+fn slow_result(state: u32) -> u32 {
+    (0..SLOW_STEPS).fold(state, |mut x, _| {
+        x ^= x << 13;
+        x ^= x >> 17;
+        x ^ (x << 5)
+    })
+}
+
+#[track_caller]
+fn assert_fails<T: Debug>(result: Result<T>, code: ErrorCode, mentions: &[&str]) {
+    let error = result.unwrap_err();
+    assert_eq!(error.code(), code, "{error}");
+    for text in mentions {
+        assert!(error.to_string().contains(text), "{error} does not mention {text}");
+    }
+}
+
+#[test]
+fn a_device_describes_itself() -> Result<()> {
+    let device = Device::open(0)?;
+    assert!(device.architecture().starts_with("gfx"));
+    assert!(device.to_string().contains(device.name()));
+    assert!((1..=device.total_memory()).contains(&device.free_memory()?));
+    assert!([32, 64].contains(&device.wave_size()));
+    assert_eq!(device.stream()?.device(), device);
+    Ok(())
+}
+
+#[test]
+fn a_device_past_the_last_is_refused() -> Result<()> {
+    let count = Device::count()?;
+    assert_fails(Device::open(count), ErrorCode::InvalidDevice, &[&count.to_string()]);
+    assert_fails(Device::open(1 << 32), ErrorCode::InvalidDevice, &[]);
+    Ok(())
+}
