@@ -99,7 +99,7 @@ fn run(task: Task) -> Result<()> {
             None => {
                 bench::run(&Pack::build("bench", &hipcc()?, Contents::Bench, Profile::Release)?)?;
                 if !no_criterion {
-                    cargo::command().args(["bench", "--package=hip", "--bench=*"]).run()?;
+                    cargo::command().args(["bench", "--package=hip-benches", "--bench=*"]).run()?;
                 }
             }
         },
