@@ -12,7 +12,7 @@ mod wave;
 
 use std::fmt::{self, Display, Write};
 
-use rdna::ir::{BlockId, Function, Node, Op, Terminator, Type, Value};
+use rdna::ir::{BlockId, Function, Input, Node, Op, Terminator, Type, Value};
 
 use crate::align::{self, LowBits};
 use crate::{ENTRY, Program, Variant, graph};
@@ -47,9 +47,11 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
     let version = if size > SMALL_PARAM { "8.1" } else { "7.7" };
     let threads = variant.max_threads();
     let scratch = program.scratch_bytes.max(1).next_multiple_of(16);
+    let has_queue = function.nodes.iter().any(|node| node.op == Op::Input(Input::QueueAddress));
+    let queue = if has_queue { ".global .align 64 .b8 queue[256];\n" } else { "" };
     format!(
         ".version {version}\n.target sm_70\n.address_size 64\n\n\
-         .extern .shared .align 16 .b8 lds[];\n.global .align 64 .b8 queue[256];\n\n\
+         .extern .shared .align 16 .b8 lds[];\n{queue}\n\
          .visible .entry {entry}(.param .align 16 .b8 param[{size}])\n.maxntid {threads}\n{{\n\
          .local .align 16 .b8 scratch[{scratch}];\n\
          .reg .pred %p<{predicates}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %d<{doubles}>;\n\
