@@ -16,6 +16,7 @@ use crate::lockstep::Footprints;
 pub(crate) struct Plan {
     votes: Vec<bool>,
     diverged: Vec<bool>,
+    joins: Vec<Option<BlockId>>,
     /// Threads that hold no work-item end at once.
     pub(crate) drops_idle_lanes: bool,
 }
@@ -74,12 +75,17 @@ impl Plan {
         for id in regions.iter().flat_map(|region| &region.blocks) {
             diverged[id.index()] = true;
         }
-        Self { votes, diverged, drops_idle_lanes: !exchange_ahead[BlockId::ENTRY.index()] }
+        Self { votes, diverged, joins, drops_idle_lanes: !exchange_ahead[BlockId::ENTRY.index()] }
     }
 
     /// Whether the warp votes on the branch that ends this block.
     pub(crate) fn votes(&self, id: BlockId) -> bool {
         self.votes[id.index()]
+    }
+
+    /// The first block that every path from this one passes.
+    pub(crate) fn join(&self, id: BlockId) -> Option<BlockId> {
+        self.joins[id.index()]
     }
 
     /// Whether some of a warp's threads may be elsewhere while others run this block.

@@ -11,6 +11,7 @@
 //! | `fold` | Removes the mask algebra that a thread's own path answers. |
 //! | `lockstep` | Places the warp syncs that stand in for a wave's lockstep. |
 //! | `align` | Finds the arguments on which the alignment of accesses depends. |
+//! | `shortcut` | While printing, leads a thread past the joins at which it has nothing to do. |
 
 #![forbid(unsafe_code)]
 
@@ -24,6 +25,7 @@ mod math;
 mod order;
 mod params;
 mod print;
+mod shortcut;
 mod texture;
 
 use std::ffi::CStr;

@@ -54,6 +54,9 @@ impl Printer<'_> {
     pub(super) fn binary(&mut self, value: Value, op: Binary) {
         let (to, a, mut b) = (self.reg(value), self.arg(value, 0), self.arg(value, 1));
         let bits = to.ty.bits();
+        if let Some((kind, a, b)) = self.widening_product(value, op) {
+            return emit!(self, "mul.wide.{kind}32 {to}, {a}, {b}");
+        }
         let stem = match op {
             Binary::Pair => return emit!(self, "mov.b64 {to}, {{{a}, {b}}}"),
             Binary::And => return emit!(self, "and.{} {to}, {a}, {b}", to.kind()),
@@ -80,6 +83,25 @@ impl Printer<'_> {
             emit!(self, "and.b32 {b}, {count}, {}", bits - 1);
         }
         emit!(self, "{stem}{bits} {to}, {a}, {b}");
+    }
+
+    /// The signedness and the 32-bit factors of a 64-bit product or shift. ptxas joins a widening
+    /// product and the addition of a base into one instruction, but doesn't find the product.
+    fn widening_product(&self, value: Value, op: Binary) -> Option<(char, Reg, String)> {
+        let extended = |value: Value| match self.function[value].op {
+            Op::Unary(Unary::SignExtend) => Some(('s', self.arg(value, 0))),
+            Op::Unary(Unary::ZeroExtend) => Some(('u', self.arg(value, 0))),
+            _ => None,
+        };
+        let args = &self.function[value].args;
+        let (kind, a) = extended(args[0])?;
+        let b = match (op, self.function.constant(args[1])) {
+            (Binary::Shl, Some(count @ ..31)) => (1 << count).to_string(),
+            (Binary::Mul, Some(factor @ ..0x8000_0000)) => factor.to_string(),
+            (Binary::Mul, None) => extended(args[1]).filter(|b| b.0 == kind)?.1.to_string(),
+            _ => return None,
+        };
+        Some((kind, a, b))
     }
 
     pub(super) fn compare(&mut self, value: Value, relation: Relation, number: Number) {

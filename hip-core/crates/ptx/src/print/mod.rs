@@ -12,10 +12,10 @@ mod wave;
 
 use std::fmt::{self, Display, Write};
 
-use rdna::ir::{BlockId, Function, Input, Node, Op, Terminator, Type, Value};
+use rdna::ir::{BlockId, Function, Node, Op, Terminator, Type, Value};
 
 use crate::align::{self, LowBits};
-use crate::{ENTRY, Program, Variant, graph};
+use crate::{ENTRY, Program, Variant, graph, shortcut};
 
 /// Waits for the warp's other threads, and orders memory accesses among them.
 const WARP_SYNC: &str = "bar.warp.sync -1";
@@ -47,14 +47,14 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
     let version = if size > SMALL_PARAM { "8.1" } else { "7.7" };
     let threads = variant.max_threads();
     let scratch = program.scratch_bytes.max(1).next_multiple_of(16);
-    let has_queue = function.nodes.iter().any(|node| node.op == Op::Input(Input::QueueAddress));
-    let queue = if has_queue { ".global .align 64 .b8 queue[256];\n" } else { "" };
+    let scratch = format!(".local .align 16 .b8 scratch[{scratch}];\n");
+    let scratch = if text.contains("scratch") { &scratch } else { "" };
+    let queue = if text.contains("queue") { ".global .align 64 .b8 queue[256];\n" } else { "" };
     format!(
         ".version {version}\n.target sm_70\n.address_size 64\n\n\
          .extern .shared .align 16 .b8 lds[];\n{queue}\n\
          .visible .entry {entry}(.param .align 16 .b8 param[{size}])\n.maxntid {threads}\n{{\n\
-         .local .align 16 .b8 scratch[{scratch}];\n\
-         .reg .pred %p<{predicates}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %d<{doubles}>;\n\
+         {scratch}.reg .pred %p<{predicates}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %d<{doubles}>;\n\
          .reg .b16 %h<4>;\n{text}{cold}}}\n"
     )
 }
@@ -173,6 +173,11 @@ impl Printer<'_> {
 
     fn block(&mut self, id: BlockId) {
         self.place(id);
+        self.contents(id);
+        self.terminator(id);
+    }
+
+    fn contents(&mut self, id: BlockId) {
         for value in graph::values(self.function, id) {
             if self.program.syncs.before(value) {
                 emit!(self, "{WARP_SYNC}");
@@ -184,7 +189,6 @@ impl Printer<'_> {
         if self.program.syncs.at_end(id) {
             emit!(self, "{WARP_SYNC}");
         }
-        self.terminator(id);
     }
 
     fn node(&mut self, value: Value) {
@@ -223,18 +227,46 @@ impl Printer<'_> {
         }
     }
 
+    /// Hands the phis of `to` their values.
+    fn edge(&mut self, from: BlockId, to: BlockId) {
+        let block = &self.function[to];
+        let edge = block.predecessors.iter().position(|&other| other == from);
+        for &phi in &block.phis {
+            if self.needed[phi.index()] {
+                let incoming = self.arg(phi, edge.expect("a jump's target lists it"));
+                self.copy(self.reg(phi).nth(1), incoming);
+            }
+        }
+    }
+
+    /// Where to branch for `to`. If that block only jumps back, its copies are made before the
+    /// branch, which does the other side no harm and shows ptxas a plain loop.
+    fn target(&mut self, to: BlockId) -> BlockId {
+        let block = &self.function[to];
+        match block.terminator {
+            Terminator::Jump(header)
+                if header < to
+                    && block.phis.len() + block.body.len() == 0
+                    && !self.program.syncs.at_end(to) =>
+            {
+                self.edge(to, header);
+                header
+            }
+            _ => to,
+        }
+    }
+
     fn terminator(&mut self, id: BlockId) {
-        let function = self.function;
-        match function[id].terminator {
-            Terminator::Jump(to) => {
-                let edge = function[to].predecessors.iter().position(|&from| from == id);
-                for &phi in &function[to].phis {
-                    if self.needed[phi.index()] {
-                        let incoming = self.arg(phi, edge.expect("a jump's target lists it"));
-                        self.copy(self.reg(phi).nth(1), incoming);
+        match self.function[id].terminator {
+            Terminator::Jump(_) => {
+                let mut last = id;
+                for to in shortcut::route(self.program, &self.needed, id) {
+                    if last != id {
+                        self.contents(last);
                     }
+                    self.edge(std::mem::replace(&mut last, to), to);
                 }
-                emit!(self, "bra {to}");
+                emit!(self, "bra {last}");
             }
             Terminator::Branch { condition, any, none } => {
                 let mut taken = self.reg(condition);
@@ -242,7 +274,9 @@ impl Printer<'_> {
                     taken = self.temp(Type::Bool);
                     self.any(taken, self.reg(condition));
                 }
+                let any = self.target(any);
                 emit!(self, "@{taken} bra {any}");
+                let none = self.target(none);
                 emit!(self, "bra {none}");
             }
             Terminator::Switch { key, ref cases, default } => {
