@@ -135,7 +135,7 @@ impl Printer<'_> {
             Float::Neg => "neg",
             Float::Abs => "abs",
             Float::Sqrt if single => "sqrt.approx.ftz",
-            Float::Sqrt => "sqrt.rn",
+            Float::Sqrt | Float::ExactSqrt => "sqrt.rn",
             Float::Reciprocal if single => "rcp.approx.ftz",
             Float::Reciprocal => "rcp.rn",
             Float::ReciprocalSqrt if single => "rsqrt.approx.ftz",

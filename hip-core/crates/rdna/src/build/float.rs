@@ -1,7 +1,7 @@
 //! Floating-point formulas, and the operations that are built from a float's bits.
 
 use super::Expr;
-use crate::ir::{Binary, Float, Number, Op, Relation, Type};
+use crate::ir::{Binary, Early, Float, Number, Op, Relation, Type};
 
 /// Where the fields of an IEEE 754 number lie.
 #[derive(Clone, Copy)]
@@ -176,24 +176,54 @@ pub(super) fn simplify(op: Op, a: Expr<'_>) -> Option<Expr<'_>> {
 /// quiet NaN; negative infinity, normal, denormal and zero; and the positive ones in reverse.
 pub(super) fn is_in_classes<'a>(value: Expr<'a>, number: Number, classes: Expr<'a>) -> Expr<'a> {
     let layout = Layout::of(number);
-    let magnitude = value & (layout.sign() - 1);
     let (infinity, sign) = (layout.infinity(), layout.sign());
-    // Each magnitude's first bit pattern, with its class bit when positive and when negative.
-    let ranges = [(0, 6, 5), (1, 7, 4), (layout.least_normal(), 8, 3), (infinity, 9, 2)];
-    let ranges = ranges.into_iter().chain([(infinity + 1, 0, 0), (layout.nan(), 1, 1)]);
-    let wanted = |bit: u32| classes.has(1 << bit);
-    let negative = value.has(sign);
-    // Walking down from the largest magnitude, a range that agrees with the next needs no test.
-    let (mut above, mut result) = (None, value.builder.boolean(false));
-    for (start, plus, minus) in ranges.rev() {
-        let (plus, minus) = (wanted(plus), wanted(minus));
-        let here = if plus == minus { plus } else { negative.select(minus, plus) };
-        result = match above {
-            Some((_, next)) if next == here => result,
-            Some((end, _)) => magnitude.less(end, false).select(here, result),
-            None => here,
-        };
-        above = Some((start, here));
+    // The ranges of magnitudes, each with its class bit when positive and when negative.
+    let bounds = [0, 1, layout.least_normal(), infinity, infinity + 1, layout.nan(), sign];
+    let wanted = [(6, 5), (7, 4), (8, 3), (9, 2), (0, 0), (1, 1)]
+        .map(|(plus, minus)| (classes.has(1 << plus), classes.has(1 << minus)));
+    let tests = [
+        (value & (sign - 1), wanted.map(|(plus, minus)| plus & minus)),
+        (value, wanted.map(|(plus, minus)| plus & !minus)),
+        (value ^ sign, wanted.map(|(plus, minus)| minus & !plus)),
+    ];
+    let mut result = value.builder.boolean(false);
+    for (bits, wanted) in tests {
+        let mut first = 0;
+        for run in wanted.chunk_by(|a, b| a == b) {
+            let (start, end) = (bounds[first], bounds[first + run.len()]);
+            let inside = if end - start == 1 {
+                bits.equals(start)
+            } else {
+                (bits - start).less(end - start, false)
+            };
+            result = result | run[0] & inside;
+            first += run.len();
+        }
     }
     result
+}
+
+/// The square root that a selection completes, if it ends exactly the sequence by which the
+/// compiler rounds `v_sqrt_f32` correctly: scale up, try both neighbours, and scale back.
+pub(super) fn recognise_sqrt<'a>(
+    condition: Expr<'a>,
+    scaled: Expr<'a>,
+    root: Expr<'a>,
+) -> Option<Expr<'a>> {
+    const ZEROS_AND_INFINITY: u64 = 0x260;
+    let [tested, classes] = condition.args_of(Op::Early(Early::Class(Number::F32)))?;
+    let [is_small, raised, plain] = scaled.args_of(Op::Select)?;
+    let [input, _] = raised.args_of(Op::Float(Float::Mul))?;
+    let is_scaling = tested == scaled
+        && classes.constant() == Some(ZEROS_AND_INFINITY)
+        && plain.with_float_sign() == input.with_float_sign()
+        && raised == input.times(input.real(2f64.powi(32)))
+        && is_small == input.relates(Relation::Less, input.real(2f64.powi(-96)));
+    let estimate = is_scaling.then(|| scaled.float(Float::Sqrt))?;
+    let (below, above, zero) = (estimate - 1, estimate + 1, estimate.like(0));
+    let excess = |neighbour: Expr<'a>| neighbour.float(Float::Neg).fma(estimate, scaled);
+    let lowered = excess(below).relates(Relation::LessOrEqual, zero).select(below, estimate);
+    let rounded = zero.relates(Relation::Less, excess(above)).select(above, lowered);
+    let expected = is_small.select(rounded.times(input.real(2f64.powi(-16))), rounded);
+    (root == expected).then(|| input.float(Float::ExactSqrt))
 }

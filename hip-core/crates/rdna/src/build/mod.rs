@@ -117,6 +117,9 @@ impl Builder {
             Op::Unary(op) => integer::unary(op, args[0]),
             Op::Binary(op) => integer::binary(op, args[0], args[1]),
             Op::Compare(relation, number) => logic::compare(relation, number, args[0], args[1]),
+            Op::Select if let Some(root) = float::recognise_sqrt(args[0], args[1], args[2]) => {
+                Some(root)
+            }
             Op::Select | Op::Early(Early::Merge) => logic::select(op, args[0], args[1], args[2]),
             Op::Early(Early::DivFixup) => division::recognise(args[0], args[1], args[2]),
             Op::Float(_) | Op::Convert { .. } => float::simplify(op, args[0]),

@@ -113,7 +113,7 @@ pub fn float(op: Float, ty: Type, a: u64, b: u64, c: u64) -> u64 {
                 Float::Ceil => x.ceil(),
                 Float::Trunc => x.trunc(),
                 Float::Round => x.round_ties_even(),
-                Float::Sqrt => x.sqrt(),
+                Float::Sqrt | Float::ExactSqrt => x.sqrt(),
                 Float::Reciprocal => 1.0 / x,
                 Float::ReciprocalSqrt => (1.0 / f64::from(x).sqrt()) as $float,
                 Float::Exp2 => x.exp2(),

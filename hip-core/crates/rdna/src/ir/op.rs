@@ -224,6 +224,8 @@ pub enum Float {
     Round,
     /// `(a)`; approximate.
     Sqrt,
+    /// `(a)`; correctly rounded.
+    ExactSqrt,
     /// `(a)`: `1 / a`; approximate.
     Reciprocal,
     /// `(a)`: `1 / sqrt(a)`; approximate.

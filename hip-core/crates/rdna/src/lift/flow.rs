@@ -222,7 +222,7 @@ impl Explorer<'_> {
         let key = 1 << 31 | id.0;
         self.flow.return_keys.insert(id, key);
         let continuation = (key, self.block(copy, call.next));
-        let shares = self.unguessable.contains(&call.offset) || self.size > COPY_BUDGET;
+        let shares = !self.unguessable.is_empty() || self.size > COPY_BUDGET;
         let enter = |this: &mut Self, entry: u32| {
             let mut callers = std::iter::successors(Some(copy), |&copy| this.copies[copy].creator);
             let fits = |&index: &usize| this.copies[index].entry == entry;
