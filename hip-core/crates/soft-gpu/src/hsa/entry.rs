@@ -25,8 +25,9 @@ macro_rules! entry {
             $crate::hsa::entry::with_runtime(|runtime| {
                 $(
                     // SAFETY: HSA requires the caller to pass pointers that are null or valid.
-                    let $argument =
-                        unsafe { <$type as $crate::hsa::entry::Argument>::new(runtime, $argument) }?;
+                    let $argument: $type = unsafe {
+                        $crate::hsa::entry::Argument::new(runtime, $argument)
+                    }?;
                 )*
                 let $runtime = runtime;
                 $body

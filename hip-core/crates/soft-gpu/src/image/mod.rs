@@ -4,6 +4,8 @@ mod descriptor;
 mod format;
 mod object;
 mod sample;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use descriptor::MAX_EXTENT;
 pub(crate) use object::{Descriptor, ImageObject, Layout};

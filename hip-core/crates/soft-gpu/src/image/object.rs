@@ -22,7 +22,9 @@ impl Layout {
         let height = match description.geometry {
             HSA_EXT_IMAGE_GEOMETRY_1D => None,
             HSA_EXT_IMAGE_GEOMETRY_2D => Some(description.height),
-            ..=HSA_EXT_IMAGE_GEOMETRY_2DADEPTH => return Err(HSA_STATUS_ERROR_NOT_SUPPORTED),
+            HSA_EXT_IMAGE_GEOMETRY_3D..=HSA_EXT_IMAGE_GEOMETRY_2DADEPTH => {
+                return Err(HSA_STATUS_ERROR_NOT_SUPPORTED);
+            }
             _ => return Err(HSA_STATUS_ERROR_INVALID_ARGUMENT),
         };
         let (format, swizzle) =

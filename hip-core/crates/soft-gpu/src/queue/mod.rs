@@ -97,10 +97,10 @@ impl Failure {
         let reason = format!("{name}: {fault}");
         match fault.kind {
             FaultKind::Unmapped { address, .. } => {
-                Self::Memory(address, HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT as u32, reason)
+                Self::Memory(address, HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT, reason)
             }
             FaultKind::ReadOnly { address } => {
-                Self::Memory(address, HSA_AMD_MEMORY_FAULT_READ_ONLY as u32, reason)
+                Self::Memory(address, HSA_AMD_MEMORY_FAULT_READ_ONLY, reason)
             }
             FaultKind::Misaligned { .. } | FaultKind::Scratch { .. } => {
                 Self::Queue(HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION, reason)
