@@ -1,4 +1,6 @@
 //! `cargo xtask kernels`: rebuilds the bundles that are checked in, so that users need no clang.
+//!
+//! A line `// flags: FLAGS` in a source adds to its command line.
 
 use std::fs;
 
@@ -30,6 +32,9 @@ pub fn rebuild(hipcc: &Hipcc, check: bool) -> Result<()> {
             "-fno-ident",
             &format!("--offload-arch={TARGETS}"),
         ];
+        let text = fs::read_to_string(&source)?;
+        let own = text.lines().filter_map(|line| line.strip_prefix("// flags:"));
+        let flags: Vec<_> = flags.into_iter().chain(own.flat_map(str::split_whitespace)).collect();
         let mut clang = hipcc.command(&flags)?;
         clang.current_dir(folder).arg(source.strip_prefix(folder)?).arg("-o").arg(&fresh).run()?;
 
