@@ -1,44 +1,19 @@
 //! Executes the IR.
+//!
+//! [`compile`] turns a kernel into threaded code: a list of [steps](step), each of which does one
+//! operation for a whole wave, on slots of that wave's frame. A [`Workgroup`] owns the frames, the
+//! LDS and the scratch memory, and runs its waves in turn on one host thread.
 
+mod compile;
+mod context;
 mod dispatch;
 mod fault;
+mod step;
+#[cfg(test)]
+mod tests;
+mod workgroup;
 
-use std::sync::Arc;
-
+pub(crate) use compile::Program;
 pub(crate) use dispatch::Dispatch;
 pub(crate) use fault::{Fault, FaultKind};
-
-use crate::memory::View;
-
-/// A kernel in the form that waves run.
-pub(crate) struct Program;
-
-impl Program {
-    pub(crate) fn compile(_kernel: &rdna::Kernel) -> Self {
-        Self
-    }
-}
-
-/// Why [`Workgroup::run`] returned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Progress {
-    Finished,
-    Yielded,
-    Sleeping,
-    Interrupt(u32),
-}
-
-/// The state of one workgroup.
-#[derive(Default)]
-pub(crate) struct Workgroup;
-
-impl Workgroup {
-    pub(crate) fn bind(&mut self, _program: &Arc<Program>, _dispatch: &Dispatch) {}
-
-    pub(crate) fn start(&mut self, _group: [u32; 3]) {}
-
-    pub(crate) fn run(&mut self, _view: &View) -> Result<Progress, Fault> {
-        let kind = FaultKind::Trap(rdna::ir::Trap::Abort);
-        Err(Fault { kind, origin: 0, group: [0; 3], thread: [0; 3] })
-    }
-}
+pub(crate) use workgroup::{Progress, Workgroup};

@@ -1,0 +1,262 @@
+//! The addresses of a wave's access to global memory or LDS.
+//!
+//! A fast step finds all its lanes in the span that its port holds, with one check. Whenever it
+//! can't, it defers to a step that checks each lane by itself, and that alone reports faults. Fast
+//! loads may read bytes of that span that no lane asked for.
+
+use rdna::ir::LANES;
+
+use super::isa::{CHUNKS, Isa, WIDTH, Words};
+use super::operand::{Scalar, Vector, operand};
+use super::{Context, Flow, first_lane};
+use crate::exec::context::Port;
+
+/// Each lane's index, as an operand.
+pub(in crate::exec) trait Index: super::Operand {
+    /// How far `lane`'s address is from the base.
+    fn distance(self, lane: usize) -> u64;
+}
+
+/// A word that is scaled by a shift, after a bias has been added to it with wrapping.
+#[derive(Clone, Copy)]
+pub(in crate::exec) struct Scaled<T> {
+    index: T,
+    bias: u32,
+    shift: u32,
+}
+
+operand!([T: super::Operand] Scaled<T> = |at| {
+    Self { index: T::decode(at), bias: u32::decode(at), shift: u32::decode(at) }
+});
+
+impl<T> Scaled<T> {
+    #[inline(always)]
+    fn scale(&self, index: u32) -> u64 {
+        u64::from(index.wrapping_add(self.bias)).wrapping_shl(self.shift)
+    }
+}
+
+/// An affine or uniform index: lane 0's, and the stride.
+pub(in crate::exec) type Linear = Scaled<(Scalar<u32>, u32)>;
+/// An index of 32 bits in each lane.
+pub(in crate::exec) type Narrow = Scaled<Vector<u32>>;
+/// A distance of 64 bits in each lane.
+pub(in crate::exec) type Wide = Vector<u64>;
+
+impl Index for Linear {
+    #[inline(always)]
+    fn distance(self, lane: usize) -> u64 {
+        let (Scalar(first), stride) = self.index;
+        self.scale(first.wrapping_add(stride.wrapping_mul(lane as u32)))
+    }
+}
+
+impl Index for Narrow {
+    #[inline(always)]
+    fn distance(self, lane: usize) -> u64 {
+        self.scale(self.index.lane(lane))
+    }
+}
+
+impl Index for Wide {
+    #[inline(always)]
+    fn distance(self, lane: usize) -> u64 {
+        self.lane(lane)
+    }
+}
+
+/// Each lane in `mask` reaches `bytes` bytes at `base` plus its index.
+#[derive(Clone, Copy)]
+pub(in crate::exec) struct Access<X> {
+    pub(super) mask: u32,
+    base: u64,
+    index: X,
+    pub(super) port: Port,
+    pub(super) bytes: u32,
+    pub(super) origin: u32,
+}
+
+operand!([X: Index] Access<X> = |at| Self {
+    mask: Scalar::decode(at).0,
+    base: Scalar::<u64>::decode(at).0.wrapping_add(u64::decode(at)),
+    index: X::decode(at),
+    port: Port(u32::decode(at)),
+    bytes: u32::decode(at),
+    origin: u32::decode(at),
+});
+
+impl<X: Index> Access<X> {
+    #[inline(always)]
+    pub(super) fn address(&self, lane: usize) -> u64 {
+        self.base.wrapping_add(self.index.distance(lane))
+    }
+
+    /// Runs `slowly`, unless the fast step only had the wrong span and should try again.
+    #[inline(always)]
+    pub(super) fn retry_or(
+        &self,
+        context: &mut Context,
+        slowly: impl FnOnce(&mut Context) -> Flow,
+    ) -> Flow {
+        if self.mask != 0 && context.aim(self.port, self.address(first_lane(self.mask))) == Ok(true)
+        {
+            return Flow::Retry;
+        }
+        slowly(context)
+    }
+}
+
+impl Access<Linear> {
+    /// Lane 0's bytes, if `len` bytes from there lie in the port's span and the index doesn't wrap
+    /// within `lanes` lanes. The stride is small and not negative.
+    #[inline(always)]
+    pub(super) fn row(&self, context: &Context, lanes: u32, len: u32) -> Option<*mut u8> {
+        let (Scalar(first), stride) = self.index.index;
+        first.wrapping_add(self.index.bias).checked_add(stride.wrapping_mul(lanes - 1))?;
+        context.span(self.port).pointer(self.address(0), len.into())
+    }
+}
+
+/// Lane `i` is at `base + (indices[i] << shift)`. A lane outside the mask repeats one inside it.
+#[derive(Clone, Copy)]
+pub(in crate::exec) struct Spread {
+    base: u64,
+    shift: u32,
+    indices: [Words; CHUNKS],
+}
+
+/// An index that differs from lane to lane in no known way.
+pub(in crate::exec) trait Scattered: Index {
+    /// `None` if the lanes are too far apart. `mask` is not empty.
+    fn spread(self, isa: impl Isa, base: u64, mask: u32) -> Option<Spread>;
+}
+
+impl Scattered for Narrow {
+    #[inline(always)]
+    fn spread(self, isa: impl Isa, base: u64, mask: u32) -> Option<Spread> {
+        let mut indices = [[0; WIDTH]; CHUNKS];
+        for (chunk, indices) in indices.iter_mut().enumerate() {
+            *indices = isa.add(self.index.chunk(chunk), isa.splat(self.bias));
+        }
+        if mask != u32::MAX {
+            let first = isa.splat(self.index.lane(first_lane(mask)).wrapping_add(self.bias));
+            for (chunk, indices) in indices.iter_mut().enumerate() {
+                *indices = isa.select(mask, chunk, *indices, first);
+            }
+        }
+        Some(Spread { base, shift: self.shift, indices })
+    }
+}
+
+impl Scattered for Wide {
+    #[inline(always)]
+    fn spread(self, isa: impl Isa, base: u64, mask: u32) -> Option<Spread> {
+        const MIDDLE: u32 = 1 << 31;
+        let lowest = self.lane(first_lane(mask)).wrapping_sub(MIDDLE.into());
+        let (mut indices, mut beyond) = ([[0; WIDTH]; CHUNKS], isa.splat(0));
+        for (chunk, indices) in indices.iter_mut().enumerate() {
+            let (low, high) = isa.distances(self.chunk(chunk), lowest);
+            *indices = isa.select(mask, chunk, low, isa.splat(MIDDLE));
+            beyond = isa.or(beyond, isa.select(mask, chunk, high, isa.splat(0)));
+        }
+        let base = base.wrapping_add(lowest);
+        isa.disjoint(beyond, beyond).then_some(Spread { base, shift: 0, indices })
+    }
+}
+
+/// Where each chunk's first lane is, and how many bytes after it each lane is.
+pub(super) struct Windows {
+    pub(super) starts: [*mut u8; CHUNKS],
+    pub(super) offsets: [Words; CHUNKS],
+}
+
+impl<X: Scattered> Access<X> {
+    /// `None` if the mask is empty, or the lanes are too far apart.
+    #[inline(always)]
+    pub(super) fn spread(&self, isa: impl Isa) -> Option<Spread> {
+        if self.mask == 0 { None } else { self.index.spread(isa, self.base, self.mask) }
+    }
+
+    /// Succeeds if each chunk's lanes are on the eight words that start at its first lane's, and
+    /// an access at any of those words is in the port's span. That covers rows, and lanes that
+    /// share an address.
+    #[inline(always)]
+    pub(super) fn windows(&self, isa: impl Isa, at: &Spread, context: &Context) -> Option<Windows> {
+        const LAST: u32 = 4 * (WIDTH as u32 - 1);
+        let (mut offsets, mut all) = (at.indices, isa.splat(0));
+        for offsets in &mut offsets {
+            let steps = isa.sub(*offsets, isa.splat(offsets[0]));
+            all = isa.or(all, steps);
+            *offsets = isa.shl(steps, isa.splat(at.shift));
+        }
+        if !isa.disjoint(all, isa.splat(!LAST.wrapping_shr(at.shift))) {
+            return None;
+        }
+        let span = context.span(self.port);
+        let room = span.len.checked_sub(u64::from(LAST) + u64::from(self.bytes))?;
+        let base = at.base.wrapping_sub(span.start);
+        let mut starts = [span.host; CHUNKS];
+        for (start, indices) in starts.iter_mut().zip(&at.indices) {
+            // If this overflows, a small step up may be a wrapped step far down.
+            indices[0].checked_add(LAST)?;
+            let offset = base.wrapping_add(u64::from(indices[0]).wrapping_shl(at.shift));
+            if offset > room {
+                return None;
+            }
+            *start = start.wrapping_add(offset as usize);
+        }
+        Some(Windows { starts, offsets })
+    }
+
+    /// The lowest lane's bytes and each lane's offset from there, which is under 2^31, if all are
+    /// in the port's span.
+    #[inline(always)]
+    pub(super) fn range(
+        &self,
+        isa: impl Isa,
+        at: &Spread,
+        context: &Context,
+    ) -> Option<(*mut u8, [Words; CHUNKS])> {
+        let [a, b, c, d] = at.indices;
+        let (mut low, mut high) =
+            (isa.min(isa.min(a, b), isa.min(c, d)), isa.max(isa.max(a, b), isa.max(c, d)));
+        for lanes in [[4, 5, 6, 7, 0, 1, 2, 3], [2, 3, 0, 1, 6, 7, 4, 5], [1, 0, 3, 2, 5, 4, 7, 6]]
+        {
+            low = isa.min(low, isa.permute(low, lanes));
+            high = isa.max(high, isa.permute(high, lanes));
+        }
+        let reach = i32::try_from(u64::from(high[0] - low[0]).wrapping_shl(at.shift)).ok()?;
+        let address = at.base.wrapping_add(u64::from(low[0]).wrapping_shl(at.shift));
+        let len = reach as u64 + u64::from(self.bytes);
+        let pointer = context.span(self.port).pointer(address, len)?;
+        let mut offsets = at.indices;
+        for offsets in &mut offsets {
+            *offsets = isa.shl(isa.sub(*offsets, low), isa.splat(at.shift));
+        }
+        Some((pointer, offsets))
+    }
+}
+
+/// What a load puts in one register, or a store takes from one.
+pub(in crate::exec) trait Unit {
+    const BYTES: u32;
+    /// A wave's worth of them.
+    const ROW: u32 = Self::BYTES * LANES as u32;
+
+    /// Extends the low bits to a word.
+    fn extend(bits: u64) -> u32;
+}
+
+macro_rules! units {
+    ($($type:ty)*) => {$(
+        impl Unit for $type {
+            const BYTES: u32 = <$type>::BITS / 8;
+
+            #[inline(always)]
+            fn extend(bits: u64) -> u32 {
+                bits as $type as u32
+            }
+        }
+    )*};
+}
+units!(u8 i8 u16 i16 u32);

@@ -1,0 +1,296 @@
+//! The host's vector instructions, where the compiler would not find them from plain loops.
+
+use std::arch::asm;
+use std::arch::x86_64::*;
+use std::array::from_fn;
+use std::mem::transmute;
+
+use rdna::ir::LANES;
+
+use super::racy;
+
+/// The lanes that a step works on at once.
+pub(in crate::exec) const WIDTH: usize = 8;
+/// How many such chunks make a wave.
+pub(in crate::exec) const CHUNKS: usize = LANES / WIDTH;
+
+/// One word for each lane of a chunk.
+pub(in crate::exec) type Words = [u32; WIDTH];
+
+/// Proof that the host has an instruction set. The provided methods define the operations.
+pub(in crate::exec) trait Isa: Copy {
+    #[inline(always)]
+    fn splat(self, word: u32) -> Words {
+        [word; WIDTH]
+    }
+
+    #[inline(always)]
+    fn add(self, a: Words, b: Words) -> Words {
+        from_fn(|i| a[i].wrapping_add(b[i]))
+    }
+
+    #[inline(always)]
+    fn sub(self, a: Words, b: Words) -> Words {
+        from_fn(|i| a[i].wrapping_sub(b[i]))
+    }
+
+    #[inline(always)]
+    fn or(self, a: Words, b: Words) -> Words {
+        from_fn(|i| a[i] | b[i])
+    }
+
+    #[inline(always)]
+    fn min(self, a: Words, b: Words) -> Words {
+        from_fn(|i| a[i].min(b[i]))
+    }
+
+    #[inline(always)]
+    fn max(self, a: Words, b: Words) -> Words {
+        from_fn(|i| a[i].max(b[i]))
+    }
+
+    /// Each count is under 32.
+    #[inline(always)]
+    fn shl(self, a: Words, counts: Words) -> Words {
+        from_fn(|i| a[i] << counts[i])
+    }
+
+    /// Each count is under 32.
+    #[inline(always)]
+    fn shr(self, a: Words, counts: Words) -> Words {
+        from_fn(|i| a[i] >> counts[i])
+    }
+
+    /// Whether no lane has a bit set in both.
+    #[inline(always)]
+    fn disjoint(self, a: Words, b: Words) -> bool {
+        (0..WIDTH).fold(0, |bits, i| bits | a[i] & b[i]) == 0
+    }
+
+    /// `a[lanes[i] % 8]` in lane `i`.
+    #[inline(always)]
+    fn permute(self, a: Words, lanes: Words) -> Words {
+        from_fn(|i| a[lanes[i] as usize % WIDTH])
+    }
+
+    /// The top bit of each lane.
+    #[inline(always)]
+    fn signs(self, a: Words) -> u32 {
+        (0..WIDTH).fold(0, |bits, i| bits | a[i] >> 31 << i)
+    }
+
+    /// `a` where the top bit of `signs` is set, and `b` elsewhere.
+    #[inline(always)]
+    fn blend(self, signs: Words, a: Words, b: Words) -> Words {
+        from_fn(|i| if signs[i] >> 31 != 0 { a[i] } else { b[i] })
+    }
+
+    /// `a` in those lanes of this chunk of a wave that are in `mask`, and `b` in the others.
+    #[inline(always)]
+    fn select(self, mask: u32, chunk: usize, a: Words, b: Words) -> Words {
+        let to_sign = from_fn(|i| (LANES - 1 - chunk * WIDTH - i) as u32);
+        self.blend(self.shl(self.splat(mask), to_sign), a, b)
+    }
+
+    /// The low and the high words of `a[i] - from`.
+    #[inline(always)]
+    fn distances(self, a: [u64; WIDTH], from: u64) -> (Words, Words) {
+        let a = a.map(|a| a.wrapping_sub(from));
+        (a.map(|a| a as u32), a.map(|a| (a >> 32) as u32))
+    }
+
+    /// Reads a chunk of device memory, as [`racy::read`] does.
+    ///
+    /// # Safety
+    /// `pointer` is valid for reading 32 bytes.
+    #[inline(always)]
+    unsafe fn read(self, pointer: *const u8) -> Words {
+        // SAFETY: the caller's promise.
+        from_fn(|i| unsafe { racy::read(pointer, 4 * i, 4) } as u32)
+    }
+
+    /// Writes a chunk of device memory, as [`racy::write`] does.
+    ///
+    /// # Safety
+    /// `pointer` is valid for writing 32 bytes.
+    #[inline(always)]
+    unsafe fn write(self, pointer: *mut u8, words: Words) {
+        for (i, word) in words.into_iter().enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { racy::write(pointer, 4 * i, 4, word.into()) };
+        }
+    }
+
+    /// Reads the word at each of these byte offsets, as [`racy::read`] does.
+    ///
+    /// # Safety
+    /// The offsets are under 2^31, and each of those words is valid for reading.
+    #[inline(always)]
+    unsafe fn gather(self, pointer: *const u8, offsets: Words) -> Words {
+        // SAFETY: the caller's promise.
+        from_fn(|i| unsafe { racy::read(pointer, offsets[i] as usize, 4) } as u32)
+    }
+}
+
+/// What every x86-64 has.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Portable;
+
+impl Isa for Portable {}
+
+/// AVX2, and the extensions that came with it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Avx2(());
+
+impl Avx2 {
+    pub(super) fn detect() -> Option<Self> {
+        use std::arch::is_x86_feature_detected as has;
+        let vectors = has!("avx2") && has!("fma") && has!("f16c");
+        let bits = has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt");
+        (vectors && bits).then_some(Self(()))
+    }
+
+    /// # Safety
+    /// [`Self::detect`] has succeeded.
+    pub(super) unsafe fn assume() -> Self {
+        Self(())
+    }
+}
+
+#[inline(always)]
+fn vector(words: Words) -> __m256i {
+    // SAFETY: both are 32 plain bytes.
+    unsafe { transmute(words) }
+}
+
+#[inline(always)]
+fn words(vector: __m256i) -> Words {
+    // SAFETY: both are 32 plain bytes.
+    unsafe { transmute(vector) }
+}
+
+macro_rules! by_intrinsic {
+    ($($method:ident = $intrinsic:ident,)*) => {$(
+        #[inline(always)]
+        fn $method(self, a: Words, b: Words) -> Words {
+            // SAFETY: `self` proves AVX2.
+            words(unsafe { $intrinsic(vector(a), vector(b)) })
+        }
+    )*};
+}
+
+impl Isa for Avx2 {
+    by_intrinsic! {
+        add = _mm256_add_epi32,
+        sub = _mm256_sub_epi32,
+        or = _mm256_or_si256,
+        min = _mm256_min_epu32,
+        max = _mm256_max_epu32,
+        shl = _mm256_sllv_epi32,
+        shr = _mm256_srlv_epi32,
+        permute = _mm256_permutevar8x32_epi32,
+    }
+
+    #[inline(always)]
+    fn splat(self, word: u32) -> Words {
+        // SAFETY: `self` proves AVX2.
+        words(unsafe { _mm256_set1_epi32(word as i32) })
+    }
+
+    #[inline(always)]
+    fn disjoint(self, a: Words, b: Words) -> bool {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_testz_si256(vector(a), vector(b)) != 0 }
+    }
+
+    #[inline(always)]
+    fn signs(self, a: Words) -> u32 {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_movemask_ps(_mm256_castsi256_ps(vector(a))) as u32 }
+    }
+
+    #[inline(always)]
+    fn blend(self, signs: Words, a: Words, b: Words) -> Words {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let signs = _mm256_castsi256_ps(vector(signs));
+            let (a, b) = (_mm256_castsi256_ps(vector(a)), _mm256_castsi256_ps(vector(b)));
+            words(_mm256_castps_si256(_mm256_blendv_ps(b, a, signs)))
+        }
+    }
+
+    #[inline(always)]
+    fn distances(self, a: [u64; WIDTH], from: u64) -> (Words, Words) {
+        // SAFETY: `self` proves AVX2, and both types are 64 plain bytes.
+        unsafe {
+            let [a, b] = transmute::<[u64; WIDTH], [__m256i; 2]>(a);
+            let from = _mm256_set1_epi64x(from as i64);
+            let a = _mm256_castsi256_ps(_mm256_sub_epi64(a, from));
+            let b = _mm256_castsi256_ps(_mm256_sub_epi64(b, from));
+            let low = _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(a, b));
+            let high = _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(a, b));
+            let order = [0, 1, 4, 5, 2, 3, 6, 7];
+            (self.permute(words(low), order), self.permute(words(high), order))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn read(self, pointer: *const u8) -> Words {
+        // SAFETY: `self` proves AVX2, and the caller the rest.
+        words(unsafe { read_vector(pointer) })
+    }
+
+    #[inline(always)]
+    unsafe fn write(self, pointer: *mut u8, words: Words) {
+        // SAFETY: `self` proves AVX2, and the caller the rest.
+        unsafe { write_vector(pointer, vector(words)) }
+    }
+
+    #[inline(always)]
+    unsafe fn gather(self, pointer: *const u8, offsets: Words) -> Words {
+        // SAFETY: `self` proves AVX2, and the caller the rest.
+        words(unsafe { gather_vector(pointer, vector(offsets)) })
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn read_vector(pointer: *const u8) -> __m256i {
+    let result;
+    // SAFETY: as for `Isa::read`.
+    unsafe {
+        asm!("vmovdqu {}, [{}]", out(ymm_reg) result, in(reg) pointer,
+            options(nostack, preserves_flags, readonly));
+    }
+    result
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn write_vector(pointer: *mut u8, vector: __m256i) {
+    // SAFETY: as for `Isa::write`.
+    unsafe {
+        asm!("vmovdqu [{}], {}", in(reg) pointer, in(ymm_reg) vector,
+            options(nostack, preserves_flags));
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn gather_vector(pointer: *const u8, offsets: __m256i) -> __m256i {
+    let result;
+    // SAFETY: as for `Isa::gather`.
+    unsafe {
+        asm!(
+            "vpxor {result}, {result}, {result}",
+            "vpcmpeqd {all}, {all}, {all}",
+            "vpgatherdd {result}, [{pointer} + {offsets}], {all}",
+            result = out(ymm_reg) result,
+            all = out(ymm_reg) _,
+            pointer = in(reg) pointer,
+            offsets = in(ymm_reg) offsets,
+            options(nostack, preserves_flags, readonly),
+        );
+    }
+    result
+}
