@@ -71,5 +71,6 @@ pub(crate) struct Fill {
     /// The element, repeated to fill 32 bits.
     pub(crate) pattern: u32,
     /// Bytes in the element: 1, 2 or 4. It divides the address, the pitch and the width.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "ROCr fills by the pattern"))]
     pub(crate) element: usize,
 }

@@ -234,7 +234,11 @@ impl Stream {
     /// # Safety
     /// Both sides are valid for `extent`, and this stream's device can reach them.
     unsafe fn transfer(&self, to: Side, from: Side, extent: [usize; 3]) -> Result<()> {
-        let transfer = Transfer { to: to.place(), from: from.place(), extent };
+        // A staged piece may be contiguous where the whole box was not.
+        let mut sides = [to, from];
+        let extent = merge(&mut sides, extent);
+        let [to, from] = sides.map(Side::place);
+        let transfer = Transfer { to, from, extent };
         // SAFETY: the caller vouches for both sides.
         unsafe { self.submit(&Command::Copy(transfer)) }
     }

@@ -2,6 +2,7 @@
 //! device works on another.
 
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 
 use parking_lot::Mutex;
 
@@ -10,79 +11,96 @@ use crate::backend::{Command, Marker, MemoryKind};
 use crate::memory::Block;
 use crate::{Completion, Device, Result, Stream};
 
-/// A row of the widest array fits many times.
-const BUFFER_SIZE: usize = 2 << 20;
-/// How many buffers a device keeps.
-const POOL_SIZE: usize = 4;
+/// The largest piece. A row of the widest array fits many times.
+const PIECE_SIZE: usize = 2 << 20;
+/// The sizes of buffer, and how many of each one stream may have in flight or a device keeps idle.
+const CLASSES: [(usize, usize); 2] = [(16 << 10, 64), (PIECE_SIZE, 4)];
 /// How many pieces of one download are in flight.
 const DOWNLOAD_DEPTH: usize = 3;
 
 struct Buffer {
     memory: Block,
-    /// Follows the last copy that used the memory, if `in_flight`.
     marker: Box<dyn Marker>,
-    in_flight: bool,
+    /// The stream in which `marker` follows the last copy that used the memory.
+    user: Option<Stream>,
 }
 
-/// The buffers of one device that no thread holds. Idle ones are in front, then the oldest.
+impl Buffer {
+    fn is_idle(&self) -> bool {
+        self.user.is_none() || self.marker.reached() == Ok(true)
+    }
+}
+
+/// The buffers of one device that no thread holds, by class. Idle ones are in front, then the oldest.
 #[derive(Default)]
-pub(crate) struct StagingPool(Mutex<VecDeque<Buffer>>);
+pub(crate) struct StagingPool([Mutex<VecDeque<Buffer>>; CLASSES.len()]);
 
 /// A buffer that one copy holds. If the copy fails it is never reused, as the device may write it.
-struct Lease(std::mem::ManuallyDrop<Buffer>);
+struct Lease {
+    buffer: ManuallyDrop<Buffer>,
+    class: usize,
+}
 
 impl Lease {
-    fn take(device: Device) -> Result<Self> {
-        let mut pool = device.0.staging.0.lock();
-        let full = pool.len() >= POOL_SIZE;
-        let reusable = pool.pop_front_if(|buffer| {
-            full || !buffer.in_flight || buffer.marker.reached() == Ok(true)
-        });
-        drop(pool);
-        let mut lease = Self(std::mem::ManuallyDrop::new(match reusable {
+    /// An idle buffer for `piece`. It never waits for another stream, which may be waiting for this.
+    fn take(stream: &Stream, piece: [usize; 3]) -> Result<Self> {
+        let device = stream.device();
+        let class = CLASSES.partition_point(|&(size, _)| size < piece.iter().product());
+        let (size, limit) = CLASSES[class];
+        let mut pool = device.0.staging.0[class].lock();
+        let index = if pool.front().is_some_and(Buffer::is_idle) {
+            Some(0)
+        } else {
+            let mut own =
+                (0..pool.len()).filter(|&index| pool[index].user.as_ref() == Some(stream));
+            own.next().filter(|&oldest| own.count() + 1 >= limit || pool[oldest].is_idle())
+        };
+        let reused = index.and_then(|index| pool.remove(index));
+        // A burst on many streams leaves more buffers than are worth keeping.
+        let crowded = pool.len() >= limit;
+        let surplus = pool.pop_front_if(|buffer| crowded && buffer.is_idle());
+        drop((pool, surplus));
+        let buffer = match reused {
             Some(buffer) => buffer,
             None => Buffer {
-                memory: Block::new(device, MemoryKind::Pinned, BUFFER_SIZE)?,
+                memory: Block::new(device, MemoryKind::Pinned, size)?,
                 marker: device.0.driver.create_marker(false)?,
-                in_flight: false,
+                user: None,
             },
-        }));
+        };
+        let mut lease = Self { buffer: ManuallyDrop::new(buffer), class };
         lease.wait()?;
         Ok(lease)
     }
 
     fn side(&self, extent: [usize; 3]) -> Side<'static> {
-        Side::Pinned(Strides::packed(self.0.memory.address, extent))
+        Side::Pinned(Strides::packed(self.buffer.memory.address, extent))
     }
 
     /// Notes that `stream`'s work so far uses the buffer.
     fn follow(&mut self, stream: &Stream) -> Result<()> {
         // SAFETY: the buffer came from the pool of the stream's device.
-        unsafe { stream.submit(&Command::Record(&*self.0.marker)) }?;
-        self.0.in_flight = true;
+        unsafe { stream.submit(&Command::Record(&*self.buffer.marker)) }?;
+        self.buffer.user = Some(stream.clone());
         Ok(())
     }
 
     fn wait(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.0.in_flight) { self.0.marker.wait() } else { Ok(()) }
+        self.buffer.user.take().map_or(Ok(()), |_| self.buffer.marker.wait())
     }
 
     fn give_back(self) {
-        let buffer = std::mem::ManuallyDrop::into_inner(self.0);
-        let mut pool = buffer.memory.device.0.staging.0.lock();
-        if buffer.in_flight {
-            pool.push_back(buffer);
-        } else if pool.len() < POOL_SIZE {
-            pool.push_front(buffer);
-        }
+        let buffer = ManuallyDrop::into_inner(self.buffer);
+        let mut pool = buffer.memory.device.0.staging.0[self.class].lock();
+        if buffer.user.is_some() { pool.push_back(buffer) } else { pool.push_front(buffer) }
     }
 }
 
 /// Cuts a box into pieces that fit a buffer: the origin and the extent of each.
 fn pieces([width, height, depth]: [usize; 3]) -> impl Iterator<Item = ([usize; 3], [usize; 3])> {
-    let across = width.min(BUFFER_SIZE);
-    let down = height.min(BUFFER_SIZE / across);
-    let deep = if [across, down] == [width, height] { BUFFER_SIZE / (across * down) } else { 1 };
+    let across = width.min(PIECE_SIZE);
+    let down = height.min(PIECE_SIZE / across);
+    let deep = if [across, down] == [width, height] { PIECE_SIZE / (across * down) } else { 1 };
     let cuts = |size: usize, step| (0..size).step_by(step).map(move |at| (at, step.min(size - at)));
     cuts(depth, deep).flat_map(move |(z, slices)| {
         cuts(height, down).flat_map(move |(y, rows)| {
@@ -102,18 +120,18 @@ pub(super) unsafe fn upload(
 ) -> Result<()> {
     let mut pieces = pieces(extent).peekable();
     while let Some((origin, piece)) = pieces.next() {
-        let mut buffer = Lease::take(stream.device())?;
+        let mut lease = Lease::take(stream, piece)?;
         // SAFETY: the piece is inside the box and fits the buffer, which is idle and ours.
         unsafe {
-            copy_on_host(buffer.side(piece), from.offset(origin), piece);
-            stream.transfer(to.offset(origin), buffer.side(piece), piece)?;
+            copy_on_host(lease.side(piece), from.offset(origin), piece);
+            stream.transfer(to.offset(origin), lease.side(piece), piece)?;
         }
         if completion == Completion::Blocking && pieces.peek().is_none() {
             stream.finish()?;
         } else {
-            buffer.follow(stream)?;
+            lease.follow(stream)?;
         }
-        buffer.give_back();
+        lease.give_back();
     }
     Ok(())
 }
@@ -132,23 +150,23 @@ pub(super) unsafe fn download(
         while arriving.len() < DOWNLOAD_DEPTH
             && let Some((origin, piece)) = pieces.next()
         {
-            let mut buffer = Lease::take(stream.device())?;
+            let mut lease = Lease::take(stream, piece)?;
             // SAFETY: the piece is inside the box and fits the buffer, which is idle and ours.
-            unsafe { stream.transfer(buffer.side(piece), from.offset(origin), piece) }?;
+            unsafe { stream.transfer(lease.side(piece), from.offset(origin), piece) }?;
             if pieces.peek().is_some() {
-                buffer.follow(stream)?;
+                lease.follow(stream)?;
             }
-            arriving.push((buffer, origin, piece));
+            arriving.push((lease, origin, piece));
         }
         if arriving.is_empty() {
             return Ok(());
         }
-        let (mut buffer, origin, piece) = arriving.remove(0);
+        let (mut lease, origin, piece) = arriving.remove(0);
         // The last piece needs no marker: it is the end of the stream.
-        if buffer.0.in_flight { buffer.wait() } else { stream.finish() }?;
+        if lease.buffer.user.is_some() { lease.wait() } else { stream.finish() }?;
         // SAFETY: the piece has arrived, and the caller vouches for the destination.
-        unsafe { copy_on_host(to.offset(origin), buffer.side(piece), piece) };
-        buffer.give_back();
+        unsafe { copy_on_host(to.offset(origin), lease.side(piece), piece) };
+        lease.give_back();
     }
 }
 
@@ -163,15 +181,15 @@ pub(super) unsafe fn between_devices(
 ) -> Result<()> {
     let (writer, reader) = (Stream::private(target)?, Stream::private(source)?);
     for (origin, piece) in pieces(extent) {
-        let mut buffer = Lease::take(target)?;
+        let mut lease = Lease::take(&writer, piece)?;
         // SAFETY: the piece is inside the box and fits the buffer, which every device can reach.
         unsafe {
-            reader.transfer(buffer.side(piece), from.offset(origin), piece)?;
+            reader.transfer(lease.side(piece), from.offset(origin), piece)?;
             reader.finish()?;
-            writer.transfer(to.offset(origin), buffer.side(piece), piece)?;
+            writer.transfer(to.offset(origin), lease.side(piece), piece)?;
         }
-        buffer.follow(&writer)?;
-        buffer.give_back();
+        lease.follow(&writer)?;
+        lease.give_back();
     }
     writer.finish()
 }

@@ -94,10 +94,10 @@ impl FatBinary {
         });
     }
 
-    /// `__hipUnregisterFatBinary`. While the process exits it does nothing, since a later
-    /// destructor may still launch.
+    /// `__hipUnregisterFatBinary`. It does nothing while the process exits, which is the only time
+    /// that the program's own are unregistered, since a later destructor may still launch.
     pub fn unregister(handle: *mut *mut c_void) {
-        if runtime::exiting() {
+        if runtime::exiting() || HANDLES.get(handle).is_some_and(|it| in_program(it.0.image)) {
             return;
         }
         let Some(binary) = HANDLES.remove(handle) else { return };
@@ -122,6 +122,21 @@ impl FatBinary {
         modules.push(module.clone());
         Ok(module)
     }
+}
+
+/// Whether `address` is in the executable, and not in a library or on the heap.
+fn in_program(address: usize) -> bool {
+    let base = |address: usize| {
+        let mut object = std::mem::MaybeUninit::uninit();
+        // SAFETY: `dladdr` does not dereference the address, and fills `object` if it succeeds.
+        unsafe {
+            (libc::dladdr(ptr::without_provenance(address), object.as_mut_ptr()) != 0)
+                .then(|| object.assume_init().dli_fbase)
+        }
+    };
+    // SAFETY: it only reads what the kernel told the process at its start.
+    let headers = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
+    base(address).is_some_and(|object| Some(object) == base(headers))
 }
 
 /// Finds what `host` stands for on `device`. Whatever is missing is reported as `missing`.

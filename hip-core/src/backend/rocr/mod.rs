@@ -12,6 +12,7 @@ mod ring;
 mod signal;
 mod system;
 
+use std::fs::File;
 use std::sync::{Arc, OnceLock};
 
 use agent::Agent;
@@ -28,7 +29,12 @@ use crate::texture::{ArrayDesc, Sampler};
 pub(super) fn open_system() -> Result<Vec<Box<dyn Device>>> {
     // SAFETY: this is ROCr's own library name, and ROCr is made to be loaded at run time.
     let api = unsafe { Api::load(hsa::LIBRARY) };
-    let devices = open(api.map_err(|error| Error::new(Code::NoDevice, error.to_string()))?)?;
+    let api = api.map_err(|error| Error::new(Code::NoDevice, error.to_string()))?;
+    // ROCr reports a missing or forbidden kernel driver only as a lack of resources.
+    let devices = open(api).map_err(|error| match File::open("/dev/kfd") {
+        Err(cause) => Error::new(Code::NoDevice, format!("ROCr cannot open /dev/kfd: {cause}")),
+        Ok(_) => error,
+    })?;
     // ROCr starts only where the kernel has a GPU driver, so here the variable hides real GPUs.
     if devices.is_empty() && std::env::var_os("ROCR_VISIBLE_DEVICES").is_none() {
         fail!(NoDevice, "ROCr reports no GPU");
