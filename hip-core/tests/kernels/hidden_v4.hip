@@ -1,0 +1,2 @@
+// flags: -mcode-object-version=4
+#include "hidden.h"

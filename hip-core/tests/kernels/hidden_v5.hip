@@ -1,0 +1,2 @@
+// flags: -mcode-object-version=5
+#include "hidden.h"

@@ -1,0 +1,2 @@
+// flags: -mcode-object-version=6
+#include "hidden.h"

@@ -1,0 +1,10 @@
+//! The runtime's behaviour, on whichever back end `HIP_BACKEND` selects.
+
+mod backends;
+mod copies;
+mod launches;
+mod memory;
+mod modules;
+mod ordering;
+mod support;
+mod textures;
