@@ -65,7 +65,7 @@ pub(crate) fn lift(
     unguessable: &FxHashSet<u32>,
 ) -> Lifted {
     let flow = flow::explore(source, descriptor.entry, unguessable);
-    let mut failures = flow.failures;
+    let mut failures = Vec::new();
     let builder = Builder::default();
     builder.function_mut().blocks = flow.blocks;
     let order = cfg::link(&mut builder.function_mut());
@@ -113,6 +113,8 @@ pub(crate) fn lift(
             function[block].predecessors.iter().filter_map(|from| exits[from.index()].as_ref());
         function[phi].args = exits.map(|registers| registers[register]).collect();
     }
+    // What can't be decoded ends its block, so it comes after what can't be lifted.
+    failures.extend(flow.failures);
     Lifted { function, sites, failures, guesses: flow.guesses }
 }
 
