@@ -15,7 +15,6 @@ use crate::{AddressMode, Device, Pitched, Result, raw};
 /// ```
 /// use hip::{Array, Grid};
 /// # let stream = hip::Device::open(0)?.stream()?;
-/// # if stream.device().max_texture_size().is_none() { return Ok(()) }
 /// # let module = stream.device().load(include_bytes!("../../kernels/samples.hipfb"))?;
 ///
 /// let ramp = Array::from_rows(&stream, &[10.0f32, 20.0], 2)?;

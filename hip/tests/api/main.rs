@@ -3,7 +3,6 @@
 mod launch;
 mod memory;
 mod ordering;
-mod texture;
 
 use std::fmt::Debug;
 
