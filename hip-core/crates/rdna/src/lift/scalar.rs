@@ -265,7 +265,7 @@ impl<'a> Lifter<'a> {
             "bitreplicate" => {
                 let spread = (0..5).rev().fold(word(0).widen(false), |value, step| {
                     let run = 1u64 << step;
-                    (value | value << run) & u64::MAX / ((1 << run) + 1)
+                    (value | value << run) & (u64::MAX / ((1 << run) + 1))
                 });
                 spread * 3
             }

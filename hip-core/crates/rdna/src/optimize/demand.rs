@@ -113,8 +113,11 @@ impl Demand<'_> {
         if lanes == FALSE {
             return Some(Simpler::Leaf(Op::Early(Early::Undefined)));
         }
+        if lanes == TRUE {
+            return None;
+        }
         let mut current = value;
-        while lanes != TRUE {
+        loop {
             let node = &function[current];
             let mut known = |value: Value| {
                 let formula = self.logic.formula(value);
