@@ -15,6 +15,7 @@ mod optimize;
 pub use decode::identify;
 pub use descriptor::Descriptor;
 pub use facts::{Class, Facts};
+pub use lift::{LDS_APERTURE, SCRATCH_APERTURE};
 
 /// A kernel in a loaded image.
 #[derive(Clone, Copy, Debug)]

@@ -105,6 +105,14 @@ pub(crate) fn sysconf(name: i32) -> u64 {
     unsafe { libc::sysconf(name) }.try_into().unwrap_or(0)
 }
 
+/// The process's soft limit on a resource, which is huge if there is none.
+pub(crate) fn limit(resource: libc::__rlimit_resource_t) -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
+    // SAFETY: `limit` is a valid place for the result.
+    unsafe { libc::getrlimit(resource, &mut limit) };
+    limit.rlim_cur
+}
+
 /// The first processor's value for `key` in `/proc/cpuinfo`.
 pub(crate) fn cpu_info(key: &str) -> Option<String> {
     use std::io::{BufRead, BufReader};

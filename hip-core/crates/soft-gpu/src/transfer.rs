@@ -45,7 +45,8 @@ impl Place {
 /// One side of a transfer, at the address where the host finds it.
 struct Side {
     place: Place,
-    _keep: Option<Arc<Allocation>>,
+    /// Keeps the pages from being reused, should the program free them too early.
+    keep: Mutex<Option<Arc<Allocation>>>,
 }
 
 /// Who moves the bytes, which decides what memory they may be in.
@@ -69,7 +70,7 @@ impl Side {
         let Some(allocation) = memory.find(place.address, reach) else {
             let by_host = matches!(mover, Mover::Runtime | Mover::Agent(Agent::Cpu));
             let usable = by_host && place.address != 0 && !memory.is_device_address(place.address);
-            return usable.then_some(Self { place, _keep: None });
+            return usable.then_some(Self { place, keep: Mutex::new(None) });
         };
         if matches!(mover, Mover::Agent(agent) if !allocation.is_accessible_to(agent))
             || (write && !allocation.span.writable)
@@ -77,7 +78,7 @@ impl Side {
             return None;
         }
         let address = allocation.span.pointer(place.address, reach)? as u64;
-        Some(Self { place: Place { address, ..place }, _keep: Some(allocation) })
+        Some(Self { place: Place { address, ..place }, keep: Mutex::new(Some(allocation)) })
     }
 
     fn pointer(&self, [x, row, slice]: Extent) -> *mut u8 {
@@ -132,6 +133,15 @@ impl Transfer {
         Ok(Self { to, from: Input::Pattern(value), extent, bytes })
     }
 
+    /// Lets go of the allocations once every byte has moved, so that whoever sees the completion
+    /// and frees one gets its memory back at once.
+    fn release(&self) {
+        self.to.keep.lock().take();
+        if let Input::Memory(from) = &self.from {
+            from.keep.lock().take();
+        }
+    }
+
     /// Moves the box's bytes from `start` up to `end`, counted as if its rows had no gaps.
     fn run(&self, mut start: u64, end: u64) {
         let [width, rows, _] = self.extent;
@@ -180,6 +190,7 @@ impl Job {
         }
         self.transfer.run(start, end);
         if self.moved.fetch_add(end - start, AcqRel) + (end - start) == bytes {
+            self.transfer.release();
             self.completion.complete(self.started.get().copied().flatten());
         }
         true

@@ -19,6 +19,7 @@ mod vector;
 
 use std::cell::{Cell, RefCell};
 
+pub use registers::{LDS_APERTURE, SCRATCH_APERTURE};
 use registers::{MODE, REGISTERS, SCC};
 use rustc_hash::{FxHashMap, FxHashSet};
 

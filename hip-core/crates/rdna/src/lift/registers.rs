@@ -14,9 +14,10 @@ pub(super) const SCC: u32 = 128;
 pub(super) const MODE: u32 = 129;
 pub(super) const REGISTERS: usize = 512;
 
-/// The high words of flat addresses in LDS and in scratch memory. No host address has them.
-pub(super) const LDS_APERTURE: u32 = 0x1000_0000;
-pub(super) const SCRATCH_APERTURE: u32 = 0x2000_0000;
+/// The high word of flat addresses in LDS. No host address has it.
+pub const LDS_APERTURE: u32 = 0x1000_0000;
+/// The high word of flat addresses in scratch memory. No host address has it.
+pub const SCRATCH_APERTURE: u32 = 0x2000_0000;
 
 const INLINE_FLOATS: [f64; 9] =
     [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, f64::from_bits(0x3fc4_5f30_6dc9_c882)];

@@ -35,7 +35,9 @@ impl Arena {
                 descriptor => File::from_raw_fd(descriptor),
             }
         };
-        let sizes = (0..12).map(|halvings| ((capacity * 4) >> halvings).next_multiple_of(GAP));
+        // Growing a file past its limit raises a signal, and the program needs address space too.
+        let limit = os::limit(libc::RLIMIT_FSIZE).min(os::limit(libc::RLIMIT_AS) / 4);
+        let sizes = (0..12).map(|halvings| ((capacity * 4).min(limit) >> halvings) / GAP * GAP);
         let reserve = |size| -> Option<Arc<Self>> {
             let addresses = Mapping::inaccessible(size).ok()?;
             let alias = Mapping::shared(file.as_fd(), size).ok()?;

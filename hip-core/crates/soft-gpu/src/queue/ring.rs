@@ -53,6 +53,8 @@ impl Ring {
                 reserved1: 0,
                 id: IDS.fetch_add(1, Relaxed),
             },
+            group_segment_aperture_base_hi: rdna::LDS_APERTURE,
+            private_segment_aperture_base_hi: rdna::SCRATCH_APERTURE,
             max_cu_id: runtime.cores * COMPUTE_UNITS_PER_CORE - 1,
             max_wave_id: WAVES_PER_COMPUTE_UNIT - 1,
             read_dispatch_id_field_base_byte_offset: std::mem::offset_of!(

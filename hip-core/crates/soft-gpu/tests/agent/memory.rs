@@ -52,10 +52,7 @@ fn freed_device_memory_is_given_back_and_comes_back_zeroed() {
         ok!(hsa_amd_memory_fill(memory, 0x0403_0201, size / 4));
         assert!(download(memory, size) == [1, 2, 3, 4].repeat(size / 4));
         ok!(hsa_amd_memory_pool_free(memory));
-        // A worker may still hold the finished fill.
-        while available() != before {
-            std::thread::yield_now();
-        }
+        assert_eq!(available(), before);
     }
     let all = allocate(device, before);
     let status = call!(hsa_amd_memory_pool_allocate(pool(device), 1, 0, &mut null_mut()));
