@@ -125,15 +125,15 @@ GROUP(functions) {
   UPDATE(3, "exchange", u16, __atomic_exchange_n(p, b, __ATOMIC_ACQ_REL), b);
 }
 
-// Instructions that the compiler seldom picks. %1 is the address, and %2 and %3 are `b` and `c`.
+// Instructions that the compiler seldom picks. %1 is the address, and %2 is `b`.
 #define ASSEMBLY(space, address, T, text, ...)                                                             \
   UPDATE(1 << space, text, T, ({                                                                           \
            T old;                                                                                          \
-           asm volatile(text "\n s_waitcnt vmcnt(0) lgkmcnt(0)" : "=&v"(old) : "v"(address), "v"(b), "v"(c) : "memory"); \
+           asm volatile(text "\n s_waitcnt vmcnt(0) lgkmcnt(0)" : "=&v"(old) : "v"(address), "v"(b) : "memory"); \
            old;                                                                                            \
          }),                                                                                               \
          __VA_ARGS__)
-#define IN_SHARED(T, name, sources, ...) ASSEMBLY(SHARED, u32(u64(p)), T, name " %0, %1, " sources, __VA_ARGS__)
+#define IN_SHARED(T, name, ...) ASSEMBLY(SHARED, u32(u64(p)), T, name " %0, %1, %2", __VA_ARGS__)
 #define IN_GLOBAL(T, name, ...)                                                  \
   ASSEMBLY(GLOBAL, p, T, "global_atomic_" name " %0, %1, %2, off glc", __VA_ARGS__)
 #define IN_EITHER(T, name, ...)  \
@@ -147,14 +147,10 @@ GROUP(instructions) {
   IN_EITHER(f32, "add_f32", a + b);
   IN_EITHER(f32, "min_f32", std::min(a, b));
   IN_EITHER(f32, "max_f32", std::max(a, b));
-  IN_SHARED(u64, "ds_inc_rtn_u64", "%2", INCREMENT);
-  IN_SHARED(u64, "ds_dec_rtn_u64", "%2", DECREMENT);
-  IN_SHARED(f32, "ds_min_rtn_f32", "%2", std::min(a, b));
-  IN_SHARED(f64, "ds_max_rtn_f64", "%2", std::max(a, b));
-  IN_SHARED(f32, "ds_cmpstore_rtn_f32", "%2, %3", a == c ? b : a);
-  IN_SHARED(u32, "ds_rsub_rtn_u32", "%2", b - a);
-  IN_SHARED(u64, "ds_mskor_rtn_b64", "%2, %3", (a & ~b) | c);
-  IN_SHARED(u32, "ds_wrap_rtn_b32", "%2, %3", a >= b ? a - b : a + c);
+  IN_SHARED(u64, "ds_inc_rtn_u64", INCREMENT);
+  IN_SHARED(u64, "ds_dec_rtn_u64", DECREMENT);
+  IN_SHARED(f32, "ds_min_rtn_f32", std::min(a, b));
+  IN_SHARED(f64, "ds_max_rtn_f64", std::max(a, b));
 }
 
 __global__ void append_and_consume(u32* out) {

@@ -1,5 +1,5 @@
 // Operations between the lanes of a wave, against models of a whole wave.
-// variant: -O0
+// variant: clang-22
 #include <functional>
 
 #include "cases.h"

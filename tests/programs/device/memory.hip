@@ -280,3 +280,23 @@ CASE(memset_and_memcpy) {
   }
   expect(memory.read(), bytes);
 }
+
+// Through a raw buffer, an access past the end reads zeros and writes nothing, word by word.
+__global__ void through_a_buffer(u32* memory, u32 bytes, u32* out) {
+#ifdef __HIP_DEVICE_COMPILE__
+  auto buffer = __builtin_amdgcn_make_buffer_rsrc(memory, 0, bytes, 0x31004000);
+  u32 i = threadIdx.x;
+  auto words = __builtin_amdgcn_raw_buffer_load_b128(buffer, 16 * i, 0, 0);
+  out[i] = words[0] + 3 * words[1] + 5 * words[3] + __builtin_amdgcn_raw_buffer_load_b8(buffer, 16 * i + 9, 0, 0);
+  __builtin_amdgcn_raw_buffer_store_b32(i, buffer, 16 * i + 4, 0, 0);
+#endif
+}
+
+CASE(buffers_check_their_range) {
+  auto words = random_words(4 * 40, 6);
+  Buffer<u32> memory(words), out(40);
+  RUN(through_a_buffer<<<1, 40>>>(memory.p, 4 * 102, out.p));
+  auto at = [&](u32 n) { return n < 102 ? words[n] : 0; };
+  expect(out.read(), tabulate(40, [&](u32 i) { return at(4 * i) + 3 * at(4 * i + 1) + 5 * at(4 * i + 3) + u8(at(4 * i + 2) >> 8); }));
+  expect(memory.read(), tabulate(160, [&](u32 n) { return n < 102 && n % 4 == 1 ? n / 4 : words[n]; }));
+}

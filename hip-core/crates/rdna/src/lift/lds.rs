@@ -5,17 +5,34 @@ use super::memory::{Place, atomic_of, width_of};
 use crate::build::Expr;
 use crate::decode::operand::M0;
 use crate::decode::{Lds, Opcode};
-use crate::ir::{Input, Space};
+use crate::ir::{Atomic, Input, Op, Space, Type, Unary};
 
 impl<'a> Lifter<'a> {
     pub(super) fn lds(&self, opcode: &Opcode, fields: &Lds) {
         if fields.gds {
             self.refuse("the global data share is not implemented");
+        } else if ["append", "consume"].contains(&opcode.stem.as_str()) {
+            self.count_lanes(opcode.stem == "append", fields);
         } else if opcode.stem != "nop" {
             let lifted =
                 self.crossbar(&opcode.stem, fields).or_else(|| self.lds_access(opcode, fields));
             lifted.unwrap_or_else(|| self.unimplemented());
         }
+    }
+
+    /// Moves a counter up or down by the number of active lanes, which all get its old value.
+    fn count_lanes(&self, up: bool, fields: &Lds) {
+        let active = self.exec().ballot();
+        let count = active.unary(Unary::CountOnes);
+        let place = Place {
+            space: Space::Lds,
+            lanes: (active & -active).lane_bit(),
+            address: self.read(M0) & 0xffff,
+            offset: fields.offset as i32,
+            coherent: false,
+        };
+        let old = self.atomic(place, (Atomic::Add, if up { count } else { -count }), 0);
+        self.write(fields.dst, self.builder.make(Op::ReadFirst, Type::B32, &[self.exec(), old]));
     }
 
     fn lds_access(&self, opcode: &Opcode, fields: &Lds) -> Option<()> {
