@@ -163,18 +163,24 @@ pub(crate) fn kernels(
 ) -> Result<Vec<Kernel>> {
     let root = rmpv::decode::read_value_ref_with_max_depth(&mut note, 32)
         .map_err(|error| Error::Malformed(format!("the metadata does not decode: {error}")))?;
-    Map(&root).list("amdhsa.kernels").iter().map(|map| kernel(Map(map), &descriptor)).collect()
+    let mut kernels = Vec::new();
+    for map in Map(&root).list("amdhsa.kernels").iter().map(Map) {
+        // Clang lists kernels with internal linkage too, which nothing can launch.
+        if let Some(descriptor) = descriptor(map.text(".symbol")?) {
+            kernels.push(kernel(map, descriptor)?);
+        }
+    }
+    Ok(kernels)
 }
 
-fn kernel(map: Map, descriptor: impl Fn(&str) -> Option<u64>) -> Result<Kernel> {
+fn kernel(map: Map, descriptor: u64) -> Result<Kernel> {
     let (name, symbol) = (map.text(".name")?, map.text(".symbol")?);
-    let malformed = |what: &str| Error::Malformed(format!("the kernel `{name}` {what}"));
     let kernarg_size = map.number(".kernarg_segment_size")?;
     let args = map.list(".args").iter().map(Map).map(|arg| {
         let (offset, size) = (arg.number(".offset")?, arg.number(".size")?);
         if u64::from(offset) + u64::from(size) > u64::from(kernarg_size) {
-            return Err(malformed(&format!(
-                "has {size} bytes at offset {offset} of its {kernarg_size} bytes of arguments"
+            return Err(Error::Malformed(format!(
+                "`{name}` has {size} bytes at offset {offset} of its {kernarg_size} bytes of arguments"
             )));
         }
         Ok(Arg { offset, size, kind: arg_kind(arg.text(".value_kind")?) })
@@ -183,7 +189,7 @@ fn kernel(map: Map, descriptor: impl Fn(&str) -> Option<u64>) -> Result<Kernel> 
     Ok(Kernel {
         name: name.into(),
         symbol: symbol.into(),
-        descriptor: descriptor(symbol).ok_or_else(|| malformed("has no descriptor"))?,
+        descriptor,
         kind: match map.get(".kind").and_then(text) {
             Some("init") => KernelKind::Init,
             Some("fini") => KernelKind::Fini,

@@ -80,6 +80,16 @@ fn symbols_are_offsets_in_the_loaded_image() {
 }
 
 #[test]
+fn a_kernel_that_is_not_exported_is_left_out() {
+    // The name occurs first in the metadata, and then among the dynamic symbols' names.
+    let mut places = V5.windows(8).enumerate().filter(|(_, name)| name == b"scale.kd");
+    let mut bytes = V5.to_vec();
+    bytes[places.nth(1).unwrap().0] = b'x';
+    let object = CodeObject::parse(bytes).unwrap();
+    assert!(object.kernels().iter().map(|kernel| &kernel.name).eq(["count"]));
+}
+
+#[test]
 fn loading_places_segments_and_relocates_pointers() {
     let object = CodeObject::parse(V5).unwrap();
     let image = object.load(0x7f00_0000_0000).unwrap();
