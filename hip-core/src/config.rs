@@ -30,8 +30,6 @@ variables! {
     backend: Choice = "HIP_BACKEND", Choice::Auto, |text| Ok(Choice::parse(text));
     /// How many software GPUs there are.
     soft_devices: usize = "HIP_SOFT_DEVICES", 1, device_count;
-    /// Whether every allocation must be the driver's own, so that it can check accesses to the byte.
-    check: bool = "HIP_CHECK", false, switch;
 }
 
 /// What `HIP_BACKEND` asks for.
@@ -58,14 +56,6 @@ type Parsed<T> = Result<T, &'static str>;
 
 fn device_count(text: &str) -> Parsed<usize> {
     text.parse().ok().filter(|&count| count <= 64).ok_or("a number from 0 to 64")
-}
-
-fn switch(text: &str) -> Parsed<bool> {
-    match text {
-        "0" => Ok(false),
-        "1" => Ok(true),
-        _ => Err("0 or 1"),
-    }
 }
 
 fn read<T>(
@@ -114,9 +104,12 @@ mod tests {
 
     #[test]
     fn an_unreadable_value_gets_one_line_and_the_default() {
-        let (config, complaints) = with("HIP_CHECK", "maybe");
-        assert!(!config.check);
-        assert_eq!(complaints, [r#"ignoring HIP_CHECK="maybe": expected 0 or 1"#]);
+        let (config, complaints) = with("HIP_SOFT_DEVICES", "two");
+        assert_eq!(config.soft_devices, 1);
+        assert_eq!(
+            complaints,
+            [r#"ignoring HIP_SOFT_DEVICES="two": expected a number from 0 to 64"#]
+        );
     }
 
     #[test]

@@ -46,8 +46,11 @@ impl<T: Send> Drop for Deferred<T> {
     }
 }
 
+/// A dropped value, and the work that it must outlive.
+type Waiting = (Vec<Progress>, Box<dyn Send>);
+
 /// Oldest first. An entry's work includes what was left of every earlier entry's.
-static WAITING: Mutex<VecDeque<(Vec<Progress>, Box<dyn Send>)>> = Mutex::new(VecDeque::new());
+static WAITING: Mutex<VecDeque<Waiting>> = Mutex::new(VecDeque::new());
 static ANY_WAITING: AtomicBool = AtomicBool::new(false);
 
 /// Work on a device that has faulted never retires: what it might still touch is never reused.

@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, VecDeque};
 use parking_lot::Mutex;
 
 use crate::backend::MemoryKind;
-use crate::config::CONFIG;
 use crate::error::{Code, Result, fail};
 use crate::{Device, retire};
 
@@ -94,16 +93,12 @@ impl Heap {
         // Programs expect pinned memory to start on a page.
         let smallest = if self.kind == MemoryKind::Pinned { 4096 } else { 256 };
         match size {
-            _ if CONFIG.check => size,
             ..=LARGEST_SMALL => size.next_power_of_two().max(smallest),
             _ => size.next_multiple_of(GRANULE),
         }
     }
 
     fn take(&self, device: Device, size: usize) -> Result<usize> {
-        if CONFIG.check {
-            return device.0.driver.allocate(self.kind, size);
-        }
         if size > LARGEST_SMALL {
             return self.take_whole(device, size);
         }
@@ -130,7 +125,7 @@ impl Heap {
     }
 
     fn put(&self, device: Device, address: usize, size: usize) {
-        if CONFIG.check || size > CACHE_LIMIT {
+        if size > CACHE_LIMIT {
             // SAFETY: such a block is a whole allocation, and its owner has dropped it.
             return unsafe { device.0.driver.free(self.kind, address) };
         }

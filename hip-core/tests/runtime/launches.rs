@@ -144,17 +144,6 @@ fn a_wild_access_is_a_lasting_error_and_the_process_lives() {
 }
 
 #[test]
-fn checking_catches_an_access_just_past_an_allocation() {
-    alone(&[("HIP_BACKEND", "soft"), ("HIP_CHECK", "1")], || {
-        let stream = stream();
-        let memory = upload(&stream, &[0_u32; 3]);
-        let past = memory.as_ptr().wrapping_byte_add(12);
-        run(&stream, &kernel("step"), &[arg(&past), arg(&0_u32), arg(&0_u32)]);
-        assert_fails(stream.synchronize(), Code::IllegalAddress, &format!("{past:p}"));
-    });
-}
-
-#[test]
 fn an_unknown_instruction_fails_only_its_own_kernels_launch() {
     // An AMD GPU meets the instruction only when it runs it.
     let backend = if device().backend() == BackendKind::Cuda { "cuda" } else { "soft" };

@@ -35,7 +35,7 @@ proptest! {
 
 #[test]
 fn dropped_memory_is_reused_only_after_earlier_work_retires() {
-    alone(&[("HIP_CHECK", "0")], || {
+    alone(&[], || {
         let (stream, allocate) = (stream(), || Memory::device(device(), 64).unwrap());
         let first = allocate();
         let address = first.as_ptr();

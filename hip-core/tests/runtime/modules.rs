@@ -35,6 +35,17 @@ fn a_variable_is_initialised_and_can_be_copied_to() {
 }
 
 #[test]
+fn constructors_run_once_at_the_first_launch_and_not_on_a_safe_load() {
+    let module = Module::load(device(), include_bytes!("../kernels/constructor.hipfb")).unwrap();
+    let (stream, counter) = (stream(), module.global("counter").unwrap());
+    assert_eq!(read::<u32>(&stream, counter.as_ptr(), 1), [0]);
+    for name in ["twice", "thrice"] {
+        run(&stream, &module.function(name).unwrap(), &[]);
+    }
+    assert_eq!(read::<u32>(&stream, counter.as_ptr(), 1), [42]);
+}
+
+#[test]
 fn a_missing_name_or_file_is_named() {
     let module = Module::load(device(), SAMPLES).unwrap();
     assert_fails(module.function("table"), Code::NotFound, "no kernel `table`");
