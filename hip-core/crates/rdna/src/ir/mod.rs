@@ -64,6 +64,7 @@ pub enum Type {
 
 impl Type {
     /// The bits that a value of this type can have set.
+    #[inline]
     pub fn ones(self) -> u64 {
         match self {
             Self::Unit | Self::Words(_) => 0,
@@ -74,6 +75,7 @@ impl Type {
     }
 
     /// How many such bits there are.
+    #[inline]
     pub fn bits(self) -> u32 {
         self.ones().count_ones()
     }

@@ -79,10 +79,12 @@ macro_rules! by_unit {
     };
 }
 
-fn loader<U: Unit>(host: Host, index: Index, in_one_piece: bool) -> Handler {
+fn loader<U: Unit>(host: Host, index: Index, words: u8, in_one_piece: bool) -> Handler {
     match (index, in_one_piece) {
         (Index::Linear(_, 0), false) => host.handler::<load::Uniform<U>>(),
         (Index::Linear(_, 0), true) => portable::<load::CheckedUniform<U>>,
+        (Index::Linear(..), _) if words == 2 => host.handler::<load::Interleaved<2>>(),
+        (Index::Linear(..), _) if words == 4 => host.handler::<load::Interleaved<4>>(),
         (Index::Linear(..), _) => host.handler::<load::Row<U>>(),
         (Index::Narrow(_), false) => host.handler::<load::Gather<U, Narrow>>(),
         (Index::Narrow(_), true) => portable::<load::Checked<U, Narrow>>,
@@ -121,11 +123,10 @@ impl Lowering<'_> {
         let (node, width) = (&self.function[value], access.width);
         if access.space == Space::Scratch {
             let load = self.scratch(by_unit!(width, scratch_loader(self.host)), value, access);
-            let results = self.results(after, 0, Size::Words);
+            let results = self.results(after, 0, Size::Words, 0);
             return self.effect(load.with([Word::List]).with(results));
         }
-        let read = after.first().is_some_and(|&next| matches!(self.function[next].op, Op::Part(_)));
-        let row = (width.words() == 1 && read).then_some(width.bytes());
+        let row = (width.words() != 3).then_some(width.bytes());
         let address = self.address(node.args[1], access, |step| step == 0 || Some(step) == row);
         let (size, merge_by) = match address.index {
             Index::Linear(first, 0) => (Size::Scalar, Some(first)),
@@ -139,10 +140,12 @@ impl Lowering<'_> {
         }
         // It may be an atomic load of 64 bits.
         let in_one_piece = access.coherent && access.space == Space::Global && width.words() > 1;
-        let handler = by_unit!(width, loader(self.host, address.index, in_one_piece));
+        let handler =
+            by_unit!(width, loader(self.host, address.index, width.words(), in_one_piece));
         let load = self.access(handler, value, access, address);
         let bytes_word = load.words.len() - 2;
-        let results = self.results(after, 0, size);
+        let is_row = matches!(address.index, Index::Linear(_, 1..));
+        let results = self.results(after, 0, size, if is_row { width.words() } else { 0 });
         let body = &mut self.code.blocks[self.block].body;
         if let Some(key) = key {
             self.memory
@@ -169,7 +172,7 @@ impl Lowering<'_> {
         if !alike || words == 0 || words + usize::from(width.words()) > MERGED_WORDS {
             return false;
         }
-        let results = self.results(after, offset.into(), size);
+        let results = self.results(after, offset.into(), size, 0);
         let words = &mut self.code.blocks[self.block].body[open.at].words;
         words.extend(results);
         if let Word::Immediate(bytes) = &mut words[open.bytes_word] {
@@ -178,22 +181,17 @@ impl Lowering<'_> {
         true
     }
 
-    /// Gives registers to the parts at the start of `after`, and lists each once with its offset.
-    fn results(&mut self, after: &[Value], offset: u32, size: Size) -> Vec<Word> {
-        let (mut regs, mut words) = ([None; 4], Vec::new());
+    /// Gives registers to the parts at the start of `after`, and to the first `needed` even if they
+    /// are not there. Lists each once, in order, with its offset.
+    fn results(&mut self, after: &[Value], offset: u32, size: Size, needed: u8) -> Vec<Word> {
+        let mut regs = [0, 1, 2, 3].map(|part| (part < needed).then(|| self.register(size)));
         for &value in after {
             let Op::Part(part) = self.function[value].op else { break };
-            let reg = *regs[usize::from(part)].get_or_insert_with(|| {
-                let reg = self.register(size);
-                words.extend([Word::Immediate(offset + 4 * u32::from(part)), Word::Write(reg)]);
-                reg
-            });
-            self.hold(
-                value,
-                if size == Size::Scalar { Held::uniform(reg) } else { Held::vector(reg) },
-            );
+            let reg = *regs[usize::from(part)].get_or_insert_with(|| self.register(size));
+            self.hold(value, Held { reg, stride: (size == Size::Scalar).then_some(0) });
         }
-        words
+        let listed = |(at, reg): (u32, Option<Reg>)| Some([Word::Immediate(at), Word::Write(reg?)]);
+        (offset..).step_by(4).zip(regs).filter_map(listed).flatten().collect()
     }
 
     pub(super) fn store(&mut self, value: Value, access: Access) {
@@ -246,7 +244,7 @@ impl Lowering<'_> {
         let sample = Instruction::new(portable::<sample::Sample>).read([mask]).read(descriptors);
         let forced = if unnormalized { sample::UNNORMALIZED } else { 0 };
         let sample = sample.read(place.iter().map(|&axis| self.vector(axis)));
-        let results = self.results(after, 0, Size::Words);
+        let results = self.results(after, 0, Size::Words, 0);
         self.effect(sample.immediates([forced, node.origin]).with([Word::List]).with(results));
     }
 
@@ -280,7 +278,7 @@ impl Lowering<'_> {
                 (start.read([first]).immediates([stride, bias, shift]), base)
             }
             Index::Narrow(index) => (start.read([index]).immediates([bias, shift]), base),
-            Index::Wide(index) => (start.read([index]), index),
+            Index::Wide(index) => (start.read([index]).immediates([shift]), index),
         };
         let port = if access.space == Space::Lds {
             Port::LDS
@@ -326,18 +324,17 @@ impl Lowering<'_> {
             return address;
         }
         let node = &self.function[rest];
-        let (extended, shift) =
-            match (node.op, node.args.last().and_then(|&by| self.function.constant(by))) {
-                (Op::Binary(Binary::Shl), Some(shift @ ..=MOST_SHIFT)) => {
-                    (&self.function[node.args[0]], shift as u32)
-                }
-                _ => (node, 0),
-            };
+        let count = node.args.last().and_then(|&count| self.function.constant(count));
+        let (unscaled, shift) = match (node.op, count) {
+            (Op::Binary(Binary::Shl), Some(shift @ ..=MOST_SHIFT)) => (node.args[0], shift as u32),
+            _ => (rest, 0),
+        };
+        let extended = &self.function[unscaled];
         // A signed index is an unsigned one from a base that lies half its range lower.
         let bias = match extended.op {
             Op::Unary(Unary::ZeroExtend) => 0,
             Op::Unary(Unary::SignExtend) => 1u32 << 31,
-            _ => return Address { index: Index::Wide(self.vector(rest)), ..address },
+            _ => return Address { index: Index::Wide(self.vector(unscaled)), shift, ..address },
         };
         let offset = address.offset.wrapping_sub(u64::from(bias) << shift);
         self.indexed(Address { offset, bias, shift, ..address }, extended.args[0], linear)

@@ -40,8 +40,8 @@ impl<T> Scaled<T> {
 pub(in crate::exec) type Linear = Scaled<(Scalar<u32>, u32)>;
 /// An index of 32 bits in each lane.
 pub(in crate::exec) type Narrow = Scaled<Vector<u32>>;
-/// A distance of 64 bits in each lane.
-pub(in crate::exec) type Wide = Vector<u64>;
+/// An index of 64 bits in each lane, and the shift that scales it.
+pub(in crate::exec) type Wide = (Vector<u64>, u32);
 
 impl Index for Linear {
     #[inline(always)]
@@ -61,7 +61,7 @@ impl Index for Narrow {
 impl Index for Wide {
     #[inline(always)]
     fn distance(self, lane: usize) -> u64 {
-        self.lane(lane)
+        self.0.lane(lane).wrapping_shl(self.1)
     }
 }
 
@@ -127,7 +127,7 @@ pub(in crate::exec) struct Spread {
 
 /// An index that differs from lane to lane in no known way.
 pub(in crate::exec) trait Scattered: Index {
-    /// `None` if the lanes are too far apart. `mask` is not empty.
+    /// `None` if the lanes differ in more than 32 bits. `mask` is not empty.
     fn spread(self, isa: impl Isa, base: u64, mask: u32) -> Option<Spread>;
 }
 
@@ -151,16 +151,21 @@ impl Scattered for Narrow {
 impl Scattered for Wide {
     #[inline(always)]
     fn spread(self, isa: impl Isa, base: u64, mask: u32) -> Option<Spread> {
-        const MIDDLE: u32 = 1 << 31;
-        let lowest = self.lane(first_lane(mask)).wrapping_sub(MIDDLE.into());
-        let (mut indices, mut beyond) = ([[0; WIDTH]; CHUNKS], isa.splat(0));
+        let (index, shift) = self;
+        let upper = (index.lane(first_lane(mask)) >> 32) as u32;
+        let (mut indices, mut differences) = ([[0; WIDTH]; CHUNKS], isa.splat(0));
+        let first = isa.splat(index.lane(first_lane(mask)) as u32);
         for (chunk, indices) in indices.iter_mut().enumerate() {
-            let (low, high) = isa.distances(self.chunk(chunk), lowest);
-            *indices = isa.select(mask, chunk, low, isa.splat(MIDDLE));
-            beyond = isa.or(beyond, isa.select(mask, chunk, high, isa.splat(0)));
+            let [mut low, mut high] = isa.unzip(index.words(chunk));
+            high = isa.sub(high, isa.splat(upper));
+            if mask != u32::MAX {
+                low = isa.select(mask, chunk, low, first);
+                high = isa.select(mask, chunk, high, isa.splat(0));
+            }
+            (*indices, differences) = (low, isa.or(differences, high));
         }
-        let base = base.wrapping_add(lowest);
-        isa.disjoint(beyond, beyond).then_some(Spread { base, shift: 0, indices })
+        let base = base.wrapping_add((u64::from(upper) << 32).wrapping_shl(shift));
+        isa.disjoint(differences, differences).then_some(Spread { base, shift, indices })
     }
 }
 
@@ -171,7 +176,7 @@ pub(super) struct Windows {
 }
 
 impl<X: Scattered> Access<X> {
-    /// `None` if the mask is empty, or the lanes are too far apart.
+    /// `None` if the mask is empty, or the lanes differ in more than 32 bits.
     #[inline(always)]
     pub(super) fn spread(&self, isa: impl Isa) -> Option<Spread> {
         if self.mask == 0 { None } else { self.index.spread(isa, self.base, self.mask) }

@@ -19,68 +19,74 @@ pub(in crate::exec) type Words = [u32; WIDTH];
 
 /// Proof that the host has an instruction set. The provided methods define the operations.
 pub(in crate::exec) trait Isa: Copy {
+    /// [`CHUNKS`], hidden from the optimiser where unrolled loops are not worth their build time.
     #[inline(always)]
+    fn chunks(self) -> usize {
+        std::hint::black_box(CHUNKS)
+    }
+
+    #[inline]
     fn splat(self, word: u32) -> Words {
         [word; WIDTH]
     }
 
-    #[inline(always)]
+    #[inline]
     fn add(self, a: Words, b: Words) -> Words {
         from_fn(|i| a[i].wrapping_add(b[i]))
     }
 
-    #[inline(always)]
+    #[inline]
     fn sub(self, a: Words, b: Words) -> Words {
         from_fn(|i| a[i].wrapping_sub(b[i]))
     }
 
-    #[inline(always)]
+    #[inline]
     fn or(self, a: Words, b: Words) -> Words {
         from_fn(|i| a[i] | b[i])
     }
 
-    #[inline(always)]
+    #[inline]
     fn min(self, a: Words, b: Words) -> Words {
         from_fn(|i| a[i].min(b[i]))
     }
 
-    #[inline(always)]
+    #[inline]
     fn max(self, a: Words, b: Words) -> Words {
         from_fn(|i| a[i].max(b[i]))
     }
 
     /// Each count is under 32.
-    #[inline(always)]
+    #[inline]
     fn shl(self, a: Words, counts: Words) -> Words {
         from_fn(|i| a[i] << counts[i])
     }
 
     /// Each count is under 32.
-    #[inline(always)]
+    #[inline]
     fn shr(self, a: Words, counts: Words) -> Words {
         from_fn(|i| a[i] >> counts[i])
     }
 
     /// Whether no lane has a bit set in both.
-    #[inline(always)]
+    #[inline]
     fn disjoint(self, a: Words, b: Words) -> bool {
         (0..WIDTH).fold(0, |bits, i| bits | a[i] & b[i]) == 0
     }
 
     /// `a[lanes[i] % 8]` in lane `i`.
-    #[inline(always)]
+    #[inline(never)]
     fn permute(self, a: Words, lanes: Words) -> Words {
         from_fn(|i| a[lanes[i] as usize % WIDTH])
     }
 
     /// The top bit of each lane.
-    #[inline(always)]
+    #[inline]
     fn signs(self, a: Words) -> u32 {
         (0..WIDTH).fold(0, |bits, i| bits | a[i] >> 31 << i)
     }
 
     /// `a` where the top bit of `signs` is set, and `b` elsewhere.
-    #[inline(always)]
+    #[inline]
     fn blend(self, signs: Words, a: Words, b: Words) -> Words {
         from_fn(|i| if signs[i] >> 31 != 0 { a[i] } else { b[i] })
     }
@@ -88,22 +94,28 @@ pub(in crate::exec) trait Isa: Copy {
     /// `a` in those lanes of this chunk of a wave that are in `mask`, and `b` in the others.
     #[inline(always)]
     fn select(self, mask: u32, chunk: usize, a: Words, b: Words) -> Words {
-        let to_sign = from_fn(|i| (LANES - 1 - chunk * WIDTH - i) as u32);
+        let to_sign =
+            self.sub([31, 30, 29, 28, 27, 26, 25, 24], self.splat((chunk * WIDTH) as u32));
         self.blend(self.shl(self.splat(mask), to_sign), a, b)
     }
 
-    /// The low and the high words of `a[i] - from`.
-    #[inline(always)]
-    fn distances(self, a: [u64; WIDTH], from: u64) -> (Words, Words) {
-        let a = a.map(|a| a.wrapping_sub(from));
-        (a.map(|a| a as u32), a.map(|a| (a >> 32) as u32))
+    /// The words at the even and at the odd places of 16.
+    #[inline(never)]
+    fn unzip(self, words: [Words; 2]) -> [Words; 2] {
+        [0, 1].map(|odd| from_fn(|i| words.as_flattened()[2 * i + odd]))
+    }
+
+    /// Undoes [`Self::unzip`].
+    #[inline(never)]
+    fn zip(self, words: [Words; 2]) -> [Words; 2] {
+        [0, WIDTH / 2].map(|first| from_fn(|i| words[i % 2][first + i / 2]))
     }
 
     /// Reads a chunk of device memory, as [`racy::read`] does.
     ///
     /// # Safety
     /// `pointer` is valid for reading 32 bytes.
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn read(self, pointer: *const u8) -> Words {
         // SAFETY: the caller's promise.
         from_fn(|i| unsafe { racy::read(pointer, 4 * i, 4) } as u32)
@@ -113,7 +125,7 @@ pub(in crate::exec) trait Isa: Copy {
     ///
     /// # Safety
     /// `pointer` is valid for writing 32 bytes.
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn write(self, pointer: *mut u8, words: Words) {
         for (i, word) in words.into_iter().enumerate() {
             // SAFETY: the caller's promise.
@@ -125,7 +137,7 @@ pub(in crate::exec) trait Isa: Copy {
     ///
     /// # Safety
     /// The offsets are under 2^31, and each of those words is valid for reading.
-    #[inline(always)]
+    #[inline(never)]
     unsafe fn gather(self, pointer: *const u8, offsets: Words) -> Words {
         // SAFETY: the caller's promise.
         from_fn(|i| unsafe { racy::read(pointer, offsets[i] as usize, 4) } as u32)
@@ -220,17 +232,34 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
-    fn distances(self, a: [u64; WIDTH], from: u64) -> (Words, Words) {
-        // SAFETY: `self` proves AVX2, and both types are 64 plain bytes.
+    fn chunks(self) -> usize {
+        CHUNKS
+    }
+
+    #[inline(always)]
+    fn unzip(self, [a, b]: [Words; 2]) -> [Words; 2] {
+        // SAFETY: `self` proves AVX2.
         unsafe {
-            let [a, b] = transmute::<[u64; WIDTH], [__m256i; 2]>(a);
-            let from = _mm256_set1_epi64x(from as i64);
-            let a = _mm256_castsi256_ps(_mm256_sub_epi64(a, from));
-            let b = _mm256_castsi256_ps(_mm256_sub_epi64(b, from));
-            let low = _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(a, b));
-            let high = _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(a, b));
-            let order = [0, 1, 4, 5, 2, 3, 6, 7];
-            (self.permute(words(low), order), self.permute(words(high), order))
+            let (a, b) = (_mm256_castsi256_ps(vector(a)), _mm256_castsi256_ps(vector(b)));
+            let even = _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(a, b));
+            let odd = _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(a, b));
+            [
+                words(_mm256_permute4x64_epi64::<0b11_01_10_00>(even)),
+                words(_mm256_permute4x64_epi64::<0b11_01_10_00>(odd)),
+            ]
+        }
+    }
+
+    #[inline(always)]
+    fn zip(self, [even, odd]: [Words; 2]) -> [Words; 2] {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let low = _mm256_unpacklo_epi32(vector(even), vector(odd));
+            let high = _mm256_unpackhi_epi32(vector(even), vector(odd));
+            [
+                words(_mm256_permute2x128_si256::<0x20>(low, high)),
+                words(_mm256_permute2x128_si256::<0x31>(low, high)),
+            ]
         }
     }
 

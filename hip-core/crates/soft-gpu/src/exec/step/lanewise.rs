@@ -9,35 +9,36 @@ use super::{Context, Flow, Step};
 
 /// An operand that has a value in each lane.
 pub(in crate::exec) trait Source: Operand {
-    fn bits(self, lane: usize) -> u64;
+    /// Lane `i` of a chunk.
+    fn bits(self, chunk: usize, i: usize) -> u64;
 }
 
 impl Source for () {
     #[inline(always)]
-    fn bits(self, _: usize) -> u64 {
+    fn bits(self, _: usize, _: usize) -> u64 {
         0
     }
 }
 
 impl<T: Element> Source for Scalar<T> {
     #[inline(always)]
-    fn bits(self, _: usize) -> u64 {
+    fn bits(self, _: usize, _: usize) -> u64 {
         self.0.into()
     }
 }
 
 impl<T: Element> Source for Vector<T> {
     #[inline(always)]
-    fn bits(self, lane: usize) -> u64 {
-        self.lane(lane).into()
+    fn bits(self, chunk: usize, i: usize) -> u64 {
+        self.in_chunk(chunk, i).into()
     }
 }
 
 impl<A: Source, B: Source> Source for (A, B) {
     /// The sum of two words.
     #[inline(always)]
-    fn bits(self, lane: usize) -> u64 {
-        (self.0.bits(lane) as u32).wrapping_add(self.1.bits(lane) as u32).into()
+    fn bits(self, chunk: usize, i: usize) -> u64 {
+        (self.0.bits(chunk, i) as u32).wrapping_add(self.1.bits(chunk, i) as u32).into()
     }
 }
 
@@ -88,8 +89,11 @@ pub(super) fn apply<F: Function>(
     (a, b, c): (impl Source, impl Source, impl Source),
 ) -> [F::Out; WIDTH] {
     let mut results = [F::Out::default(); WIDTH];
-    for (lane, result) in (chunk * WIDTH..).zip(&mut results) {
-        *result = F::Out::wrap(F::lane(a.bits(lane), b.bits(lane), c.bits(lane)));
+    let mut i = 0;
+    // Hundreds of steps inline this loop, and an iterator would double their build time.
+    while i < WIDTH {
+        results[i] = F::Out::wrap(F::lane(a.bits(chunk, i), b.bits(chunk, i), c.bits(chunk, i)));
+        i += 1;
     }
     results
 }
@@ -108,8 +112,8 @@ impl<F: Function, X: Form, Y: Form, Z: Form> Step for Map<F, X, Y, Z> {
     type Operands = (Arguments<F, X, Y, Z>, Vector<F::Out>);
 
     #[inline(always)]
-    fn run(_: impl Isa, (arguments, out): Self::Operands, _: &mut Context) -> Flow {
-        for chunk in 0..CHUNKS {
+    fn run(isa: impl Isa, (arguments, out): Self::Operands, _: &mut Context) -> Flow {
+        for chunk in 0..isa.chunks() {
             out.set_chunk(chunk, apply::<F>(chunk, arguments));
         }
         Flow::Next
@@ -124,7 +128,7 @@ impl<F: Function> Step for Single<F> {
 
     #[inline(always)]
     fn run(_: impl Isa, ((a, b, c), out): Self::Operands, _: &mut Context) -> Flow {
-        out.set(F::lane(a.bits(0), b.bits(0), c.bits(0)));
+        out.set(F::lane(a.bits(0, 0), b.bits(0, 0), c.bits(0, 0)));
         Flow::Next
     }
 }

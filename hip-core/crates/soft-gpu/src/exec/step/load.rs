@@ -135,6 +135,39 @@ impl<U: Unit> Step for Row<U> {
     }
 }
 
+/// The lanes read two or four words each, side by side.
+pub(in crate::exec) struct Interleaved<const N: usize>;
+
+impl<const N: usize> Step for Interleaved<N> {
+    type Operands = (Access<Linear>, Only<[(u32, Vector<u32>); N]>);
+
+    #[inline(always)]
+    fn run(isa: impl Isa, (access, Only(out)): Self::Operands, context: &mut Context) -> Flow {
+        let Some(pointer) = access.row(context, LANES as u32, u32::ROW * N as u32) else {
+            return Flow::Defer(portable::<Checked<u32, Linear>>);
+        };
+        for chunk in 0..CHUNKS {
+            let mut words = [[0; WIDTH]; 4];
+            for (block, words) in words[..N].iter_mut().enumerate() {
+                // SAFETY: the row is in a span, and has `N` such blocks for each chunk.
+                *words = unsafe { isa.read(pointer.add((chunk * N + block) * 4 * WIDTH)) };
+            }
+            let [a, b] = isa.unzip([words[0], words[1]]);
+            words = if N == 2 {
+                [a, b, a, b]
+            } else {
+                let [c, d] = isa.unzip([words[2], words[3]]);
+                let ([x, z], [y, w]) = (isa.unzip([a, c]), isa.unzip([b, d]));
+                [x, y, z, w]
+            };
+            for part in 0..N {
+                out[part].1.set_chunk(chunk, words[part]);
+            }
+        }
+        Flow::Next
+    }
+}
+
 /// The lanes have addresses of their own, in which it looks for a pattern.
 pub(in crate::exec) struct Gather<U, X>(PhantomData<(U, X)>);
 

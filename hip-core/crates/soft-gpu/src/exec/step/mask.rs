@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::function::Function;
-use super::isa::{CHUNKS, Isa, WIDTH};
+use super::isa::{Isa, WIDTH};
 use super::lanewise::{Arguments, Form, S, Source, apply};
 use super::operand::{Operand, Scalar, ScalarOut, Target};
 use super::{Context, Flow, Handler, Step, portable};
@@ -54,7 +54,7 @@ impl<F: Function<Out = u32>, X: Form, Y: Form> Test for Compare<F, X, Y> {
     #[inline(always)]
     fn mask(isa: impl Isa, (arguments, (flip, Scalar(keep))): Self::Operands) -> u32 {
         let mut mask = 0;
-        for chunk in 0..CHUNKS {
+        for chunk in 0..isa.chunks() {
             mask |= isa.signs(apply::<F>(chunk, arguments)) << (chunk * WIDTH);
         }
         (mask ^ flip) & keep
@@ -69,7 +69,7 @@ impl<F: Function<Out = u32>> Test for CompareSingle<F> {
 
     #[inline(always)]
     fn mask(_: impl Isa, ((a, b, _), (flip, Scalar(keep))): Self::Operands) -> u32 {
-        (F::lane(a.bits(0), b.bits(0), 0) as u32 ^ flip) & keep
+        (F::lane(a.bits(0, 0), b.bits(0, 0), 0) as u32 ^ flip) & keep
     }
 }
 

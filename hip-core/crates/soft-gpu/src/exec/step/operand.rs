@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use rdna::ir::{LANES, Type};
 
-use super::isa::{CHUNKS, WIDTH};
+use super::isa::{CHUNKS, WIDTH, Words};
 
 /// The place in the code from which the next operand comes.
 #[derive(Clone, Copy)]
@@ -142,6 +142,12 @@ impl<T: Element> Vector<T> {
     }
 
     #[inline(always)]
+    pub(super) fn in_chunk(self, chunk: usize, i: usize) -> T {
+        // SAFETY: decoding proved the slot.
+        unsafe { (*self.0)[chunk][i] }
+    }
+
+    #[inline(always)]
     pub(super) fn set_chunk(self, chunk: usize, lanes: [T; WIDTH]) {
         // SAFETY: decoding proved the slot.
         unsafe { (*self.0)[chunk] = lanes }
@@ -169,6 +175,15 @@ impl<T: Element> Vector<T> {
     pub(super) fn set(self, lanes: [T; LANES]) {
         // SAFETY: decoding proved the slot.
         unsafe { self.0.cast::<[T; LANES]>().write(lanes) }
+    }
+}
+
+impl Vector<u64> {
+    /// The words of a chunk, as they lie in memory.
+    #[inline(always)]
+    pub(super) fn words(self, chunk: usize) -> [Words; 2] {
+        // SAFETY: decoding proved the slot.
+        unsafe { (*self.0.cast::<[[Words; 2]; CHUNKS]>())[chunk] }
     }
 }
 
@@ -211,7 +226,7 @@ impl<T: Operand> Iterator for List<T> {
     }
 }
 
-/// A [`List`] that is known to have one item.
+/// A [`List`] whose items are known to make up one `T`.
 #[derive(Clone, Copy)]
 pub(in crate::exec) struct Only<T>(pub(super) T);
 

@@ -77,22 +77,37 @@ impl<U: Unit, const N: usize> Step for Row<U, N> {
         let size = U::BYTES * N as u32;
         // SAFETY: the whole row is in a writable span.
         unsafe {
-            if access.mask != u32::MAX {
+            if access.mask != u32::MAX || U::BYTES != 4 || N == 3 {
                 for lane in lanes_in(access.mask) {
                     write_lane::<U, N>(pointer, lane as u32 * size, data, lane);
                 }
-            } else if U::BYTES == 4 && N == 1 {
-                for chunk in 0..CHUNKS {
-                    isa.write(pointer.add(chunk * 4 * WIDTH), data[0].chunk(chunk));
-                }
-            } else {
-                for lane in 0..LANES {
-                    write_lane::<U, N>(pointer, lane as u32 * size, data, lane);
+                return Flow::Next;
+            }
+            for chunk in 0..CHUNKS {
+                let blocks = interleave(isa, data, chunk);
+                for (block, &words) in blocks[..N].iter().enumerate() {
+                    isa.write(pointer.add((chunk * N + block) * 4 * WIDTH), words);
                 }
             }
         }
         Flow::Next
     }
+}
+
+/// A chunk's one, two or four words for each lane in turn, in the first `N` results.
+#[inline(always)]
+fn interleave<const N: usize>(isa: impl Isa, data: [Vector<u32>; N], chunk: usize) -> [Words; 4] {
+    let word = |part: usize| data[part % N].chunk(chunk);
+    if N == 1 {
+        return [word(0); 4];
+    }
+    if N == 2 {
+        let [a, b] = isa.zip([word(0), word(1)]);
+        return [a, b, a, b];
+    }
+    let ([a, c], [b, d]) = (isa.zip([word(0), word(2)]), isa.zip([word(1), word(3)]));
+    let ([first, second], [third, fourth]) = (isa.zip([a, b]), isa.zip([c, d]));
+    [first, second, third, fourth]
 }
 
 /// The lanes write `N` units each at addresses of their own, in which it looks for rows.
@@ -127,7 +142,7 @@ impl<U: Unit, X: Scattered, const N: usize> Step for Scatter<U, X, N> {
 
 #[inline(always)]
 fn are_rows(isa: impl Isa, offsets: [Words; CHUNKS]) -> bool {
-    let row = std::array::from_fn(|i| 4 * i as u32);
+    let row = [0, 4, 8, 12, 16, 20, 24, 28];
     let mut differences = isa.splat(0);
     for offsets in offsets {
         differences = isa.or(differences, isa.sub(offsets, row));
