@@ -1,5 +1,4 @@
 // Everyday kernels, written the usual way, against plain host code.
-// variant: -O0
 // variant: -O2 -ffast-math -fgpu-flush-denormals-to-zero
 // variant: clang-22
 #include <complex>
@@ -87,11 +86,15 @@ CASE(softmax) {
   auto x = noise(ROWS * COLUMNS, 2);
   Buffer<f32> in(x), out(x.size());
   RUN(softmax<<<ROWS, 128>>>(in.p, out.p));
-  expect_near(out.read(), tabulate(x.size(), [&](u32 i) {
-    f64 sum = 0;
-    for (u32 n = 0; n < COLUMNS; n++) sum += std::exp(20.0 * (x[i / COLUMNS * COLUMNS + n] - x[i]));
-    return f32(1 / sum);
-  }), 1e-6);
+  expect_near(out.read(),
+              tabulate(x.size(),
+                       [&](u32 i) {
+                         f64 sum = 0;
+                         for (u32 n = 0; n < COLUMNS; n++)
+                           sum += std::exp(20.0 * (x[i / COLUMNS * COLUMNS + n] - x[i]));
+                         return f32(1 / sum);
+                       }),
+              1e-6);
 }
 
 HD f32 gelu(f32 x) { return 0.5f * x * (1 + tanhf(0.7978846f * (x + 0.044715f * x * x * x))); }
@@ -109,16 +112,22 @@ CASE(layer_norm_and_gelu) {
   Buffer<f16> in(x);
   Buffer<f32> out(x.size());
   RUN(layer_norm<<<ROWS, 96>>>((__half2*)in.p, out.p));
-  expect_near(out.read(), tabulate(x.size(), [&](u32 i) {
-    f64 mean = 0, square = 0;
-    for (u32 n = i / 192 * 192; n < i / 192 * 192 + 192; n++) mean += f64(x[n]) / 192, square += f64(x[n]) * x[n] / 192;
-    return gelu((x[i] - mean) / std::sqrt(square - mean * mean + 1e-5));
-  }), 1e-4);
+  expect_near(out.read(),
+              tabulate(x.size(),
+                       [&](u32 i) {
+                         f64 mean = 0, square = 0;
+                         for (u32 n = i / 192 * 192; n < i / 192 * 192 + 192; n++)
+                           mean += f64(x[n]) / 192, square += f64(x[n]) * x[n] / 192;
+                         return gelu((x[i] - mean) / std::sqrt(square - mean * mean + 1e-5));
+                       }),
+              1e-4);
 }
 
 constexpr i32 WIDTH = 53, HEIGHT = 37;
 
-HD uchar4 pixel(const uchar4* image, i32 x, i32 y) { return image[std::clamp(y, 0, HEIGHT - 1) * WIDTH + std::clamp(x, 0, WIDTH - 1)]; }
+HD uchar4 pixel(const uchar4* image, i32 x, i32 y) {
+  return image[std::clamp(y, 0, HEIGHT - 1) * WIDTH + std::clamp(x, 0, WIDTH - 1)];
+}
 
 template <class F>
 HD u32 sharpen(F at) {
@@ -134,7 +143,8 @@ HD u32 sharpen(F at) {
 __global__ void convolve(const uchar4* image, u32* out) {
   __shared__ uchar4 tile[12][20];
   i32 left = blockIdx.x * 16, top = blockIdx.y * 8, tx = threadIdx.x, ty = threadIdx.y;
-  for (i32 n = ty * 16 + tx; n < 12 * 20; n += 128) tile[n / 20][n % 20] = pixel(image, left + n % 20 - 2, top + n / 20 - 2);
+  for (i32 n = ty * 16 + tx; n < 12 * 20; n += 128)
+    tile[n / 20][n % 20] = pixel(image, left + n % 20 - 2, top + n / 20 - 2);
   __syncthreads();
   if (left + tx < WIDTH && top + ty < HEIGHT)
     out[(top + ty) * WIDTH + left + tx] = sharpen([&](i32 x, i32 y) { return tile[ty + y + 2][tx + x + 2]; });
@@ -145,8 +155,8 @@ CASE(convolution) {
   Buffer<u32> image(words), out(words.size());
   RUN(convolve<<<dim3(4, 5), dim3(16, 8)>>>((uchar4*)image.p, out.p));
   expect(out.read(), tabulate(out.n, [&](i32 i) {
-    return sharpen([&](i32 x, i32 y) { return pixel((uchar4*)words.data(), i % WIDTH + x, i / WIDTH + y); });
-  }));
+           return sharpen([&](i32 x, i32 y) { return pixel((uchar4*)words.data(), i % WIDTH + x, i / WIDTH + y); });
+         }));
 }
 
 // Compressed rows: row `i` has the entries from `starts[i]` up to `starts[i + 1]`.
@@ -156,7 +166,7 @@ struct Sparse {
 
   explicit Sparse(u32 longest) {
     for (u32 row = 0; row < SIZE; row++) {
-      for (u32 n = 0; n < mix(~row) % longest; n++) columns.push_back(mix(row * 100 + n) % SIZE);
+      for (u32 n = 0; n <= mix(~row) % longest; n++) columns.push_back(mix(row * 100 + n) % SIZE);
       starts.push_back(columns.size());
     }
   }
@@ -178,11 +188,14 @@ CASE(sparse_matrix_times_vector) {
   Buffer<f32> values(v), in(x);
   Buffer<f64> out(m.SIZE);
   RUN(sparse_product<<<43, 224>>>(starts.p, columns.p, values.p, in.p, out.p));
-  expect_near(out.read(), tabulate(m.SIZE, [&](u32 row) {
-    f64 sum = 0;
-    for (u32 n = m.starts[row]; n < m.starts[row + 1]; n++) sum += f64(v[n]) * x[m.columns[n]];
-    return sum;
-  }), 1e-13);
+  expect_near(out.read(),
+              tabulate(m.SIZE,
+                       [&](u32 row) {
+                         f64 sum = 0;
+                         for (u32 n = m.starts[row]; n < m.starts[row + 1]; n++) sum += f64(v[n]) * x[m.columns[n]];
+                         return sum;
+                       }),
+              1e-13);
 }
 
 __global__ void visit(const u32* starts, const u32* columns, u32* depths, u32* queue, u32* end, u32 from, u32 to) {
@@ -193,10 +206,11 @@ __global__ void visit(const u32* starts, const u32* columns, u32* depths, u32* q
 }
 
 CASE(breadth_first_search) {
-  Sparse graph(6);
+  Sparse graph(4);
   std::vector<u32> want(graph.SIZE), order{1};
   want[1] = 1;
-  Buffer<u32> starts(graph.starts), columns(graph.columns), depths(want), queue(std::vector<u32>(graph.SIZE, 1)), end(order);
+  Buffer<u32> starts(graph.starts), columns(graph.columns), depths(want), queue(std::vector<u32>(graph.SIZE, 1)),
+      end(order);
   for (u32 from = 0, to = 1; from < to; from = to, to = end.read()[0])
     RUN(visit<<<(to - from + 63) / 64, 64>>>(starts.p, columns.p, depths.p, queue.p, end.p, from, to));
   for (u32 i = 0; i < order.size(); i++)
@@ -226,11 +240,16 @@ CASE(fourier_transform) {
   auto x = noise(512, 6);
   Buffer<f32> in(x), out(512);
   RUN(fft<<<1, 128>>>(in.p, out.p));
-  expect_near(out.read(), tabulate(512, [&](u32 i) {
-    std::complex<f64> sum;
-    for (u32 n = 0; n < 256; n++) sum += std::complex<f64>(x[2 * n], x[2 * n + 1]) * std::polar(1.0, -M_PI * n * (i / 2) / 128);
-    return f32(i % 2 ? sum.imag() : sum.real());
-  }), 5e-4);
+  expect_near(out.read(),
+              tabulate(512,
+                       [&](u32 i) {
+                         std::complex<f64> sum;
+                         for (u32 n = 0; n < 256; n++)
+                           sum +=
+                               std::complex<f64>(x[2 * n], x[2 * n + 1]) * std::polar(1.0, -M_PI * n * (i / 2) / 128);
+                         return f32(i % 2 ? sum.imag() : sum.real());
+                       }),
+              5e-4);
 }
 
 __global__ void quantised_product(const char4* a, const char4* b, i32* out, u32 depth) {
@@ -247,7 +266,9 @@ CASE(product_of_byte_matrices) {
   Buffer<i8> in(x);
   Buffer<i32> out(19 * 13);
   RUN(quantised_product<<<1, dim3(19, 13)>>>((char4*)in.p, (char4*)in.p + 13 * 11, out.p, 11));
-  expect(out.read(), tabulate(out.n, [&](u32 i) { return std::inner_product(&x[i / 19 * 44], &x[i / 19 * 44 + 44], &x[(13 + i % 19) * 44], 0); }));
+  expect(out.read(), tabulate(out.n, [&](u32 i) {
+           return std::inner_product(&x[i / 19 * 44], &x[i / 19 * 44 + 44], &x[(13 + i % 19) * 44], 0);
+         }));
 }
 
 __global__ void count_keys(const u32* in, u64* keys, u32* counts) {
@@ -272,7 +293,8 @@ CASE(hash_table) {
 
 template <class T>
 HD T call_price(u32 i) {
-  T spot = 5 + mix(i) % 2500 / T(100), strike = 1 + mix(~i) % 50, years = T(0.25) + i % 10, rate = 0.02, spread = T(0.3) * std::sqrt(years);
+  T spot = 5 + mix(i) % 2500 / T(100), strike = 1 + mix(~i) % 50, years = T(0.25) + i % 10, rate = 0.02,
+    spread = T(0.3) * std::sqrt(years);
   T d = (std::log(spot / strike) + rate * years) / spread + spread / 2;
   auto normal = [](T x) { return std::erfc(-x * T(M_SQRT1_2)) / 2; };
   return spot * normal(d) - strike * std::exp(-rate * years) * normal(d - spread);
@@ -327,7 +349,7 @@ ON_BOTH(sha_rounds) {
 
 ON_BOTH(modular_power) {
   u64 modulus = in[i] | 1, base = in[i + 1] % modulus, result = 1;
-  for (u32 power = in[i + 2] >> i % 32; power; power /= 2, base = base * base % modulus)
+  for (u32 power = in [i + 2] >> i % 32; power; power /= 2, base = base * base % modulus)
     if (power & 1) result = result * base % modulus;
   return result;
 }

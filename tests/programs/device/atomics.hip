@@ -79,15 +79,16 @@ void check_spaces(std::string name, F, u64 (*model)(Operands)) {
   if constexpr (Spaces >> SHARED & 1) check<Bits<T>>(name + " shared", op, (const void*)update<SHARED, 2, T, F>, 2);
   if constexpr (Spaces >> GENERIC & 1) check<Bits<T>>(name + " generic", op, (const void*)update<GENERIC, 1, T, F>, 1);
   if constexpr (Spaces == 7 && std::is_integral_v<T>)
-    check<Bits<T>>(name + " one cell", op, (const void*)update<sizeof(T) == 8 ? SHARED : GLOBAL, THREADS, T, F>, THREADS);
+    check<Bits<T>>(name + " one cell", op, (const void*)update < sizeof(T) == 8 ? SHARED : GLOBAL, THREADS, T, F >,
+                   THREADS);
 }
 
-#define UPDATE(spaces, name, T, device, ...)                                        \
-  check_spaces<T, spaces>(std::string(name) + " " + std::to_string(sizeof(T) * 8),  \
-      [] __device__(T* p, T b, T c) -> T { return device; },                        \
-      [] __host__(Operands x) {                                                     \
-        [[maybe_unused]] T a = as<T>(x.a), b = as<T>(x.b), c = as<T>(x.c);          \
-        return as<u64>(T(__VA_ARGS__));                                             \
+#define UPDATE(spaces, name, T, device, ...)                                                                          \
+  check_spaces<T, spaces>(                                                                                            \
+      std::string(name) + " " + std::to_string(sizeof(T) * 8), [] __device__(T* p, T b, T c) -> T { return device; }, \
+      [] __host__(Operands x) {                                                                                       \
+        [[maybe_unused]] T a = as<T>(x.a), b = as<T>(x.b), c = as<T>(x.c);                                            \
+        return as<u64>(T(__VA_ARGS__));                                                                               \
       })
 #define EVERYWHERE(T, device, ...) UPDATE(7, #device " " #T, T, device, __VA_ARGS__)
 
@@ -126,17 +127,16 @@ GROUP(functions) {
 }
 
 // Instructions that the compiler seldom picks. %1 is the address, and %2 is `b`.
-#define ASSEMBLY(space, address, T, text, ...)                                                             \
-  UPDATE(1 << space, text, T, ({                                                                           \
-           T old;                                                                                          \
+#define ASSEMBLY(space, address, T, text, ...)                                                                   \
+  UPDATE(1 << space, text, T, ({                                                                                 \
+           T old;                                                                                                \
            asm volatile(text "\n s_waitcnt vmcnt(0) lgkmcnt(0)" : "=&v"(old) : "v"(address), "v"(b) : "memory"); \
-           old;                                                                                            \
-         }),                                                                                               \
+           old;                                                                                                  \
+         }),                                                                                                     \
          __VA_ARGS__)
 #define IN_SHARED(T, name, ...) ASSEMBLY(SHARED, u32(u64(p)), T, name " %0, %1, %2", __VA_ARGS__)
-#define IN_GLOBAL(T, name, ...)                                                  \
-  ASSEMBLY(GLOBAL, p, T, "global_atomic_" name " %0, %1, %2, off glc", __VA_ARGS__)
-#define IN_EITHER(T, name, ...)  \
+#define IN_GLOBAL(T, name, ...) ASSEMBLY(GLOBAL, p, T, "global_atomic_" name " %0, %1, %2, off glc", __VA_ARGS__)
+#define IN_EITHER(T, name, ...)    \
   IN_GLOBAL(T, name, __VA_ARGS__); \
   ASSEMBLY(GENERIC, p, T, "flat_atomic_" name " %0, %1, %2 glc", __VA_ARGS__)
 

@@ -96,22 +96,22 @@ inline std::vector<void (*)()> groups;
 }  // namespace cases
 
 // A function that starts its own cases.
-#define GROUP(name)                                                        \
-  static void group_##name();                                              \
+#define GROUP(name)                                                      \
+  static void group_##name();                                            \
   static int listed_##name = (cases::groups.push_back(group_##name), 0); \
   static void group_##name()
 
-#define CASE(name)                           \
-  static void case_##name();                 \
-  GROUP(name) {                              \
+#define CASE(name)                          \
+  static void case_##name();                \
+  GROUP(name) {                             \
     if (cases::begin(#name)) case_##name(); \
-  }                                          \
+  }                                         \
   static void case_##name()
 
 // Runs a launch to its end, and leaves the case if it was refused.
-#define RUN(...)                    \
-  do {                              \
-    __VA_ARGS__;                    \
+#define RUN(...)                  \
+  do {                            \
+    __VA_ARGS__;                  \
     if (!cases::finish()) return; \
   } while (0)
 
@@ -153,12 +153,12 @@ void expect_threads(Device device, Host host, u32 blocks = 4, u32 threads = 96) 
 constexpr u32 BOTH_THREADS = 83;
 
 // A case whose body, a function of `i` and `in`, is compiled for both sides. Its last wave is partial.
-#define ON_BOTH(name)                                                    \
-  HD u32 name(u32 i, const u32* in);                                     \
-  CASE(name) {                                                           \
-    auto both = [](u32 i, const u32* in) { return name(i, in); };        \
-    expect_threads(both, both, 4, BOTH_THREADS);                                  \
-  }                                                                      \
+#define ON_BOTH(name)                                             \
+  HD u32 name(u32 i, const u32* in);                              \
+  CASE(name) {                                                    \
+    auto both = [](u32 i, const u32* in) { return name(i, in); }; \
+    expect_threads(both, both, 4, BOTH_THREADS);                  \
+  }                                                               \
   HD u32 name(u32 i, const u32* in)
 
 int main(int argc, char** argv) {

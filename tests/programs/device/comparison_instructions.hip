@@ -3,10 +3,12 @@
 #include "operations.h"
 
 // The three forms give bits 0, 1 and 2 of the result.
-#define COMPARE(A, B, name, ...)                                                                     \
-  VECTOR_MIXED(u32, A, B, u32,                                                                       \
-               "v_cmp_" name "_e64 s20, %1, %2\n v_cndmask_b32_e64 %0, 0, 1, s20\n"                  \
-               "v_cmp_" name "_e32 vcc_lo, %1, %2\n v_or_b32 v20, 2, %0\n v_cndmask_b32 %0, %0, v20\n" \
+#define COMPARE(A, B, name, ...)                                                                                \
+  VECTOR_MIXED(u32, A, B, u32,                                                                                  \
+               "v_cmp_" name                                                                                    \
+               "_e64 s20, %1, %2\n v_cndmask_b32_e64 %0, 0, 1, s20\n"                                           \
+               "v_cmp_" name                                                                                    \
+               "_e32 vcc_lo, %1, %2\n v_or_b32 v20, 2, %0\n v_cndmask_b32 %0, %0, v20\n"                        \
                "s_mov_b32 s21, exec_lo\n v_cmpx_" name " %1, %2\n v_or_b32 %0, 4, %0\n s_mov_b32 exec_lo, s21", \
                (__VA_ARGS__) ? 7 : 0)
 
@@ -20,33 +22,36 @@ auto value(T x) {
 #define RELATION(T, type, name, ...) \
   COMPARE(T, T, name "_" type, [](auto a, auto b) { return __VA_ARGS__; }(value(a), value(b)))
 
-#define ORDERED(T, type)             \
-  RELATION(T, type, "lt", a < b);    \
-  RELATION(T, type, "eq", a == b);   \
-  RELATION(T, type, "le", a <= b);   \
-  RELATION(T, type, "gt", a > b);    \
+#define ORDERED(T, type)           \
+  RELATION(T, type, "lt", a < b);  \
+  RELATION(T, type, "eq", a == b); \
+  RELATION(T, type, "le", a <= b); \
+  RELATION(T, type, "gt", a > b);  \
   RELATION(T, type, "ge", a >= b);
 
 #define INTEGER(T, type) ORDERED(T, type) RELATION(T, type, "ne", a != b);
 
-#define FLOAT(T, type)                            \
-  ORDERED(T, type)                                \
-  RELATION(T, type, "f", false);                  \
-  RELATION(T, type, "t", true);                   \
-  RELATION(T, type, "lg", a < b || a > b);        \
-  RELATION(T, type, "o", a == a && b == b);       \
-  RELATION(T, type, "u", a != a || b != b);       \
-  RELATION(T, type, "nge", !(a >= b));            \
-  RELATION(T, type, "nlg", !(a < b || a > b));    \
-  RELATION(T, type, "ngt", !(a > b));             \
-  RELATION(T, type, "nle", !(a <= b));            \
-  RELATION(T, type, "neq", !(a == b));            \
+#define FLOAT(T, type)                         \
+  ORDERED(T, type)                             \
+  RELATION(T, type, "f", false);               \
+  RELATION(T, type, "t", true);                \
+  RELATION(T, type, "lg", a<b || a> b);        \
+  RELATION(T, type, "o", a == a && b == b);    \
+  RELATION(T, type, "u", a != a || b != b);    \
+  RELATION(T, type, "nge", !(a >= b));         \
+  RELATION(T, type, "nlg", !(a < b || a > b)); \
+  RELATION(T, type, "ngt", !(a > b));          \
+  RELATION(T, type, "nle", !(a <= b));         \
+  RELATION(T, type, "neq", !(a == b));         \
   RELATION(T, type, "nlt", !(a < b));
 
 GROUP(integers) {
-  INTEGER(u16x2, "u16") INTEGER(i16x2, "i16")
-  INTEGER(u32, "u32") INTEGER(i32, "i32")
-  INTEGER(u64, "u64") INTEGER(i64, "i64")
+  INTEGER(u16x2, "u16")
+  INTEGER(i16x2, "i16")
+  INTEGER(u32, "u32")
+  INTEGER(i32, "i32")
+  INTEGER(u64, "u64")
+  INTEGER(i64, "i64")
   RELATION(u32, "u32", "f", false);
   RELATION(i64, "i64", "t", true);
 }

@@ -77,7 +77,9 @@ ON_BOTH(interpreter_with_a_switch) {
       case 2: x = in[x % 256]; break;
       case 3: pc += x & 3; continue;
       case 5: y = x / (y | 1); break;
-      case 7: if (x % 7 == 0) return y; break;
+      case 7:
+        if (x % 7 == 0) return y;
+        break;
       case 8: x = x << 5 | x >> 27; break;
       default: x--;
     }
@@ -244,8 +246,8 @@ CASE(block_shapes) {
     Buffer<u32> out(size * 12);
     RUN(record_indices<<<dim3(3, 2, 2), b>>>(out.p));
     expect(out.read(), tabulate(out.n, [&](u32 i) {
-      u32 t = i % size, g = i / size, block = g % 3 | g / 3 % 2 << 2 | g / 6 << 4;
-      return (t % b.x + 1024 * (t / b.x % b.y)) * 1031 + t / b.x / b.y * 7 + (block << 20) + (t % 32 << 27);
-    }));
+             u32 t = i % size, g = i / size, block = g % 3 | g / 3 % 2 << 2 | g / 6 << 4;
+             return (t % b.x + 1024 * (t / b.x % b.y)) * 1031 + t / b.x / b.y * 7 + (block << 20) + (t % 32 << 27);
+           }));
   }
 }

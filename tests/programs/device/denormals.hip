@@ -25,7 +25,8 @@ GROUP(singles) {
   SINGLE(f32, "v_ldexp_f32 %0, %1, -16", result(std::ldexp(a, -16)));
   SINGLE(f64, "v_cvt_f64_f32 %0, %1", a);
   SINGLE(u32, "v_cmp_lt_f32 s20, %1, %2\n v_cndmask_b32_e64 %0, 0, 1, s20", a < b);
-  VECTOR_MIXED(f32, f64, f64, f32, "v_mul_f64 v[20:21], %1, 0x38100000\n v_cvt_f32_f64 %0, v[20:21]", result(a * 0x1p-126));
+  VECTOR_MIXED(f32, f64, f64, f32, "v_mul_f64 v[20:21], %1, 0x38100000\n v_cvt_f32_f64 %0, v[20:21]",
+               result(a * 0x1p-126));
   // Division turns denormals on for its own steps.
   OPERATION("a / b", PER_LANE, EXACT, f32, f32, f32, f32, a / b, where(flush(a) == a && flush(b) == b, result(a / b)));
   OPERATION("sqrt", PER_LANE, Tolerance{1}, f32, f32, f32, f32, std::sqrt(a), where(flush(a) == a, std::sqrt(a)));

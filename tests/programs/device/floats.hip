@@ -57,7 +57,11 @@ void wide_arithmetic() {
   SAME(T, i64, T(a));
   SAME(T, u64, T(a));
   OPERATION("ldexp", BOTH, EXACT, T, T, i32, T, std::ldexp(a, b >> 1), std::ldexp(a, b >> 1));
-  SAME(T, T, ({ int e; T m = std::frexp(a, &e); std::isfinite(a) ? m + e : m; }));
+  SAME(T, T, ({
+         int e;
+         T m = std::frexp(a, &e);
+         std::isfinite(a) ? m + e : m;
+       }));
 }
 
 GROUP(widths) {
@@ -101,7 +105,9 @@ GROUP(directed_rounding) {
   MODEL(i32, f32, __float2int_rd(a), where(std::fabs(a) < 2e9, saturate<i32>(std::floor(a))));
 }
 
-inline f32 round_to_bf16(f32 x) { return x != x ? x : as<f32>((as<u32>(x) + 0x7fff + (as<u32>(x) >> 16 & 1)) & ~0xffff); }
+inline f32 round_to_bf16(f32 x) {
+  return x != x ? x : as<f32>((as<u32>(x) + 0x7fff + (as<u32>(x) >> 16 & 1)) & ~0xffff);
+}
 
 GROUP(bfloats) {
   MODEL(f32, f32, __bfloat162float(__float2bfloat16(a)), round_to_bf16(a));

@@ -3,8 +3,11 @@
 #include "operations.h"
 
 // v20 holds `a`, and v21 holds `b` and then the result.
-#define ENCODED(T, words, text, ...) \
-  VECTOR(T, "; " text "\n v_mov_b32 v20, %1\n v_mov_b32 v21, %2\n v_cmp_lt_u32 vcc_lo, %1, %2\n .long " words "\n v_mov_b32 %0, v21", __VA_ARGS__)
+#define ENCODED(T, words, text, ...)                                                                       \
+  VECTOR(T,                                                                                                \
+         "; " text "\n v_mov_b32 v20, %1\n v_mov_b32 v21, %2\n v_cmp_lt_u32 vcc_lo, %1, %2\n .long " words \
+         "\n v_mov_b32 %0, v21",                                                                           \
+         __VA_ARGS__)
 
 GROUP(halves) {
   ENCODED(u16x2, "0x7f2a3914", "v_mov_b16_e32 v21.h, v20.l", high(b, a.x));
@@ -20,8 +23,8 @@ GROUP(halves) {
           high(b, as<u32>(a) < as<u32>(b) ? b.x : a.y));
   ENCODED(u16x2, "0x7c732b94, 0x022a2b14", "v_cmp_lt_u16_e32 vcc_lo, v20.h, v21.h; v_cndmask_b32 v21, v20, v21",
           a.y < b.y ? b : a);
-  ENCODED(u16x2, "0xd439106a, 0x00022b14, 0x022a2b14", "v_cmp_lt_u16_e64 vcc_lo, v20.l, v21.h; v_cndmask_b32 v21, v20, v21",
-          a.x < b.y ? b : a);
+  ENCODED(u16x2, "0xd439106a, 0x00022b14, 0x022a2b14",
+          "v_cmp_lt_u16_e64 vcc_lo, v20.l, v21.h; v_cndmask_b32 v21, v20, v21", a.x < b.y ? b : a);
   ENCODED(u32, "0x7e2ad594", "v_cvt_i32_i16_e32 v21, v20.h", i32(a) >> 16);
   ENCODED(u32, "0x7e2a1794", "v_cvt_f32_f16_e32 v21, v20.h",
           as<u32>(where(f32(as<f16>(a >> 16)) < 1e9, f32(as<f16>(a >> 16)))));
@@ -37,6 +40,7 @@ GROUP(halves) {
   ENCODED(f16x2, "0x6e2b2b94, 0x00004200", "v_fmamk_f16 v21.l, v20.h, 0x4200, v21.h", low(b, fma16(a.y, 3, b.y)));
   ENCODED(f16x2, "0x7c082b94, 0x022a2b14", "v_cmp_gt_f16_e32 vcc_lo, v20.h, v21.l; v_cndmask_b32 v21, v20, v21",
           a.y > b.x ? b : a);
-  ENCODED(f16x2, "0xd47d086a, 0x00011114, 0x022a2b14", "v_cmp_class_f16_e64 vcc_lo, v20.h, 8; v_cndmask_b32 v21, v20, v21",
+  ENCODED(f16x2, "0xd47d086a, 0x00011114, 0x022a2b14",
+          "v_cmp_class_f16_e64 vcc_lo, v20.h, 8; v_cndmask_b32 v21, v20, v21",
           a.y <= -0x1p-14f && a.y >= -65504 ? b : a);
 }

@@ -31,7 +31,8 @@ __global__ void in_lanes(F f, const u32* xs, const u32* ys, const u32* active, u
   out[i] = result;
 }
 
-[[clang::noinline]] void check(const std::string& name, Lanes lanes, const void* kernel, u32 (*model)(const Wave&, u32)) {
+[[clang::noinline]] void check(const std::string& name, Lanes lanes, const void* kernel,
+                               u32 (*model)(const Wave&, u32)) {
   if (!cases::begin(name)) return;
   auto xs = random_words(WAVES * 32, 1), ys = random_words(WAVES * 32, 2), masks = random_words(WAVES, 3);
   const u32 patterns[] = {~0u, 1, 0x80000000, 0xffff, 0xffff0000, 0x55555555, 0x7ffffffe, 0};
@@ -42,9 +43,9 @@ __global__ void in_lanes(F f, const u32* xs, const u32* ys, const u32* active, u
   void* arguments[] = {&function, &x.p, &y.p, &active.p, &out.p};
   RUN((void)hipLaunchKernel(kernel, WAVES / 2, 64, arguments, 0, nullptr));
   expect(out.read(), tabulate(out.n, [&](u32 i) {
-    Wave wave{&xs[i & ~31], &ys[i & ~31], masks[i / 32]};
-    return wave.runs(i % 32) ? model(wave, i % 32) : 0xdead;
-  }));
+           Wave wave{&xs[i & ~31], &ys[i & ~31], masks[i / 32]};
+           return wave.runs(i % 32) ? model(wave, i % 32) : 0xdead;
+         }));
 }
 
 template <class F>
@@ -60,8 +61,13 @@ const void* kernel_of(F) {
           return __VA_ARGS__;                                                                 \
         })
 #define LANES(lanes, device, ...) NAMED(#device, lanes, device, __VA_ARGS__)
-#define ASSEMBLY(lanes, text, ...) \
-  NAMED(text, lanes, ({ u32 d = ~y; asm volatile(text : "+&v"(d) : "v"(x), "v"(y) : "vcc", "s20", "scc", "memory"); d; }), __VA_ARGS__)
+#define ASSEMBLY(lanes, text, ...)                                                               \
+  NAMED(text, lanes, ({                                                                          \
+          u32 d = ~y;                                                                            \
+          asm volatile(text : "+&v"(d) : "v"(x), "v"(y) : "vcc", "s20", "v20", "scc", "memory"); \
+          d;                                                                                     \
+        }),                                                                                      \
+        __VA_ARGS__)
 
 GROUP(shuffles) {
   LANES(ALL, __shfl(x, 7), w.x[7]);
@@ -87,13 +93,26 @@ GROUP(votes) {
   LANES(SOME, __any(x % 16 == 0), w.ballot([&](u32 n) { return w.x[n] % 16 == 0; }) != 0);
   LANES(SOME, __all(x % 16), w.ballot([&](u32 n) { return w.x[n] % 16; }) == w.active);
   LANES(SOME, x & 1 ? __ballot(y & 1) : ~__ballot(y & 2),
-        x & 1 ? w.ballot([&](u32 n) { return w.x[n] & w.y[n] & 1; }) : ~w.ballot([&](u32 n) { return ~w.x[n] & w.y[n] >> 1 & 1; }));
-  LANES(SOME, __popc(__ballot(x & 1) & ((1u << l) - 1)), __builtin_popcount(w.ballot([&](u32 n) { return n < l && w.x[n] & 1; })));
-  LANES(SOME, __builtin_amdgcn_mbcnt_hi(x, __builtin_amdgcn_mbcnt_lo(x, y)), y + __builtin_popcount(x & ((1u << l) - 1)));
+        x & 1 ? w.ballot([&](u32 n) { return w.x[n] & w.y[n] & 1; })
+              : ~w.ballot([&](u32 n) { return ~w.x[n] & w.y[n] >> 1 & 1; }));
+  LANES(SOME, __popc(__ballot(x & 1) & ((1u << l) - 1)),
+        __builtin_popcount(w.ballot([&](u32 n) { return n < l && w.x[n] & 1; })));
+  LANES(SOME, __builtin_amdgcn_mbcnt_hi(x, __builtin_amdgcn_mbcnt_lo(x, y)),
+        y + __builtin_popcount(x & ((1u << l) - 1)));
   LANES(SOME, __match_any(x % 5), w.ballot([&](u32 n) { return w.x[n] % 5 == x % 5; }));
-  LANES(ALL, __reduce_add_sync(~0ull, x), ({ u32 total = 0; for (u32 n = 0; n < 32; n++) total += w.x[n]; total; }));
+  LANES(ALL, __reduce_add_sync(~0ull, x), ({
+          u32 total = 0;
+          for (u32 n = 0; n < 32; n++) total += w.x[n];
+          total;
+        }));
   // Lanes leave the loop one group at a time, each with the last ballot that it took part in.
-  LANES(SOME, ({ u32 seen, n = 0; do seen = __ballot(1); while (n++ < x % 6); seen; }), w.ballot([&](u32 n) { return w.x[n] % 6 >= x % 6; }));
+  LANES(SOME, ({
+          u32 seen, n = 0;
+          do seen = __ballot(1);
+          while (n++ < x % 6);
+          seen;
+        }),
+        w.ballot([&](u32 n) { return w.x[n] % 6 >= x % 6; }));
 }
 
 GROUP(single_lanes) {
@@ -102,11 +121,14 @@ GROUP(single_lanes) {
   LANES(ALL, __builtin_amdgcn_readlane(x, 19), w.x[19]);
   LANES(ALL, __builtin_amdgcn_readlane(x, __builtin_amdgcn_readfirstlane(y)), w.x[w.y[0] % 32]);
   ASSEMBLY(SOME, "v_readlane_b32 s20, %1, 30\n v_mov_b32 %0, s20", w.x[30]);
-  ASSEMBLY(SOME, "v_readfirstlane_b32 s20, %1\n v_writelane_b32 %0, s20, 4", l == 4 ? w.x[w.first()] : ~y);
-  ASSEMBLY(SOME, "v_readfirstlane_b32 s20, %1\n v_writelane_b32 %0, 9, s20", l == w.x[w.first()] % 32 ? 9 : ~y);
-  ASSEMBLY(SOME, "v_writelane_b32 %0, 9, 17\n v_readlane_b32 s20, %0, 17\n v_add_nc_u32 %0, s20, %1", x + 9);
+  ASSEMBLY(SOME, "v_readfirstlane_b32 s20, %1\n v_mov_b32 v20, %0\n v_writelane_b32 v20, s20, 4\n v_mov_b32 %0, v20",
+           l == 4 ? w.x[w.first()] : ~y);
+  ASSEMBLY(SOME, "v_readfirstlane_b32 s20, %1\n v_mov_b32 v20, %0\n v_writelane_b32 v20, 9, s20\n v_mov_b32 %0, v20",
+           l == w.x[w.first()] % 32 ? 9 : ~y);
+  ASSEMBLY(SOME, "v_writelane_b32 v20, 9, 17\n v_readlane_b32 s20, v20, 17\n v_add_nc_u32 %0, s20, %1", x + 9);
   ASSEMBLY(SOME, "v_readfirstlane_b32 s20, %1\n v_cndmask_b32 %0, %1, %2, s20", w.x[w.first()] >> l & 1 ? y : x);
-  ASSEMBLY(SOME, "v_add_co_u32 %0, s20, %1, %2\n v_mov_b32 %0, s20", w.ballot([&](u32 n) { return w.x[n] + w.y[n] < w.y[n]; }));
+  ASSEMBLY(SOME, "v_add_co_u32 %0, s20, %1, %2\n v_mov_b32 %0, s20",
+           w.ballot([&](u32 n) { return w.x[n] + w.y[n] < w.y[n]; }));
 }
 
 // The lane that a DPP control reads, or -1 where that is outside the row of 16.
@@ -131,14 +153,23 @@ inline u32 dpp(const Wave& w, u32 lane, u32 control, u32 rows, u32 banks, bool b
   return (valid ? w.x[source] : 0) + addend;
 }
 
-#define DPP(control)                                                                                   \
+#define DPP(control)                                                                                            \
   LANES(SOME, __builtin_amdgcn_update_dpp(y, x, control, 15, 15, false), dpp(w, l, control, 15, 15, false, y)); \
   LANES(SOME, __builtin_amdgcn_update_dpp(y, x, control, 2, 11, true), dpp(w, l, control, 2, 11, true, y));     \
   LANES(SOME, y + __builtin_amdgcn_update_dpp(0, x, control, 15, 15, true), dpp(w, l, control, 15, 15, true, 0, y));
 
 GROUP(data_parallel_primitives) {
-  DPP(0x1b) DPP(0xe5) DPP(0x101) DPP(0x10f) DPP(0x111) DPP(0x118) DPP(0x123)
-  DPP(0x140) DPP(0x141) DPP(0x155) DPP(0x169)
+  DPP(0x1b)
+  DPP(0xe5)
+  DPP(0x101)
+  DPP(0x10f)
+  DPP(0x111)
+  DPP(0x118)
+  DPP(0x123)
+  DPP(0x140)
+  DPP(0x141)
+  DPP(0x155)
+  DPP(0x169)
   ASSEMBLY(SOME, "v_add_nc_u32_dpp %0, %1, %2 row_shr:2 bank_mask:0xe", dpp(w, l, 0x112, 15, 14, false, ~y, y));
   ASSEMBLY(SOME, "v_add3_u32_e64_dpp %0, %1, %2, %2 row_ror:5", dpp(w, l, 0x125, 15, 15, false, ~y, 2 * y));
   ASSEMBLY(SOME, "v_mov_b32_dpp %0, %1 row_xmask:3 fi:1", w.x[l ^ 3]);
@@ -153,13 +184,17 @@ inline u32 permlane(const Wave& w, u32 lane, u32 across, u64 selectors, bool fet
   return fetch_inactive || w.runs(source) ? w.x[source] : bound ? 0 : w.y[lane];
 }
 
-#define PERMLANE(name, across, inactive, bound)                                          \
-  LANES(SOME, __builtin_amdgcn_##name(y, x, 0x3c5a9f01, 0x7e7d2468, inactive, bound),    \
+#define PERMLANE(name, across, inactive, bound)                                       \
+  LANES(SOME, __builtin_amdgcn_##name(y, x, 0x3c5a9f01, 0x7e7d2468, inactive, bound), \
         permlane(w, l, across, 0x7e7d24683c5a9f01, inactive, bound));
 
 GROUP(permutes) {
-  PERMLANE(permlane16, 0, false, false) PERMLANE(permlane16, 0, false, true) PERMLANE(permlane16, 0, true, false)
-  PERMLANE(permlanex16, 16, false, false) PERMLANE(permlanex16, 16, false, true) PERMLANE(permlanex16, 16, true, false)
+  PERMLANE(permlane16, 0, false, false)
+  PERMLANE(permlane16, 0, false, true)
+  PERMLANE(permlane16, 0, true, false)
+  PERMLANE(permlanex16, 16, false, false)
+  PERMLANE(permlanex16, 16, false, true)
+  PERMLANE(permlanex16, 16, true, false)
   LANES(ALL, __builtin_amdgcn_permlanex16(y, x, __builtin_amdgcn_readfirstlane(y), -1, false, false),
         permlane(w, l, 16, ~0ull << 32 | w.y[0], false, false));
   LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0x8000 | 0x1b), w.or_zero(l ^ 3));

@@ -44,7 +44,16 @@ void library() {
   BINARY(0, remainder);
   WITHIN(Tolerance{1}, T, std::fdim(a, b), std::fdim(a, b));
   WITHIN(EXACT, T, std::nextafter(a, b), where(a != b, std::nextafter(a, b)));
-  WITHIN(EXACT, T, ({ T whole; T part = std::modf(a, &whole); part * 4 - whole; }), ({ T whole; T part = std::modf(a, &whole); part * 4 - whole; }));
+  WITHIN(EXACT, T, ({
+           T whole;
+           T part = std::modf(a, &whole);
+           part * 4 - whole;
+         }),
+         ({
+           T whole;
+           T part = std::modf(a, &whole);
+           part * 4 - whole;
+         }));
   WITHIN(Tolerance{16}, T, std::tgamma(a), where(a > 0, std::tgamma(Wider<T>(a))));
   WITHIN((Tolerance{16, 1e-6}), T, std::lgamma(a), where(a > 0, std::lgamma(Wider<T>(a))));
 }
@@ -57,7 +66,12 @@ GROUP(extensions) {
   WITHIN(Tolerance{3}, f32, exp10f(a), std::pow(10.0, f64(a)));
   WITHIN((Tolerance{4, 1e-12}), f32, sinpif(a), std::sin(std::fmod(f64(a), 2) * M_PI));
   WITHIN((Tolerance{4, 1e-15}), f64, cospi(a), std::cos(std::fmod(f80(a), 2) * M_PIl));
-  WITHIN((Tolerance{0, 1e-6}), f32, ({ f32 s, t; sincosf(a, &s, &t); s - t; }), std::sin(f64(a)) - std::cos(f64(a)));
+  WITHIN((Tolerance{0, 1e-6}), f32, ({
+           f32 s, t;
+           sincosf(a, &s, &t);
+           s - t;
+         }),
+         std::sin(f64(a)) - std::cos(f64(a)));
   WITHIN((Tolerance{0, 1e-6}), f32, normcdff(a), std::erfc(-f64(a) / M_SQRT2) / 2);
   WITHIN((Tolerance{0, 1e-6}), f32, erff(erfinvf(a)), where(std::fabs(a) <= 1, a));
   WITHIN((Tolerance{0, 1e-5}), f32, j0f(a), where(std::fabs(a) < 1e4, j0(f64(a))));

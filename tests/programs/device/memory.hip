@@ -49,7 +49,8 @@ struct Halves {
 template <class Access>
 HD u32 exercise(u8* p, u32 i) {
   u32 hash = 0;
-  for (u32 round = 0; round < 3 + i % 2; round++) hash = hash * 31 + Access()(p, mix(i + round) % 32, mix(i * 7 + round) % 32);
+  for (u32 round = 0; round < 3 + i % 2; round++)
+    hash = hash * 31 + Access()(p, mix(i + round) % 32, mix(i * 7 + round) % 32);
   return hash;
 }
 
@@ -119,7 +120,9 @@ CASE(strides_and_skews) {
 }
 
 // The index wraps in the middle of a wave, so the addresses only look consecutive.
-ON_BOTH(index_wraps_inside_a_wave) { return in[u8(i + 250)] + (in + 200)[i8(i + 120)] + (in + 64)[i32(i - 40)] + in[(i + 0xfffffff0u) % 4096]; }
+ON_BOTH(index_wraps_inside_a_wave) {
+  return in[u8(i + 250)] + (in + 200)[i8(i + 120)] + (in + 64)[i32(i - 40)] + in[(i + 0xfffffff0u) % 4096];
+}
 
 __global__ void far_index(const u32* in, u32* out, u32 start) {
   u32 index = start + threadIdx.x;
@@ -167,7 +170,8 @@ __device__ u32* pointer_to_prime = &primes[2];
 __global__ void use_variables() {
   static const u16 squares[] = {0, 1, 4, 9, 16, 25, 36, 49};
   u32 i = threadIdx.x;
-  counters[i] += weights[i] + weights[blockIdx.x + 3] * signs[i % 4] + *pointer_to_prime + squares[i % 8] + "text"[i % 5];
+  counters[i] +=
+      weights[i] + weights[blockIdx.x + 3] * signs[i % 4] + *pointer_to_prime + squares[i % 8] + "text"[i % 5];
 }
 
 CASE(variables) {
@@ -177,7 +181,9 @@ CASE(variables) {
   std::vector<u32> got(64);
   OK(hipMemcpyFromSymbol(got.data(), HIP_SYMBOL(counters), sizeof counters));
   const i32 sign[] = {-1, 1, -3, 5};
-  expect(got, tabulate(64, [&](u32 i) { return 2 * (words[i] + words[3] * sign[i % 4] + 5 + i % 8 * (i % 8) + "text"[i % 5]); }));
+  expect(got, tabulate(64, [&](u32 i) {
+           return 2 * (words[i] + words[3] * sign[i % 4] + 5 + i % 8 * (i % 8) + "text"[i % 5]);
+         }));
 }
 
 __global__ void follow_pointers(u32* const* pointers, u32* out) {
@@ -215,7 +221,9 @@ CASE(static_and_dynamic_shared_memory) {
   for (u32 words : {256, 16384 - 256}) {
     Buffer<u32> out(3 * 256);
     RUN(use_dynamic_shared<<<3, 256, words * 4>>>(out.p, words));
-    expect(out.read(), tabulate(out.n, [=](u32 i) { return mix(words - 1 - (i % 256 ^ 33) + i / 256) + mix((i % 256 ^ 33) + i / 256); }));
+    expect(out.read(), tabulate(out.n, [=](u32 i) {
+             return mix(words - 1 - (i % 256 ^ 33) + i / 256) + mix((i % 256 ^ 33) + i / 256);
+           }));
   }
 }
 
@@ -297,6 +305,8 @@ CASE(buffers_check_their_range) {
   Buffer<u32> memory(words), out(40);
   RUN(through_a_buffer<<<1, 40>>>(memory.p, 4 * 102, out.p));
   auto at = [&](u32 n) { return n < 102 ? words[n] : 0; };
-  expect(out.read(), tabulate(40, [&](u32 i) { return at(4 * i) + 3 * at(4 * i + 1) + 5 * at(4 * i + 3) + u8(at(4 * i + 2) >> 8); }));
+  expect(out.read(), tabulate(40, [&](u32 i) {
+           return at(4 * i) + 3 * at(4 * i + 1) + 5 * at(4 * i + 3) + u8(at(4 * i + 2) >> 8);
+         }));
   expect(memory.read(), tabulate(160, [&](u32 n) { return n < 102 && n % 4 == 1 ? n / 4 : words[n]; }));
 }

@@ -32,22 +32,48 @@ constexpr u64 make_float(int bits, int exponent, u64 fraction = 0) {
 
 constexpr u64 integer_edge(int bits, u32 i) {
   u64 top = 1ull << (bits - 1);
-  const u64 edges[EDGES] = {0, 1, 2, 3, 7, 8, 15, 16, 24, 31, 32, 33, 63, 64, 0x80, 0xff,
-                            0x7fff, 0x8000, 0xffff, 0x800000, 0xffffff, 0x80000000, 0xffffffff, 0x100000000,
-                            top - 1, top, top + 1, ~0ull, ~1ull, ~15ull, ~0xffffull, 0x5555555555555555};
+  const u64 edges[EDGES] = {0,       1,      2,       3,        7,        8,          15,         16,
+                            24,      31,     32,      33,       63,       64,         0x80,       0xff,
+                            0x7fff,  0x8000, 0xffff,  0x800000, 0xffffff, 0x80000000, 0xffffffff, 0x100000000,
+                            top - 1, top,    top + 1, ~0ull,    ~1ull,    ~15ull,     ~0xffffull, 0x5555555555555555};
   return edges[i % EDGES] & ones(bits);
 }
 
 constexpr u64 float_edge(int bits, u32 i) {
   int shift = fraction_bits(bits);
   u64 minus = 1ull << (bits - 1), inf = infinity(bits), one = make_float(bits, 0), half = make_float(bits, -1);
-  const u64 edges[EDGES] = {0, minus, one, minus | one, half, minus | half, half - 1, one - 1, one + 1,
-                            make_float(bits, 0, 0x80), make_float(bits, 1), make_float(bits, 1, 0x40),
-                            minus | make_float(bits, 1, 0x40), minus | make_float(bits, 2), make_float(bits, 7, 0xff),
-                            1, minus | ones(shift), ones(shift) + 1, inf - 1, minus | (inf - 1), inf, minus | inf,
-                            inf | 1ull << (shift - 1), make_float(bits, shift) + 1, make_float(bits, 15),
-                            make_float(bits, 16) - 1, make_float(bits, 31), minus | make_float(bits, 31),
-                            make_float(bits, 32), make_float(bits, 63), one / 2 + 77, one + one / 2 + 77};
+  const u64 edges[EDGES] = {0,
+                            minus,
+                            one,
+                            minus | one,
+                            half,
+                            minus | half,
+                            half - 1,
+                            one - 1,
+                            one + 1,
+                            make_float(bits, 0, 0x80),
+                            make_float(bits, 1),
+                            make_float(bits, 1, 0x40),
+                            minus | make_float(bits, 1, 0x40),
+                            minus | make_float(bits, 2),
+                            make_float(bits, 7, 0xff),
+                            1,
+                            minus | ones(shift),
+                            ones(shift) + 1,
+                            inf - 1,
+                            minus | (inf - 1),
+                            inf,
+                            minus | inf,
+                            inf | 1ull << (shift - 1),
+                            make_float(bits, shift) + 1,
+                            make_float(bits, 15),
+                            make_float(bits, 16) - 1,
+                            make_float(bits, 31),
+                            minus | make_float(bits, 31),
+                            make_float(bits, 32),
+                            make_float(bits, 63),
+                            one / 2 + 77,
+                            one + one / 2 + 77};
   return edges[i % EDGES];
 }
 

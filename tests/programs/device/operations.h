@@ -130,15 +130,15 @@ void check_operation(const char* text, Tolerance tolerance, Device, u64 (*model)
 }
 
 // `device` and the model, which comes last, are expressions that convert to `R`.
-#define OPERATION(text, reach, tolerance, R, A, B, C, device, ...)                        \
-  check_operation<__LINE__, reach, A, B, C>(                                              \
-      text, tolerance, [] __device__(A a, B b, C c) -> R { return device; },              \
-      [] __host__(Operands x) {                                                           \
-        [[maybe_unused]] A a = as<A>(x.a);                                                \
-        [[maybe_unused]] B b = as<B>(x.b);                                                \
-        [[maybe_unused]] C c = as<C>(x.c);                                                \
-        return as<u64>(R(__VA_ARGS__));                                                   \
-      },                                                                                  \
+#define OPERATION(text, reach, tolerance, R, A, B, C, device, ...)           \
+  check_operation<__LINE__, reach, A, B, C>(                                 \
+      text, tolerance, [] __device__(A a, B b, C c) -> R { return device; }, \
+      [] __host__(Operands x) {                                              \
+        [[maybe_unused]] A a = as<A>(x.a);                                   \
+        [[maybe_unused]] B b = as<B>(x.b);                                   \
+        [[maybe_unused]] C c = as<C>(x.c);                                   \
+        return as<u64>(R(__VA_ARGS__));                                      \
+      },                                                                     \
       FORMAT<R>)
 
 // The same expression on both sides.
@@ -151,13 +151,15 @@ template <class T>
 using Register = std::conditional_t<sizeof(T) == 8, u64, u32>;
 
 // Vector assembly, with `a`, `b` and `c` in %1, %2 and %3. The result, %0, starts as `c`.
-#define VECTOR_WITHIN(tolerance, R, A, B, C, text, ...)                                                       \
-  OPERATION(text, PER_LANE, tolerance, R, A, B, C, ({                                                         \
-              auto d = as<Register<R>>(c);                                                                    \
-              asm volatile(text : "+&v"(d) : "v"(as<Register<A>>(a)), "v"(as<Register<B>>(b)), "v"(as<Register<C>>(c)) \
-                           : "vcc", "s20", "s21", "v20", "v21", "scc");                                       \
-              as<R>(d);                                                                                       \
-            }),                                                                                               \
+#define VECTOR_WITHIN(tolerance, R, A, B, C, text, ...)                                                \
+  OPERATION(text, PER_LANE, tolerance, R, A, B, C, ({                                                  \
+              auto d = as<Register<R>>(c);                                                             \
+              asm volatile(text                                                                        \
+                           : "+&v"(d)                                                                  \
+                           : "v"(as<Register<A>>(a)), "v"(as<Register<B>>(b)), "v"(as<Register<C>>(c)) \
+                           : "vcc", "s20", "s21", "v20", "v21", "scc");                                \
+              as<R>(d);                                                                                \
+            }),                                                                                        \
             __VA_ARGS__)
 #define VECTOR_MIXED(...) VECTOR_WITHIN(EXACT, __VA_ARGS__)
 #define VECTOR(T, ...) VECTOR_WITHIN(EXACT, T, T, T, T, __VA_ARGS__)

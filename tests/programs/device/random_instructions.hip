@@ -31,52 +31,52 @@ struct Instruction {
 #define TARGET ".Lstep%c4_%c3"
 
 // The generator draws freely from those before SET_EXEC.
-#define INSTRUCTIONS(X)                                                                             \
-  X(ADD, "v_add_nc_u32 " V_D "," V_A "," V_B, LANES(va + vb))                                       \
-  X(ADD_SCALAR, "v_add_nc_u32 " V_D "," S_A "," V_B, LANES(sa + vb))                                \
-  X(XOR, "v_xor_b32 " V_D ",%c3," V_B, LANES(k ^ vb))                                               \
-  X(MAD, "v_mad_u32_u24 " V_D "," V_A ",5," V_D, LANES((va & 0xffffff) * 5 + w.v[d][l]))            \
-  X(SHIFT, "v_lshrrev_b32 " V_D ",3," V_B, LANES(vb >> 3))                                          \
-  X(MOVE, "v_mov_b32 " V_D "," V_A, LANES(va))                                                      \
-  X(MOVE_SCALAR, "v_mov_b32 " V_D "," S_A, LANES(sa))                                               \
-  X(MOVE_CONSTANT, "v_mov_b32 " V_D ",%c3", LANES(k))                                               \
-  X(SELECT, "v_cndmask_b32 " V_D "," V_D "," V_B "," S_A, LANES(sa >> l & 1 ? vb : w.v[d][l]))      \
-  X(SELECT_VCC, "v_cndmask_b32 " V_D "," V_A "," V_B ",vcc_lo", LANES(w.vcc >> l & 1 ? vb : va))    \
-  X(CARRY, "v_add_co_ci_u32 " V_D ",vcc_lo," V_A "," V_B ",vcc_lo",                                 \
-    u32 in = w.vcc; w.vcc = MASK((u64(va) + vb + (in >> l & 1)) >> 32); LANES(va + vb + (in >> l & 1))) \
-  X(COUNT, "v_mbcnt_lo_u32_b32 " V_D "," S_A "," V_B, LANES(vb + __builtin_popcount(sa & ((1u << l) - 1)))) \
-  X(NEIGHBOUR, "v_mov_b32_dpp " V_D "," V_A " row_xmask:1 fi:1", LANES(w.v[a][l ^ 1]))              \
-  X(LESS, "v_cmp_lt_u32 " S_D "," V_A "," V_B, sd = MASK(va < vb))                                  \
-  X(LESS_VCC, "v_cmp_lt_i32 vcc_lo," V_A "," V_B, w.vcc = MASK(i32(va) < i32(vb)))                  \
-  X(SCALAR_LESS, "v_cmp_lt_u32 " S_D "," S_A "," S_B, sd = MASK(sa < sb))                           \
-  X(READ_LANE, "v_readlane_b32 " S_D "," V_A ",3+%c2", sd = w.v[a][3 + b])                          \
-  X(WRITE_LANE, "v_writelane_b32 " V_D "," S_A ",3+%c2", w.v[d][3 + b] = sa)                        \
-  X(AND, "s_and_b32 " S_D "," S_A "," S_B, w.scc = sd = sa & sb)                                    \
-  X(OR, "s_or_b32 " S_D "," S_A "," S_B, w.scc = sd = sa | sb)                                      \
-  X(AND_EXEC, "s_and_b32 " S_D "," S_A ",exec_lo", w.scc = sd = sa & w.exec)                        \
-  X(AND_NOT_EXEC, "s_and_not1_b32 " S_D "," S_A ",exec_lo", w.scc = sd = sa & ~w.exec)              \
-  X(XOR_EXEC, "s_xor_b32 " S_D "," S_A ",exec_lo", w.scc = sd = sa ^ w.exec)                        \
-  X(OR_VCC, "s_or_b32 " S_D ",vcc_lo," S_A, w.scc = sd = w.vcc | sa)                                \
-  X(TO_VCC, "s_and_not1_b32 vcc_lo,exec_lo," S_A, w.scc = w.vcc = w.exec & ~sa)                     \
-  X(SPREAD, "s_cselect_b32 " S_D ",-1,0", sd = -w.scc)                                              \
-  X(PICK, "s_cselect_b32 " S_D "," S_A "," S_B, sd = w.scc ? sa : sb)                               \
-  X(SET, "s_mov_b32 " S_D ",%c3", sd = k)                                                           \
-  X(SAVE_EXEC, "s_mov_b32 " S_D ",exec_lo", sd = w.exec)                                            \
-  X(SUBTRACT, "s_sub_u32 " S_D "," S_A ",%c3", w.scc = sa < k; sd = sa - k)                         \
-  X(TEST_BIT, "s_bitcmp1_b32 " S_A ",%c2", w.scc = sa >> b & 1)                                     \
-  X(STORE, "global_store_b32 v[24:25]," V_A ",off offset:4*%c0", FOR_ACTIVE w.stored[l][d] = va)    \
-  X(SET_EXEC, "s_mov_b32 exec_lo," S_A, w.exec = sa)                                                \
-  X(NARROW, "v_cmpx_le_u32 " V_A "," V_B, w.exec = MASK(va <= vb))                                  \
-  X(DROP, "s_and_not1_b32 exec_lo,exec_lo," S_A, w.scc = w.exec &= ~sa)                             \
-  X(REJOIN, "s_or_b32 exec_lo,exec_lo," S_A, w.scc = w.exec |= sa)                                  \
-  X(ALL_LANES, "s_mov_b32 exec_lo,-1", w.exec = ~0u)                                                \
-  X(IF, "s_and_saveexec_b32 " S_D "," S_A, u32 next = sa & w.exec; sd = w.exec; w.scc = w.exec = next) \
+#define INSTRUCTIONS(X)                                                                                        \
+  X(ADD, "v_add_nc_u32 " V_D "," V_A "," V_B, LANES(va + vb))                                                  \
+  X(ADD_SCALAR, "v_add_nc_u32 " V_D "," S_A "," V_B, LANES(sa + vb))                                           \
+  X(XOR, "v_xor_b32 " V_D ",%c3," V_B, LANES(k ^ vb))                                                          \
+  X(MAD, "v_mad_u32_u24 " V_D "," V_A ",5," V_D, LANES((va & 0xffffff) * 5 + w.v[d][l]))                       \
+  X(SHIFT, "v_lshrrev_b32 " V_D ",3," V_B, LANES(vb >> 3))                                                     \
+  X(MOVE, "v_mov_b32 " V_D "," V_A, LANES(va))                                                                 \
+  X(MOVE_SCALAR, "v_mov_b32 " V_D "," S_A, LANES(sa))                                                          \
+  X(MOVE_CONSTANT, "v_mov_b32 " V_D ",%c3", LANES(k))                                                          \
+  X(SELECT, "v_cndmask_b32 " V_D "," V_D "," V_B "," S_A, LANES(sa >> l & 1 ? vb : w.v[d][l]))                 \
+  X(SELECT_VCC, "v_cndmask_b32 " V_D "," V_A "," V_B ",vcc_lo", LANES(w.vcc >> l & 1 ? vb : va))               \
+  X(CARRY, "v_add_co_ci_u32 " V_D ",vcc_lo," V_A "," V_B ",vcc_lo", u32 in = w.vcc;                            \
+    w.vcc = MASK((u64(va) + vb + (in >> l & 1)) >> 32); LANES(va + vb + (in >> l & 1)))                        \
+  X(COUNT, "v_mbcnt_lo_u32_b32 " V_D "," S_A "," V_B, LANES(vb + __builtin_popcount(sa & ((1u << l) - 1))))    \
+  X(NEIGHBOUR, "v_mov_b32_dpp " V_D "," V_A " row_xmask:1 fi:1", LANES(w.v[a][l ^ 1]))                         \
+  X(LESS, "v_cmp_lt_u32 " S_D "," V_A "," V_B, sd = MASK(va < vb))                                             \
+  X(LESS_VCC, "v_cmp_lt_i32 vcc_lo," V_A "," V_B, w.vcc = MASK(i32(va) < i32(vb)))                             \
+  X(SCALAR_LESS, "v_cmp_lt_u32 " S_D "," S_A "," S_B, sd = MASK(sa < sb))                                      \
+  X(READ_LANE, "v_readlane_b32 " S_D "," V_A ",3+%c2", sd = w.v[a][3 + b])                                     \
+  X(WRITE_LANE, "v_writelane_b32 " V_D "," S_A ",3+%c2", w.v[d][3 + b] = sa)                                   \
+  X(AND, "s_and_b32 " S_D "," S_A "," S_B, w.scc = sd = sa & sb)                                               \
+  X(OR, "s_or_b32 " S_D "," S_A "," S_B, w.scc = sd = sa | sb)                                                 \
+  X(AND_EXEC, "s_and_b32 " S_D "," S_A ",exec_lo", w.scc = sd = sa & w.exec)                                   \
+  X(AND_NOT_EXEC, "s_and_not1_b32 " S_D "," S_A ",exec_lo", w.scc = sd = sa & ~w.exec)                         \
+  X(XOR_EXEC, "s_xor_b32 " S_D "," S_A ",exec_lo", w.scc = sd = sa ^ w.exec)                                   \
+  X(OR_VCC, "s_or_b32 " S_D ",vcc_lo," S_A, w.scc = sd = w.vcc | sa)                                           \
+  X(TO_VCC, "s_and_not1_b32 vcc_lo,exec_lo," S_A, w.scc = w.vcc = w.exec & ~sa)                                \
+  X(SPREAD, "s_cselect_b32 " S_D ",-1,0", sd = -w.scc)                                                         \
+  X(PICK, "s_cselect_b32 " S_D "," S_A "," S_B, sd = w.scc ? sa : sb)                                          \
+  X(SET, "s_mov_b32 " S_D ",%c3", sd = k)                                                                      \
+  X(SAVE_EXEC, "s_mov_b32 " S_D ",exec_lo", sd = w.exec)                                                       \
+  X(SUBTRACT, "s_sub_u32 " S_D "," S_A ",%c3", w.scc = sa < k; sd = sa - k)                                    \
+  X(TEST_BIT, "s_bitcmp1_b32 " S_A ",%c2", w.scc = sa >> b & 1)                                                \
+  X(STORE, "global_store_b32 v[24:25]," V_A ",off offset:4*%c0", FOR_ACTIVE w.stored[l][d] = va)               \
+  X(SET_EXEC, "s_mov_b32 exec_lo," S_A, w.exec = sa)                                                           \
+  X(NARROW, "v_cmpx_le_u32 " V_A "," V_B, w.exec = MASK(va <= vb))                                             \
+  X(DROP, "s_and_not1_b32 exec_lo,exec_lo," S_A, w.scc = w.exec &= ~sa)                                        \
+  X(REJOIN, "s_or_b32 exec_lo,exec_lo," S_A, w.scc = w.exec |= sa)                                             \
+  X(ALL_LANES, "s_mov_b32 exec_lo,-1", w.exec = ~0u)                                                           \
+  X(IF, "s_and_saveexec_b32 " S_D "," S_A, u32 next = sa & w.exec; sd = w.exec; w.scc = w.exec = next)         \
   X(ELSE, "s_and_not1_saveexec_b32 " S_D "," S_A, u32 next = sa & ~w.exec; sd = w.exec; w.scc = w.exec = next) \
-  X(JUMP_EXECZ, "s_cbranch_execz " TARGET, if (!w.exec) pc = k)                                     \
-  X(JUMP_VCCZ, "s_cbranch_vccz " TARGET, if (!w.vcc) pc = k)                                        \
-  X(JUMP_SCC0, "s_cbranch_scc0 " TARGET, if (!w.scc) pc = k)                                        \
-  X(JUMP_SCC1, "s_cbranch_scc1 " TARGET, if (w.scc) pc = k)                                         \
-  X(JUMP_EXECNZ, "s_cbranch_execnz " TARGET, if (w.exec) pc = k)                                    \
+  X(JUMP_EXECZ, "s_cbranch_execz " TARGET, if (!w.exec) pc = k)                                                \
+  X(JUMP_VCCZ, "s_cbranch_vccz " TARGET, if (!w.vcc) pc = k)                                                   \
+  X(JUMP_SCC0, "s_cbranch_scc0 " TARGET, if (!w.scc) pc = k)                                                   \
+  X(JUMP_SCC1, "s_cbranch_scc1 " TARGET, if (w.scc) pc = k)                                                    \
+  X(JUMP_EXECNZ, "s_cbranch_execnz " TARGET, if (w.exec) pc = k)                                               \
   X(REPORT, "global_store_b32 v[24:25]," V_A ",off offset:16+4*%c1", FOR_ACTIVE w.stored[l][4 + a] = va)
 
 #define NAME(name, ...) name,
@@ -87,7 +87,9 @@ struct Program {
   u32 size = 0, state = 0;
 
   constexpr u32 draw(u32 limit) { return (state = choose(state, 1)) / 7 % limit; }
-  constexpr u32 emit(u32 op, u32 d = 0, u32 a = 0, u32 b = 0, u32 k = 0) { return code[size] = {op, d, a, b, k}, size++; }
+  constexpr u32 emit(u32 op, u32 d = 0, u32 a = 0, u32 b = 0, u32 k = 0) {
+    return code[size] = {op, d, a, b, k}, size++;
+  }
 
   constexpr void any(u32 op) {
     const u32 constants[] = {0, 0, ~0u, 1, 0xffff, draw(~0u)};
@@ -148,10 +150,10 @@ constexpr Program PROGRAM(Seed);
 template <u32 op>
 __device__ void assemble(Instruction i, u32 seed, u32 step);
 
-#define ASSEMBLE(name, text, ...)                                                                              \
-  template <>                                                                                                  \
-  [[clang::always_inline]] __device__ inline void assemble<name>(Instruction i, u32 seed, u32 step) {          \
-    asm volatile(".Lstep%c4_%c5: " text ::"i"(i.d), "i"(i.a), "i"(i.b), "i"(i32(i.k)), "i"(seed), "i"(step)); \
+#define ASSEMBLE(name, text, ...)                                                                            \
+  template <>                                                                                                \
+  [[clang::always_inline]] __device__ inline void assemble<name>(Instruction i, u32 seed, u32 step) {        \
+    asm volatile(".Lstep%c4_%c5: " text::"i"(i.d), "i"(i.a), "i"(i.b), "i"(i32(i.k)), "i"(seed), "i"(step)); \
   }
 INSTRUCTIONS(ASSEMBLE)
 
@@ -159,11 +161,12 @@ INSTRUCTIONS(ASSEMBLE)
 template <u32 Seed, u32... N>
 __global__ void execute(const u32* __restrict__ in, u32* out) {
   u32 i = blockIdx.x * 32 + threadIdx.x;
-  asm volatile("v_mov_b32 v20, %0\n v_mov_b32 v21, %1\n v_mov_b32 v22, %2\n v_mov_b32 v23, %3\n v_lshlrev_b64 v[24:25], 0, %4\n"
-               "s_mov_b32 s20, %5\n v_cmp_lt_u32 s21, v20, v21\n s_mov_b32 s22, 0\n s_mov_b32 s23, -1\n"
-               "v_cmp_gt_i32 vcc_lo, 0, v20\n s_bitcmp1_b32 s20, 0"
-               ::"v"(in[i]), "v"(in[i + 1]), "v"(threadIdx.x), "v"(blockIdx.x), "v"(out + i * SLOTS), "s"(in[blockIdx.x])
-               : "v20", "v21", "v22", "v23", "v24", "v25", "s20", "s21", "s22", "s23", "s31", "vcc", "scc", "memory");
+  asm volatile(
+      "v_mov_b32 v20, %0\n v_mov_b32 v21, %1\n v_mov_b32 v22, %2\n v_mov_b32 v23, %3\n v_lshlrev_b64 v[24:25], 0, %4\n"
+      "s_mov_b32 s20, %5\n v_cmp_lt_u32 s21, v20, v21\n s_mov_b32 s22, 0\n s_mov_b32 s23, -1\n"
+      "v_cmp_gt_i32 vcc_lo, 0, v20\n s_bitcmp1_b32 s20, 0" ::"v"(in[i]),
+      "v"(in[i + 1]), "v"(threadIdx.x), "v"(blockIdx.x), "v"(out + i * SLOTS), "s"(in[blockIdx.x])
+      : "v20", "v21", "v22", "v23", "v24", "v25", "s20", "s21", "s22", "s23", "s31", "vcc", "scc", "memory");
 #ifdef __HIP_DEVICE_COMPILE__
   constexpr Program p = PROGRAM<Seed>;
   int steps[] = {(assemble<p.code[N].op>({0, p.code[N].d, p.code[N].a, p.code[N].b, p.code[N].k}, Seed, N), 0)...};
@@ -172,10 +175,23 @@ __global__ void execute(const u32* __restrict__ in, u32* out) {
 
 #define va w.v[a][l]
 #define vb w.v[b][l]
-#define FOR_ACTIVE for (u32 l = 0; l < 32; l++) if (w.exec >> l & 1)
-#define MASK(holds) ({ u32 bits = 0; FOR_ACTIVE bits |= u32(holds) << l; bits; })
-#define LANES(value) u32 next[32]; FOR_ACTIVE next[l] = value; FOR_ACTIVE w.v[d][l] = next[l]
-#define INTERPRET(name, text, ...) case name: { __VA_ARGS__; } break;
+#define FOR_ACTIVE             \
+  for (u32 l = 0; l < 32; l++) \
+    if (w.exec >> l & 1)
+#define MASK(holds)                     \
+  ({                                    \
+    u32 bits = 0;                       \
+    FOR_ACTIVE bits |= u32(holds) << l; \
+    bits;                               \
+  })
+#define LANES(value)          \
+  u32 next[32];               \
+  FOR_ACTIVE next[l] = value; \
+  FOR_ACTIVE w.v[d][l] = next[l]
+#define INTERPRET(name, text, ...) \
+  case name: {                     \
+    __VA_ARGS__;                   \
+  } break;
 
 void interpret(const Program& program, Wave& w) {
   for (u32 pc = 0; pc < program.size;) {
@@ -194,7 +210,8 @@ void interpret(const Program& program, Wave& w) {
   for (u32 group = 0; group < WAVES; group++) {
     Wave w{};
     w.exec = ~0u;
-    FOR_ACTIVE w.v[0][l] = words[group * 32 + l], w.v[1][l] = words[group * 32 + l + 1], w.v[2][l] = l, w.v[3][l] = group;
+    FOR_ACTIVE w.v[0][l] = words[group * 32 + l], w.v[1][l] = words[group * 32 + l + 1], w.v[2][l] = l,
+               w.v[3][l] = group;
     w.s[0] = words[group], w.s[1] = MASK(w.v[0][l] < w.v[1][l]), w.s[3] = ~0u;
     w.vcc = MASK(w.v[0][l] >> 31), w.scc = w.s[0] & 1;
     interpret(Program(seed), w);

@@ -156,8 +156,14 @@ INLINE Flow statement(State& s) {
 template <u32 Seed>
 HD void program(u32 group, u32 thread, const u32* __restrict__ table, u32* __restrict__ out, u32* total) {
   u32 id = group * THREADS + thread;
-  State s{{id, table[thread], mix(id), thread / 8}, {group, table[group]}, {thread % 3 == 0, group % 2 == 0},
-          mix64(id), f32(thread), table, out + id * (SLOTS + 1), total};
+  State s{{id, table[thread], mix(id), thread / 8},
+          {group, table[group]},
+          {thread % 3 == 0, group % 2 == 0},
+          mix64(id),
+          f32(thread),
+          table,
+          out + id * (SLOTS + 1),
+          total};
   u32 result = block<choose(Seed, 0), 4, 0>(s) ? 1 : block<choose(Seed, 1), 3, 0>(s);
   for (u32 x : {s.lane[0], s.lane[1], s.lane[2], s.lane[3], s.wave[0], s.wave[1], u32(s.flag[0]), u32(s.flag[1]),
                 u32(s.wide), u32(s.wide >> 32), as<u32>(s.real)})
@@ -176,7 +182,8 @@ __global__ void kernel(const u32* __restrict__ table, u32* __restrict__ out, u32
   std::vector<u32> want(BLOCKS * THREADS * (SLOTS + 1)), want_total(TABLE);
   Buffer<u32> table(words), out(want), total(want_total);
   RUN(on_device<<<BLOCKS, THREADS>>>(table.p, out.p, total.p));
-  for (u32 i = 0; i < BLOCKS * THREADS; i++) on_host(i / THREADS, i % THREADS, words.data(), want.data(), want_total.data());
+  for (u32 i = 0; i < BLOCKS * THREADS; i++)
+    on_host(i / THREADS, i % THREADS, words.data(), want.data(), want_total.data());
   expect(out.read(), want);
   expect(total.read(), want_total);
 }

@@ -8,20 +8,20 @@ u64 with(T result, bool scc) {
   return as<u64>(result) ^ (scc ? SCC : 0);
 }
 
-#define SCALAR(R, A, B, text, result, scc)                                                       \
-  OPERATION(text, UNIFORM, EXACT, u64, A, B, R, ({                                               \
-              R d = c;                                                                           \
-              u32 flag = c;                                                                      \
-              asm volatile("s_bitcmp1_b32 %3, 0\n" text "\ns_cselect_b32 %3, 1, 0"               \
-                           : "+&s"(d), "+&s"(a), "+&s"(b), "+&s"(flag)                           \
-                           :                                                                     \
-                           : "scc", "s20", "s21", "s22", "s23", "vcc");                          \
-              as<u64>(d) ^ (flag ? SCC : 0);                                                     \
-            }),                                                                                  \
-            ({                                                                                   \
-              [[maybe_unused]] bool before = c & 1;                                              \
-              R d = (result);                                                                    \
-              with(d, scc);                                                                      \
+#define SCALAR(R, A, B, text, result, scc)                                         \
+  OPERATION(text, UNIFORM, EXACT, u64, A, B, R, ({                                 \
+              R d = c;                                                             \
+              u32 flag = c;                                                        \
+              asm volatile("s_bitcmp1_b32 %3, 0\n" text "\ns_cselect_b32 %3, 1, 0" \
+                           : "+&s"(d), "+&s"(a), "+&s"(b), "+&s"(flag)             \
+                           :                                                       \
+                           : "scc", "s20", "s21", "s30", "s31", "vcc");            \
+              as<u64>(d) ^ (flag ? SCC : 0);                                       \
+            }),                                                                    \
+            ({                                                                     \
+              [[maybe_unused]] bool before = c & 1;                                \
+              R d = (result);                                                      \
+              with(d, scc);                                                        \
             }))
 #define UNARY(R, A, name, result, scc) SCALAR(R, A, u32, name " %0, %1", result, scc)
 #define BINARY(R, A, B, name, result, scc) SCALAR(R, A, B, name " %0, %1, %2", result, scc)
@@ -58,34 +58,34 @@ GROUP(arithmetic) {
   UNARY(u64, u32, "s_bitreplicate_b64_b32", sum(64, [=](int i) { return u64(a >> i / 2 & 1) << i; }), before);
 }
 
-#define BITWISE(U, I, N)                                                                                  \
-  UNARY(U, U, "s_cmov_b" #N, before ? a : c, before);                                                     \
-  UNARY(U, U, "s_not_b" #N, ~a, d);                                                                       \
-  UNARY(U, U, "s_brev_b" #N, __builtin_bitreverse##N(a), before);                                         \
-  UNARY(i32, U, "s_ctz_i32_b" #N, first_set(a, N, false), before);                                        \
-  UNARY(i32, U, "s_clz_i32_u" #N, first_set(a, N, true), before);                                         \
-  UNARY(u32, U, "s_bcnt0_i32_b" #N, N - __builtin_popcountll(a), d);                                      \
-  UNARY(u32, U, "s_bcnt1_i32_b" #N, __builtin_popcountll(a), d);                                          \
-  UNARY(U, u32, "s_bitset0_b" #N, c & ~(U(1) << a % N), before);                                          \
-  UNARY(U, u32, "s_bitset1_b" #N, c | U(1) << a % N, before);                                             \
+#define BITWISE(U, I, N)                                                                                   \
+  UNARY(U, U, "s_cmov_b" #N, before ? a : c, before);                                                      \
+  UNARY(U, U, "s_not_b" #N, ~a, d);                                                                        \
+  UNARY(U, U, "s_brev_b" #N, __builtin_bitreverse##N(a), before);                                          \
+  UNARY(i32, U, "s_ctz_i32_b" #N, first_set(a, N, false), before);                                         \
+  UNARY(i32, U, "s_clz_i32_u" #N, first_set(a, N, true), before);                                          \
+  UNARY(u32, U, "s_bcnt0_i32_b" #N, N - __builtin_popcountll(a), d);                                       \
+  UNARY(u32, U, "s_bcnt1_i32_b" #N, __builtin_popcountll(a), d);                                           \
+  UNARY(U, u32, "s_bitset0_b" #N, c & ~(U(1) << a % N), before);                                           \
+  UNARY(U, u32, "s_bitset1_b" #N, c | U(1) << a % N, before);                                              \
   UNARY(U, U, "s_quadmask_b" #N, sum(N / 4, [=](int i) { return u64(field(a, 4 * i, 4) != 0) << i; }), d); \
-  UNARY(U, U, "s_wqm_b" #N, sum(N, [=](int i) { return u64(field(a, i & ~3, 4) != 0) << i; }), d);        \
-  WORDS(U, "s_and_b" #N, a & b, d);                                                                       \
-  WORDS(U, "s_or_b" #N, a | b, d);                                                                        \
-  WORDS(U, "s_xor_b" #N, a ^ b, d);                                                                       \
-  WORDS(U, "s_nand_b" #N, ~(a & b), d);                                                                   \
-  WORDS(U, "s_nor_b" #N, ~(a | b), d);                                                                    \
-  WORDS(U, "s_xnor_b" #N, ~(a ^ b), d);                                                                   \
-  WORDS(U, "s_and_not1_b" #N, a & ~b, d);                                                                 \
-  WORDS(U, "s_or_not1_b" #N, a | ~b, d);                                                                  \
-  WORDS(U, "s_cselect_b" #N, before ? a : b, before);                                                     \
-  BINARY(U, U, u32, "s_lshl_b" #N, a << b % N, d);                                                        \
-  BINARY(U, U, u32, "s_lshr_b" #N, a >> b % N, d);                                                        \
-  BINARY(I, I, u32, "s_ashr_i" #N, a >> b % N, d);                                                        \
-  BINARY(U, u32, u32, "s_bfm_b" #N, ones(a % N) << b % N, before);                                        \
-  BINARY(U, U, u32, "s_bfe_u" #N, field(a, b % N, field(b, 16, 7)), d);                                   \
-  BINARY(I, I, u32, "s_bfe_i" #N, field(a, b % N, field(b, 16, 7)), d);                                   \
-  COMPARE(U, u32, "s_bitcmp0_b" #N, !(a >> b % N & 1));                                                   \
+  UNARY(U, U, "s_wqm_b" #N, sum(N, [=](int i) { return u64(field(a, i & ~3, 4) != 0) << i; }), d);         \
+  WORDS(U, "s_and_b" #N, a& b, d);                                                                         \
+  WORDS(U, "s_or_b" #N, a | b, d);                                                                         \
+  WORDS(U, "s_xor_b" #N, a ^ b, d);                                                                        \
+  WORDS(U, "s_nand_b" #N, ~(a & b), d);                                                                    \
+  WORDS(U, "s_nor_b" #N, ~(a | b), d);                                                                     \
+  WORDS(U, "s_xnor_b" #N, ~(a ^ b), d);                                                                    \
+  WORDS(U, "s_and_not1_b" #N, a & ~b, d);                                                                  \
+  WORDS(U, "s_or_not1_b" #N, a | ~b, d);                                                                   \
+  WORDS(U, "s_cselect_b" #N, before ? a : b, before);                                                      \
+  BINARY(U, U, u32, "s_lshl_b" #N, a << b % N, d);                                                         \
+  BINARY(U, U, u32, "s_lshr_b" #N, a >> b % N, d);                                                         \
+  BINARY(I, I, u32, "s_ashr_i" #N, a >> b % N, d);                                                         \
+  BINARY(U, u32, u32, "s_bfm_b" #N, ones(a % N) << b % N, before);                                         \
+  BINARY(U, U, u32, "s_bfe_u" #N, field(a, b % N, field(b, 16, 7)), d);                                    \
+  BINARY(I, I, u32, "s_bfe_i" #N, field(a, b % N, field(b, 16, 7)), d);                                    \
+  COMPARE(U, u32, "s_bitcmp0_b" #N, !(a >> b % N & 1));                                                    \
   COMPARE(U, u32, "s_bitcmp1_b" #N, a >> b % N & 1);
 
 GROUP(bitwise) {
@@ -95,10 +95,10 @@ GROUP(bitwise) {
   UNARY(i32, i64, "s_cls_i32_i64", first_set(a < 0 ? ~a : a, 64, true), before);
 }
 
-#define RELATION(name, op)                                          \
-  COMPARE(i32, i32, "s_cmp_" name "_i32", a op b);                  \
-  COMPARE(u32, u32, "s_cmp_" name "_u32", a op b);                  \
-  SCALAR(u32, i32, u32, "s_cmpk_" name "_i32 %1, 0xfff0", c, a op -16); \
+#define RELATION(name, op)                                               \
+  COMPARE(i32, i32, "s_cmp_" name "_i32", a op b);                       \
+  COMPARE(u32, u32, "s_cmp_" name "_u32", a op b);                       \
+  SCALAR(u32, i32, u32, "s_cmpk_" name "_i32 %1, 0xfff0", c, a op - 16); \
   SCALAR(u32, u32, u32, "s_cmpk_" name "_u32 %1, 0x8000", c, a op 0x8000);
 
 GROUP(comparisons) {
@@ -127,11 +127,12 @@ GROUP(constants) {
 }
 
 // EXEC is set to `b`. The result tells both what was saved and what EXEC became.
-#define SAVES(name, saved, exec)                                                            \
-  SCALAR(u32, u32, u32,                                                                     \
-         "s_mov_b32 s20, exec_lo\n s_mov_b32 exec_lo, %2\n" name " %0, %1\n"                \
-         "s_mul_i32 s21, exec_lo, 7\n s_mov_b32 exec_lo, s20\n s_cselect_b32 s20, 1, 0\n"   \
-         "s_add_u32 %0, %0, s21\n s_cmp_lg_u32 s20, 0",                                     \
+#define SAVES(name, saved, exec)                                                          \
+  SCALAR(u32, u32, u32,                                                                   \
+         "s_mov_b32 s20, exec_lo\n s_mov_b32 exec_lo, %2\n" name                          \
+         " %0, %1\n"                                                                      \
+         "s_mul_i32 s21, exec_lo, 7\n s_mov_b32 exec_lo, s20\n s_cselect_b32 s20, 1, 0\n" \
+         "s_add_u32 %0, %0, s21\n s_cmp_lg_u32 s20, 0",                                   \
          (saved) + 7 * (exec), (exec) != 0)
 
 GROUP(exec) {
@@ -149,14 +150,16 @@ GROUP(exec) {
   SAVES("s_and_not1_wrexec_b32", a & ~b, a & ~b);
 }
 
-#define SKIPS(setup, branch, taken) SCALAR(u32, u32, u32, setup "\n" branch " 1\n s_mov_b32 %0, 5", (taken) ? c : 5, before)
+#define SKIPS(setup, branch, taken) \
+  SCALAR(u32, u32, u32, setup "\n" branch " 1\n s_mov_b32 %0, 5", (taken) ? c : 5, before)
 
 GROUP(branches) {
   SKIPS("", "s_cbranch_scc0", !before);
   SKIPS("", "s_cbranch_scc1", before);
   SKIPS("s_mov_b32 vcc_lo, %1", "s_cbranch_vccz", a == 0);
   SKIPS("s_mov_b32 vcc_lo, %1", "s_cbranch_vccnz", a != 0);
-  SCALAR(u32, u32, u32, "s_call_b64 s[20:21], 1\n s_branch 2\n s_mul_i32 %0, %1, %2\n s_setpc_b64 s[20:21]", a * b, before);
+  SCALAR(u32, u32, u32, "s_call_b64 s[30:31], 1\n s_branch 2\n s_mul_i32 %0, %1, %2\n s_setpc_b64 s[30:31]", a * b,
+         before);
 }
 
 #define INDEXED "s_mov_b32 s20, %1\n s_mov_b32 s21, %0\n s_and_b32 m0, %2, 1\n s_nop 0\n"

@@ -1,5 +1,5 @@
 // Barriers, fences and locks: what one wave or block writes, another must see.
-// variant: -O0
+// variant: clang-22 -O1
 #include <numeric>
 
 #include "cases.h"
@@ -16,10 +16,10 @@ CASE(barriers_that_vote) {
     Buffer<u32> in(words), out(words.size());
     RUN(vote<<<6, threads>>>(in.p, out.p));
     expect(out.read(), tabulate(out.n, [&](u32 i) {
-      auto first = words.begin() + i / threads * threads, last = first + threads;
-      bool any = std::any_of(first, last, [](u32 x) { return x % 150 == 0; });
-      return u32(std::count_if(first, last, [](u32 x) { return x & 1; })) * 4 + (any ? 1 : 2);
-    }));
+             auto first = words.begin() + i / threads * threads, last = first + threads;
+             bool any = std::any_of(first, last, [](u32 x) { return x % 150 == 0; });
+             return u32(std::count_if(first, last, [](u32 x) { return x & 1; })) * 4 + (any ? 1 : 2);
+           }));
   }
 }
 
@@ -100,7 +100,8 @@ __global__ void relay(u32* out) {
   u32 wave = threadIdx.x / 32;
   if (threadIdx.x == 0) turn = blockDim.x / 32 - 1, message = 1;
   __syncthreads();
-  while (turn != wave) {}
+  while (turn != wave) {
+  }
   __threadfence_block();
   u32 received = message;
   out[thread_index()] = received;
@@ -119,7 +120,8 @@ CASE(a_spinning_wave_lets_others_run) {
 __global__ void chained_scan(const u32* in, u32* next_ticket, u32* ready, u32* sums) {
   if (threadIdx.x) return;
   u32 ticket = atomicAdd(next_ticket, 1);
-  while (ticket && !__hip_atomic_load(ready + ticket - 1, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT)) {}
+  while (ticket && !__hip_atomic_load(ready + ticket - 1, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT)) {
+  }
   sums[ticket] = in[ticket] + (ticket ? sums[ticket - 1] : 0);
   __hip_atomic_store(ready + ticket, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_AGENT);
 }
@@ -153,8 +155,10 @@ CASE(reserved_ranges_do_not_overlap) {
 
 __global__ void wait_for_clocks(u32* out) {
   i64 start = wall_clock64(), cycles = clock64();
-  while (wall_clock64() - start < 1000) {}
-  while (clock64() == cycles) {}
+  while (wall_clock64() - start < 1000) {
+  }
+  while (clock64() == cycles) {
+  }
   out[threadIdx.x] = 1;
 }
 

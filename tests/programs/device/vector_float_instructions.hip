@@ -32,27 +32,27 @@ inline f64 median_number(f64 a, f64 b, f64 c) {
 inline f64 clamp(f64 x) { return where(x != 0, min_number(max_number(x, 0), 1)); }
 
 // One definition serves every width. `put` stores the result, and `get` reads an operand.
-#define ROUNDING(T, type, put, get)                                          \
-  UNARY(T, "v_trunc_" type, put(std::trunc(get(a))));                        \
-  UNARY(T, "v_ceil_" type, put(std::ceil(get(a))));                          \
-  UNARY(T, "v_floor_" type, put(std::floor(get(a))));                        \
-  UNARY(T, "v_rndne_" type, put(std::rint(get(a))));                         \
-  UNARY(T, "v_frexp_mant_" type, put(mantissa(get(a))));                     \
-  BINARY(T, "v_add_" type, put(get(a) + get(b)));                            \
-  BINARY(T, "v_mul_" type, put(get(a) * get(b)));                            \
-  BINARY(T, "v_min_" type, put(min_number(get(a), get(b))));                 \
-  BINARY(T, "v_max_" type, put(max_number(get(a), get(b))));                 \
+#define ROUNDING(T, type, put, get)                                           \
+  UNARY(T, "v_trunc_" type, put(std::trunc(get(a))));                         \
+  UNARY(T, "v_ceil_" type, put(std::ceil(get(a))));                           \
+  UNARY(T, "v_floor_" type, put(std::floor(get(a))));                         \
+  UNARY(T, "v_rndne_" type, put(std::rint(get(a))));                          \
+  UNARY(T, "v_frexp_mant_" type, put(mantissa(get(a))));                      \
+  BINARY(T, "v_add_" type, put(get(a) + get(b)));                             \
+  BINARY(T, "v_mul_" type, put(get(a) * get(b)));                             \
+  BINARY(T, "v_min_" type, put(min_number(get(a), get(b))));                  \
+  BINARY(T, "v_max_" type, put(max_number(get(a), get(b))));                  \
   VECTOR(T, "v_add_" type " %0, -%1, |%2|", put(std::fabs(get(b)) - get(a))); \
-  VECTOR(T, "v_mul_" type " %0, -|%1|, 4.0", put(std::fabs(get(a)) * -4));   \
+  VECTOR(T, "v_mul_" type " %0, -|%1|, 4.0", put(std::fabs(get(a)) * -4));    \
   VECTOR(T, "v_add_" type " %0, %1, %2 clamp", put(clamp(get(a) + get(b))));
 
-#define NARROW(T, type, put, get)                                                         \
-  BINARY(T, "v_sub_" type, put(get(a) - get(b)));                                         \
-  BINARY(T, "v_subrev_" type, put(get(b) - get(a)));                                      \
-  TERNARY(T, "v_min3_" type, put(min_number(min_number(get(a), get(b)), get(c))));        \
-  TERNARY(T, "v_max3_" type, put(max_number(max_number(get(a), get(b)), get(c))));        \
-  TERNARY(T, "v_maxmin_" type, put(min_number(max_number(get(a), get(b)), get(c))));      \
-  TERNARY(T, "v_minmax_" type, put(max_number(min_number(get(a), get(b)), get(c))));      \
+#define NARROW(T, type, put, get)                                                    \
+  BINARY(T, "v_sub_" type, put(get(a) - get(b)));                                    \
+  BINARY(T, "v_subrev_" type, put(get(b) - get(a)));                                 \
+  TERNARY(T, "v_min3_" type, put(min_number(min_number(get(a), get(b)), get(c))));   \
+  TERNARY(T, "v_max3_" type, put(max_number(max_number(get(a), get(b)), get(c))));   \
+  TERNARY(T, "v_maxmin_" type, put(min_number(max_number(get(a), get(b)), get(c)))); \
+  TERNARY(T, "v_minmax_" type, put(max_number(min_number(get(a), get(b)), get(c)))); \
   TERNARY(T, "v_med3_" type, put(median_number(get(a), get(b), get(c))));
 
 #define PUT_LOW(value) low(c, f16(value))
@@ -77,7 +77,8 @@ GROUP(singles) {
   BINARY(f32, "v_mul_dx9_zero_f32", a == 0 || b == 0 ? 0 : a * b);
   TERNARY(f32, "v_fma_dx9_zero_f32", where(c != 0, a == 0 || b == 0 ? c : std::fma(a, b, c)));
   VECTOR_MIXED(f32, f32, i32, f32, "v_ldexp_f32 %0, %1, %2", std::ldexp(a, b));
-  VECTOR_MIXED(f32, f32, i32, f32, "v_bfe_i32 v20, %2, 0, 9\n v_ldexp_f32 %0, -%1, v20", std::ldexp(-a, field(b, 0, 9)));
+  VECTOR_MIXED(f32, f32, i32, f32, "v_bfe_i32 v20, %2, 0, 9\n v_ldexp_f32 %0, -%1, v20",
+               std::ldexp(-a, field(b, 0, 9)));
   CONVERT(i32, f32, "v_frexp_exp_i32_f32", exponent(a));
   VECTOR(f32, "v_cmp_lt_f32 s20, %1, %3\n v_cndmask_b32 %0, -%1, |%2|, s20", a < c ? std::fabs(b) : -a);
   APPROXIMATE(Tolerance{1}, f32, "v_rcp_f32", no_denormals(a, 1 / f64(a)));
@@ -97,7 +98,8 @@ GROUP(doubles) {
   VECTOR(f64, "v_fma_f64 %0, %1, 0x40080000, -0.5", std::fma(a, 3.0, -0.5));
   VECTOR(f64, "v_mul_f64 %0, %1, 0.15915494309189532", a * as<f64>(0x3fc45f306dc9c882ull));
   VECTOR_MIXED(f64, f64, i32, f64, "v_ldexp_f64 %0, %1, %2", std::ldexp(a, b));
-  VECTOR_MIXED(f64, f64, i32, f64, "v_bfe_i32 v20, %2, 0, 12\n v_ldexp_f64 %0, %1, v20", std::ldexp(a, field(b, 0, 12)));
+  VECTOR_MIXED(f64, f64, i32, f64, "v_bfe_i32 v20, %2, 0, 12\n v_ldexp_f64 %0, %1, v20",
+               std::ldexp(a, field(b, 0, 12)));
   CONVERT(i32, f64, "v_frexp_exp_i32_f64", exponent(a));
   APPROXIMATE(Tolerance{1 << 29}, f64, "v_rcp_f64", 1 / a);
   APPROXIMATE(Tolerance{1 << 29}, f64, "v_sqrt_f64", std::sqrt(a));
@@ -141,18 +143,24 @@ GROUP(pairs) {
   BINARY(f16x2, "v_pk_max_f16", f16x2{f16(max_number(a.x, b.x)), f16(max_number(a.y, b.y))});
   TERNARY(f16x2, "v_pk_fma_f16", f16x2{fma16(a.x, b.x, c.x), fma16(a.y, b.y, c.y)});
   BINARY(f16x2, "v_pk_fmac_f16", f16x2{fma16(a.x, b.x, c.x), fma16(a.y, b.y, c.y)});
-  VECTOR(f16x2, "v_pk_add_f16 %0, %1, %2 op_sel:[1,0] op_sel_hi:[0,1] neg_lo:[1,0] neg_hi:[0,1]", f16x2{-a.y, a.x} + f16x2{b.x, -b.y});
+  VECTOR(f16x2, "v_pk_add_f16 %0, %1, %2 op_sel:[1,0] op_sel_hi:[0,1] neg_lo:[1,0] neg_hi:[0,1]",
+         f16x2{-a.y, a.x} + f16x2{b.x, -b.y});
   VECTOR(f16x2, "v_pk_mul_f16 %0, %1, 2.0 op_sel_hi:[1,0]", a * f16x2{2, 2});
   VECTOR(f16x2, "v_pk_add_f16 %0, %1, 1.0", a + f16x2{1, 0});
   VECTOR(f16x2, "v_pk_add_f16 %0, %1, %2 clamp", f16x2{f16(clamp(f64(a.x) + b.x)), f16(clamp(f64(a.y) + b.y))});
-  VECTOR_MIXED(f32, f16x2, f16x2, f32, "v_fma_mix_f32 %0, %1, -|%2|, %3 op_sel:[1,0,0] op_sel_hi:[1,1,0]", std::fma(f32(a.y), -std::fabs(f32(b.x)), c));
+  VECTOR_MIXED(f32, f16x2, f16x2, f32, "v_fma_mix_f32 %0, %1, -|%2|, %3 op_sel:[1,0,0] op_sel_hi:[1,1,0]",
+               std::fma(f32(a.y), -std::fabs(f32(b.x)), c));
   VECTOR_MIXED(f32, f16x2, f32, f32, "v_fma_mix_f32 %0, %1, 2.0, %2 op_sel_hi:[1,0,0]", std::fma(f32(a.x), 2.f, b));
-  VECTOR_WITHIN(Tolerance{1}, f16x2, f32, f32, f16x2, "v_fma_mixlo_f16 %0, %1, %2, %3 op_sel_hi:[0,0,1]", PUT_LOW(std::fma(a, b, f32(c.x))));
-  VECTOR_WITHIN(Tolerance{1}, f16x2, f32, f16x2, f16x2, "v_fma_mixhi_f16 %0, %1, %2, %1 op_sel_hi:[0,1,0]", high(c, f16(std::fma(a, f32(b.x), a))));
+  VECTOR_WITHIN(Tolerance{1}, f16x2, f32, f32, f16x2, "v_fma_mixlo_f16 %0, %1, %2, %3 op_sel_hi:[0,0,1]",
+                PUT_LOW(std::fma(a, b, f32(c.x))));
+  VECTOR_WITHIN(Tolerance{1}, f16x2, f32, f16x2, f16x2, "v_fma_mixhi_f16 %0, %1, %2, %1 op_sel_hi:[0,1,0]",
+                high(c, f16(std::fma(a, f32(b.x), a))));
   VECTOR_WITHIN(Tolerance{4}, f32, f16x2, f16x2, f32, "v_dot2_f32_f16 %0, %1, %2, %3", dot2(a.x, a.y, b.x, b.y, c));
   VECTOR_WITHIN(Tolerance{4}, f32, f16x2, f16x2, f32, "v_dot2acc_f32_f16 %0, %1, %2", dot2(a.x, a.y, b.x, b.y, c));
-  VECTOR_WITHIN(Tolerance{4}, f16x2, f16x2, f16x2, f16x2, "v_dot2_f16_f16 %0, %1, %2, %3", PUT_LOW(dot2(a.x, a.y, b.x, b.y, c.x)));
-  VECTOR_WITHIN(Tolerance{4}, f32, f32, f32, f32, "v_dot2_f32_bf16 %0, %1, %2, %3", dot2(low_bf16(a), high_bf16(a), low_bf16(b), high_bf16(b), c));
+  VECTOR_WITHIN(Tolerance{4}, f16x2, f16x2, f16x2, f16x2, "v_dot2_f16_f16 %0, %1, %2, %3",
+                PUT_LOW(dot2(a.x, a.y, b.x, b.y, c.x)));
+  VECTOR_WITHIN(Tolerance{4}, f32, f32, f32, f32, "v_dot2_f32_bf16 %0, %1, %2, %3",
+                dot2(low_bf16(a), high_bf16(a), low_bf16(b), high_bf16(b), c));
 }
 
 // Picks by the axis of greatest size, the last one winning a tie.
@@ -220,13 +228,15 @@ GROUP(conversions) {
 }
 
 // The result is the difference of what the two halves give.
-#define DUAL(x, y, in_v20, in_v21) \
-  VECTOR(f32, "v_mov_b32 v20, %1\n v_mov_b32 v21, %2\n" x " :: " y "\n v_sub_f32 %0, v20, v21", f32(in_v20) - f32(in_v21))
+#define DUAL(x, y, in_v20, in_v21)                                                              \
+  VECTOR(f32, "v_mov_b32 v20, %1\n v_mov_b32 v21, %2\n" x " :: " y "\n v_sub_f32 %0, v20, v21", \
+         f32(in_v20) - f32(in_v21))
 
 GROUP(dual) {
   DUAL("v_dual_add_f32 v20, v20, v21", "v_dual_mul_f32 v21, v21, v20", a + b, a * b);
   DUAL("v_dual_sub_f32 v20, v20, v21", "v_dual_subrev_f32 v21, 2.0, v20", a - b, a - 2);
   DUAL("v_dual_min_f32 v20, v20, v21", "v_dual_max_f32 v21, v21, v20", min_number(a, b), max_number(a, b));
   DUAL("v_dual_fmac_f32 v20, v21, v21", "v_dual_fmac_f32 v21, v20, v20", std::fma(b, b, a), std::fma(a, a, b));
-  DUAL("v_dual_fmaak_f32 v20, v20, v21, 0x40400000", "v_dual_fmamk_f32 v21, v21, 0x40400000, v20", std::fma(a, b, 3.f), std::fma(b, 3.f, a));
+  DUAL("v_dual_fmaak_f32 v20, v20, v21, 0x40400000", "v_dual_fmamk_f32 v21, v21, 0x40400000, v20", std::fma(a, b, 3.f),
+       std::fma(b, 3.f, a));
 }

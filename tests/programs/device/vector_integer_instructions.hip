@@ -35,13 +35,13 @@ GROUP(words) {
   TERNARY(u32, "v_add_lshl_u32", (a + b) << c % 32);
 }
 
-#define ORDER(T)                                            \
-  BINARY(T, "v_min_" #T, least(a, b));                      \
-  BINARY(T, "v_max_" #T, most(a, b));                       \
-  TERNARY(T, "v_min3_" #T, least(least(a, b), c));          \
-  TERNARY(T, "v_max3_" #T, most(most(a, b), c));            \
-  TERNARY(T, "v_med3_" #T, median(a, b, c));                \
-  TERNARY(T, "v_maxmin_" #T, least(most(a, b), c));         \
+#define ORDER(T)                                    \
+  BINARY(T, "v_min_" #T, least(a, b));              \
+  BINARY(T, "v_max_" #T, most(a, b));               \
+  TERNARY(T, "v_min3_" #T, least(least(a, b), c));  \
+  TERNARY(T, "v_max3_" #T, most(most(a, b), c));    \
+  TERNARY(T, "v_med3_" #T, median(a, b, c));        \
+  TERNARY(T, "v_maxmin_" #T, least(most(a, b), c)); \
   TERNARY(T, "v_minmax_" #T, most(least(a, b), c));
 
 GROUP(order) {
@@ -81,16 +81,19 @@ GROUP(bits) {
   TERNARY(u32, "v_or3_b32", a | b | c);
   TERNARY(u32, "v_and_or_b32", (a & b) | c);
   TERNARY(u32, "v_lshl_or_b32", a << b % 32 | c);
-  TERNARY(u32, "v_perm_b32", sum(4, [=](int i) { return permute_byte(u64(a) << 32 | b, field(c, 8 * i, 8)) << 8 * i; }));
+  TERNARY(u32, "v_perm_b32",
+          sum(4, [=](int i) { return permute_byte(u64(a) << 32 | b, field(c, 8 * i, 8)) << 8 * i; }));
   VECTOR(u32, "v_and_b32 %0, 0x0f0f0f0f, %3\n v_perm_b32 %0, %1, %2, %0",
          sum(4, [=](int i) { return permute_byte(u64(a) << 32 | b, field(c, 8 * i, 4)) << 8 * i; }));
   VECTOR(u32, "v_mov_b32 v20, %1\n v_swap_b32 %0, v20\n v_sub_nc_u32 %0, %0, v20", a - c);
 }
 
 // The carry comes in from `c < b`, and is reported by flipping the result.
-#define CARRY(name, carry, in, ...)                                                        \
-  VECTOR(u32, "v_cmp_lt_u32 " carry ", %3, %2\n" name " %0, " carry ", %1, %2" in "\n"     \
-         "v_cndmask_b32_e64 v20, 0, -1, " carry "\n v_xor_b32 %0, %0, v20",                \
+#define CARRY(name, carry, in, ...)                                          \
+  VECTOR(u32,                                                                \
+         "v_cmp_lt_u32 " carry ", %3, %2\n" name " %0, " carry ", %1, %2" in \
+         "\n"                                                                \
+         "v_cndmask_b32_e64 v20, 0, -1, " carry "\n v_xor_b32 %0, %0, v20",  \
          (u64(__VA_ARGS__) >> 32 ? ~0u : 0) ^ u32(__VA_ARGS__))
 
 GROUP(carries) {
@@ -106,7 +109,8 @@ GROUP(carries) {
   CLAMPED(u32, "v_sub_co_u32 %0, s20, %1, %2", i64(a) - b);
   VECTOR_MIXED(u64, u32, u32, u64, "v_mad_u64_u32 %0, null, %1, %2, %3", u64(a) * b + c);
   VECTOR_MIXED(u64, i32, i32, u64, "v_mad_i64_i32 %0, null, %1, %2, %3", i64(a) * b + c);
-  VECTOR_MIXED(u32, u32, u32, u64, "v_mad_u64_u32 v[20:21], s20, %1, %2, %3\n v_cndmask_b32_e64 %0, 0, 1, s20", u64(a) * b + c < c);
+  VECTOR_MIXED(u32, u32, u32, u64, "v_mad_u64_u32 v[20:21], s20, %1, %2, %3\n v_cndmask_b32_e64 %0, 0, 1, s20",
+               u64(a) * b + c < c);
 }
 
 template <class T, class F>
@@ -135,7 +139,8 @@ GROUP(bytes) {
   TERNARY(u32, "v_msad_u8", sad(a, b, 8, true) + c);
   VECTOR_MIXED(u64, u64, u32, u64, "v_qsad_pk_u16_u8 %0, %1, %2, %3", quad_sad(a, b, c, false));
   VECTOR_MIXED(u64, u64, u32, u64, "v_mqsad_pk_u16_u8 %0, %1, %2, %3", quad_sad(a, b, c, true));
-  TERNARY(u32, "v_lerp_u8", sum(4, [=](int i) { return (field(a, 8 * i, 8) + field(b, 8 * i, 8) + field(c, 8 * i, 1)) / 2 << 8 * i; }));
+  TERNARY(u32, "v_lerp_u8",
+          sum(4, [=](int i) { return (field(a, 8 * i, 8) + field(b, 8 * i, 8) + field(c, 8 * i, 1)) / 2 << 8 * i; }));
   TERNARY(u32, "v_dot4_u32_u8", dot(a, b, 8) + c);
   TERNARY(u32, "v_dot8_u32_u4", dot(a, b, 4) + c);
   CLAMPED(u32, "v_dot4_u32_u8 %0, %1, %2, %3", dot(a, b, 8) + c);
@@ -146,23 +151,23 @@ GROUP(bytes) {
 }
 
 // One half of a register, then both halves at once.
-#define SIXTEEN(T, name, packed, sources, ...)                                      \
-  {                                                                                 \
-    static constexpr auto f = [](i64 a, i64 b, i64 c) { return __VA_ARGS__; };      \
-    VECTOR(T, name " %0, " sources, low(c, f(a.x, b.x, c.x)));                      \
+#define SIXTEEN(T, name, packed, sources, ...)                                           \
+  {                                                                                      \
+    static constexpr auto f = [](i64 a, i64 b, i64 c) { return __VA_ARGS__; };           \
+    VECTOR(T, name " %0, " sources, low(c, f(a.x, b.x, c.x)));                           \
     VECTOR(T, packed " %0, " sources, low(high(c, f(a.y, b.y, c.y)), f(a.x, b.x, c.x))); \
   }
 
-#define ORDER16(T)                                                                  \
-  SIXTEEN(T##x2, "v_min_" #T, "v_pk_min_" #T, "%1, %2", least(a, b))                \
-  SIXTEEN(T##x2, "v_max_" #T, "v_pk_max_" #T, "%1, %2", most(a, b))                 \
-  SIXTEEN(T##x2, "v_add_nc_" #T, "v_pk_add_" #T, "%1, %2", a + b)                   \
-  SIXTEEN(T##x2, "v_sub_nc_" #T, "v_pk_sub_" #T, "%1, %2", a - b)                   \
+#define ORDER16(T)                                                                   \
+  SIXTEEN(T##x2, "v_min_" #T, "v_pk_min_" #T, "%1, %2", least(a, b))                 \
+  SIXTEEN(T##x2, "v_max_" #T, "v_pk_max_" #T, "%1, %2", most(a, b))                  \
+  SIXTEEN(T##x2, "v_add_nc_" #T, "v_pk_add_" #T, "%1, %2", a + b)                    \
+  SIXTEEN(T##x2, "v_sub_nc_" #T, "v_pk_sub_" #T, "%1, %2", a - b)                    \
   SIXTEEN(T##x2, "v_add_nc_" #T, "v_pk_add_" #T, "%1, %2 clamp", saturate<T>(a + b)) \
   SIXTEEN(T##x2, "v_sub_nc_" #T, "v_pk_sub_" #T, "%1, %2 clamp", saturate<T>(a - b)) \
-  SIXTEEN(T##x2, "v_mad_" #T, "v_pk_mad_" #T, "%1, %2, %3", a * b + c)              \
-  TERNARY(T##x2, "v_min3_" #T, low(c, least<T>(least<T>(a.x, b.x), c.x)));          \
-  TERNARY(T##x2, "v_max3_" #T, low(c, most<T>(most<T>(a.x, b.x), c.x)));            \
+  SIXTEEN(T##x2, "v_mad_" #T, "v_pk_mad_" #T, "%1, %2, %3", a* b + c)                \
+  TERNARY(T##x2, "v_min3_" #T, low(c, least<T>(least<T>(a.x, b.x), c.x)));           \
+  TERNARY(T##x2, "v_max3_" #T, low(c, most<T>(most<T>(a.x, b.x), c.x)));             \
   TERNARY(T##x2, "v_med3_" #T, low(c, median<T>(a.x, b.x, c.x)));
 
 GROUP(halves) {
@@ -198,9 +203,11 @@ GROUP(half_selection) {
 }
 
 // Both halves read their operands before either writes.
-#define DUAL(x, y, in_v20, in_v21)                                                                  \
-  VECTOR(u32, "v_mov_b32 v20, %1\n v_mov_b32 v21, %2\n v_cmp_lt_u32 vcc_lo, %3, %1\n" x " :: " y    \
-         "\n v_mul_lo_u32 v20, v20, 7\n v_xor_b32 %0, v20, v21", (in_v20) * 7 ^ (in_v21))
+#define DUAL(x, y, in_v20, in_v21)                                                          \
+  VECTOR(u32,                                                                               \
+         "v_mov_b32 v20, %1\n v_mov_b32 v21, %2\n v_cmp_lt_u32 vcc_lo, %3, %1\n" x " :: " y \
+         "\n v_mul_lo_u32 v20, v20, 7\n v_xor_b32 %0, v20, v21",                            \
+         (in_v20) * 7 ^ (in_v21))
 
 GROUP(dual) {
   DUAL("v_dual_mov_b32 v20, v21", "v_dual_mov_b32 v21, v20", b, a);
