@@ -103,23 +103,13 @@ pub fn translate(source: Source<'_>, shape: Shape) -> Result<Kernel, Error> {
     if descriptor.mode() & 0xf != 0 {
         return refuse("it asks for a rounding other than to nearest, which is not implemented");
     }
-    let mut unguessable = rustc_hash::FxHashSet::default();
-    loop {
-        let lifted = lift::lift(source, &descriptor, shape, &unguessable);
-        let mut function = optimize::optimize(lifted.function, &descriptor, shape);
-        let reachable = optimize::cfg::link(&mut function);
-        let unproved = lifted.guesses.iter().filter(|(_, wrong)| reachable.contains(wrong));
-        let known = unguessable.len();
-        unguessable.extend(unproved.map(|&(offset, _)| offset));
-        if unguessable.len() > known {
-            continue;
-        }
-        if let Some((_, error)) = lifted.failures.into_iter().find(|(id, _)| reachable.contains(id))
-        {
-            return Err(error);
-        }
-        let function = optimize::finish(function, &lifted.sites, shape);
-        function.verify().map_err(Error::Invalid)?;
-        return Ok(Kernel { descriptor, facts: Facts::of(&function, shape), function });
+    let lifted = lift::lift(source, &descriptor, shape);
+    let mut function = optimize::optimize(lifted.function, &descriptor, shape);
+    let reachable = optimize::cfg::link(&mut function);
+    if let Some((_, error)) = lifted.failures.into_iter().find(|(id, _)| reachable.contains(id)) {
+        return Err(error);
     }
+    let function = optimize::finish(function, &lifted.sites, shape);
+    function.verify().map_err(Error::Invalid)?;
+    Ok(Kernel { descriptor, facts: Facts::of(&function, shape), function })
 }

@@ -4,10 +4,9 @@
 //! that can't go on (recursion, pointers to functions, too much code) callers share a copy, and its
 //! return switches on the return address. The stack is in scratch memory, so nothing more is needed.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::trace::Code;
 use crate::decode::{Fields, Instruction, Scalar, decode, operand};
 use crate::ir::{Block, BlockId, Terminator, Trap, Value};
 use crate::{Error, Source};
@@ -31,8 +30,6 @@ pub(super) struct Flow {
     pub(super) return_keys: FxHashMap<BlockId, u32>,
     /// Blocks that can't be decoded.
     pub(super) failures: Vec<(BlockId, Error)>,
-    /// The offset of each indirect jump whose target was guessed, and where a wrong guess leads.
-    pub(super) guesses: Vec<(u32, BlockId)>,
 }
 
 enum Control {
@@ -79,32 +76,29 @@ struct Copy {
 
 struct Explorer<'a> {
     source: Source<'a>,
-    unguessable: &'a FxHashSet<u32>,
-    decoded: FxHashMap<u32, Result<Instruction, Error>>,
+    code: Code,
     /// The offsets that something jumps to.
     labels: FxHashSet<u32>,
-    /// The register and the offset that each `s_getpc_b64` and its addition compute.
-    addresses: BTreeMap<u32, (u32, u32)>,
     copies: Vec<Copy>,
     ids: FxHashMap<(usize, u32), BlockId>,
     pending: Vec<(BlockId, usize, u32)>,
     size: usize,
+    /// Some jump may lead to any function.
+    has_pointers: bool,
     flow: Flow,
 }
 
-/// The blocks reachable from `entry`. The indirect jumps at the offsets in `unguessable` may lead
-/// to any function.
-pub(super) fn explore(source: Source<'_>, entry: u32, unguessable: &FxHashSet<u32>) -> Flow {
+/// The blocks reachable from `entry`.
+pub(super) fn explore(source: Source<'_>, entry: u32) -> Flow {
     let mut explorer = Explorer {
         source,
-        unguessable,
-        decoded: FxHashMap::default(),
+        code: Code::default(),
         labels: FxHashSet::default(),
-        addresses: BTreeMap::new(),
         copies: vec![Copy { entry, ..Copy::default() }],
         ids: FxHashMap::default(),
         pending: Vec::new(),
         size: 0,
+        has_pointers: false,
         flow: Flow::default(),
     };
     let start = explorer.add(Terminator::Return);
@@ -147,12 +141,12 @@ impl Explorer<'_> {
     fn scan(&mut self, start: u32) {
         let mut offsets = vec![start];
         while let Some(offset) = offsets.pop() {
-            if self.decoded.contains_key(&offset) {
+            if self.code.decoded.contains_key(&offset) {
                 continue;
             }
             let decoded = decode(self.source.image, offset);
             if let Ok(instruction) = &decoded {
-                self.addresses.extend(self.address_from(instruction).map(|found| (offset, found)));
+                let known = offsets.len();
                 let control = control(instruction);
                 if let Control::Jump(target) | Control::Branch(target) = control {
                     self.labels.insert(target);
@@ -161,30 +155,18 @@ impl Explorer<'_> {
                 if let Control::Next | Control::Branch(_) | Control::Call(_) = control {
                     offsets.push(instruction.next);
                 }
+                for &next in &offsets[known..] {
+                    self.code.predecessors.entry(next).or_default().push(offset);
+                }
             }
-            self.decoded.insert(offset, decoded);
+            self.code.decoded.insert(offset, decoded);
         }
-    }
-
-    fn address_from(&self, getpc: &Instruction) -> Option<(u32, u32)> {
-        let (Fields::Scalar(pc), "getpc") = (&getpc.fields, getpc.opcode.stem.as_str()) else {
-            return None;
-        };
-        let after = |previous: &Instruction| decode(self.source.image, previous.next).ok();
-        std::iter::successors(after(getpc), after).take(3).find_map(|add| match add.fields {
-            Fields::Scalar(Scalar { src, literal, .. })
-                if add.opcode.name == "s_add_u32" && src == [pc.dst, operand::LITERAL] =>
-            {
-                Some((pc.dst, getpc.next.wrapping_add(literal)))
-            }
-            _ => None,
-        })
     }
 
     /// Collects a block's instructions, and gives its terminator.
     fn fill(&mut self, id: BlockId, copy: usize, mut offset: u32) -> Terminator {
         loop {
-            let instruction = match &self.decoded[&offset] {
+            let instruction = match &self.code.decoded[&offset] {
                 Ok(instruction) => instruction.clone(),
                 Err(error) => {
                     self.flow.failures.push((id, error.clone()));
@@ -222,9 +204,9 @@ impl Explorer<'_> {
         let key = 1 << 31 | id.0;
         self.flow.return_keys.insert(id, key);
         let continuation = (key, self.block(copy, call.next));
-        let shares = !self.unguessable.is_empty() || self.size > COPY_BUDGET;
         let enter = |this: &mut Self, entry: u32| {
             let mut callers = std::iter::successors(Some(copy), |&copy| this.copies[copy].creator);
+            let shares = this.has_pointers || this.size > COPY_BUDGET;
             let fits = |&index: &usize| this.copies[index].entry == entry;
             let shared =
                 if shares { (0..this.copies.len()).find(fits) } else { callers.find(fits) };
@@ -243,9 +225,8 @@ impl Explorer<'_> {
 
     /// A return, a tail call, or a branch too long for `s_branch`.
     fn jump(&mut self, id: BlockId, copy: usize, jump: &Instruction) -> Terminator {
-        let mut just_before = self.addresses.range(jump.offset.saturating_sub(32)..jump.offset);
         if register(jump) == RETURN_ADDRESS
-            && just_before.all(|(_, found)| found.0 != RETURN_ADDRESS)
+            && self.code.target(jump.offset, RETURN_ADDRESS).is_none()
         {
             self.copies[copy].returns.push(id);
             return Terminator::Trap { cause: Trap::WildJump, origin: jump.offset };
@@ -253,25 +234,17 @@ impl Explorer<'_> {
         self.switch(jump, |this, target| this.block(copy, target))
     }
 
-    /// A switch over the places that `jump` may lead to. A guess is safe, because the caller tries
-    /// again without it unless the optimiser proves it.
+    /// A switch over the places that `jump` may lead to. It traps on any other.
     fn switch(
         &mut self,
         jump: &Instruction,
         enter: impl Fn(&mut Self, u32) -> BlockId,
     ) -> Terminator {
         let default = self.add(Terminator::Trap { cause: Trap::WildJump, origin: jump.offset });
-        let functions = self.source.functions;
-        let mut targets: Vec<u32> = if self.unguessable.contains(&jump.offset) {
-            functions.iter().filter_map(|&offset| offset.try_into().ok()).collect()
-        } else {
-            self.flow.guesses.push((jump.offset, default));
-            let earlier = || self.addresses.range(..jump.offset).rev().map(|(_, &found)| found);
-            let guess = earlier().find(|&(held_in, _)| held_in == register(jump));
-            let guess =
-                guess.or_else(|| earlier().find(|found| functions.contains(&found.1.into())));
-            guess.map(|(_, target)| target).into_iter().collect()
-        };
+        let traced = self.code.target(jump.offset, register(jump));
+        self.has_pointers |= traced.is_none();
+        let functions = self.source.functions.iter().filter_map(|&offset| offset.try_into().ok());
+        let mut targets = traced.map_or_else(|| functions.collect(), |target| vec![target]);
         targets.sort_unstable();
         targets.dedup();
         let cases = targets.into_iter().map(|target| (target, enter(self, target))).collect();

@@ -15,13 +15,14 @@ mod memory;
 mod packed;
 mod registers;
 mod scalar;
+mod trace;
 mod vector;
 
 use std::cell::{Cell, RefCell};
 
 pub use registers::{LDS_APERTURE, SCRATCH_APERTURE};
 use registers::{MODE, REGISTERS, SCC};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::build::{Builder, Expr};
 use crate::decode::{Fields, Instruction, operand};
@@ -36,8 +37,6 @@ pub(crate) struct Lifted {
     pub(crate) sites: Vec<Site>,
     /// Blocks that can't run. They count only if the optimiser leaves them reachable.
     pub(crate) failures: Vec<(BlockId, Error)>,
-    /// The offset of each indirect jump whose target was guessed, and where a wrong guess leads.
-    pub(crate) guesses: Vec<(u32, BlockId)>,
 }
 
 /// The state of a wave between two instructions.
@@ -58,14 +57,8 @@ struct Lifter<'a> {
     mode_changes: bool,
 }
 
-/// Lifts a kernel. The indirect jumps at the offsets in `unguessable` may lead to any function.
-pub(crate) fn lift(
-    source: Source<'_>,
-    descriptor: &Descriptor,
-    shape: Shape,
-    unguessable: &FxHashSet<u32>,
-) -> Lifted {
-    let flow = flow::explore(source, descriptor.entry, unguessable);
+pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) -> Lifted {
+    let flow = flow::explore(source, descriptor.entry);
     let mut failures = Vec::new();
     let builder = Builder::default();
     builder.function_mut().blocks = flow.blocks;
@@ -116,7 +109,7 @@ pub(crate) fn lift(
     }
     // What can't be decoded ends its block, so it comes after what can't be lifted.
     failures.extend(flow.failures);
-    Lifted { function, sites, failures, guesses: flow.guesses }
+    Lifted { function, sites, failures }
 }
 
 impl<'a> Lifter<'a> {

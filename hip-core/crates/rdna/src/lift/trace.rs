@@ -1,0 +1,136 @@
+//! Finds the target of a jump through a register, by following the register back to where it was set.
+//!
+//! The compiler calls even a known function through a register. On the way it may park the address
+//! in a lane of a VGPR, and that VGPR on the stack, where the optimiser can't see it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Error;
+use crate::decode::operand::{LITERAL, VGPR};
+use crate::decode::{Fields, Flat, Instruction, Scalar, Segment, Vector};
+
+/// The stack pointer and the frame pointer.
+const STACK_REGISTERS: [u32; 2] = [32, 33];
+
+/// The instructions found so far.
+#[derive(Default)]
+pub(super) struct Code {
+    pub(super) decoded: FxHashMap<u32, Result<Instruction, Error>>,
+    /// For each offset, those of the instructions that may run just before it in its function.
+    pub(super) predecessors: FxHashMap<u32, Vec<u32>>,
+}
+
+/// Something that holds the low word of an address. A lane is named by its operand code.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Holder {
+    Sgpr(u32),
+    /// An SGPR to which a constant is added later.
+    Base(u32, u32),
+    Lane {
+        vgpr: u32,
+        lane: u32,
+    },
+    Stack {
+        slot: (Option<u32>, i32),
+        lane: u32,
+    },
+}
+
+impl Code {
+    /// The offset that `register` holds before the instruction at `jump`, if every path agrees.
+    pub(super) fn target(&self, jump: u32, register: u32) -> Option<u32> {
+        let mut pending = vec![(jump, Holder::Sgpr(register))];
+        let (mut seen, mut found) = (FxHashSet::default(), None);
+        while let Some((offset, holder)) = pending.pop() {
+            for &earlier in self.predecessors.get(&offset)? {
+                let instruction = self.decoded[&earlier].as_ref().ok()?;
+                if let Some(target) = address(instruction, holder) {
+                    if *found.get_or_insert(target) != target {
+                        return None;
+                    }
+                } else {
+                    let state = (earlier, before(instruction, holder)?);
+                    if seen.insert(state) {
+                        pending.push(state);
+                    }
+                }
+            }
+        }
+        found
+    }
+}
+
+/// The offset that `holder` stands for, if `instruction` is the `s_getpc_b64` that it comes from.
+fn address(instruction: &Instruction, holder: Holder) -> Option<u32> {
+    match (&instruction.fields, holder) {
+        (Fields::Scalar(fields), Holder::Base(register, distance))
+            if instruction.opcode.stem == "getpc" && fields.dst == register =>
+        {
+            Some(instruction.next.wrapping_add(distance))
+        }
+        _ => None,
+    }
+}
+
+/// Where the value that `holder` has after `instruction` was before it, unless it is computed there.
+fn before(instruction: &Instruction, holder: Holder) -> Option<Holder> {
+    let name = instruction.opcode.name;
+    let spill_slot = |fields: &Flat| {
+        let is_fixed = fields.saddr.is_none_or(|base| STACK_REGISTERS.contains(&base));
+        (fields.segment == Segment::Scratch && fields.vaddr.is_none() && is_fixed)
+            .then_some((fields.saddr, fields.offset))
+    };
+    Some(match (holder, &instruction.fields) {
+        (Holder::Stack { slot, lane }, Fields::Flat(fields))
+            if name == "scratch_store_b32" && spill_slot(fields) == Some(slot) =>
+        {
+            Holder::Lane { vgpr: fields.data, lane }
+        }
+        (Holder::Stack { .. }, _) => holder,
+        (Holder::Sgpr(code) | Holder::Base(code, _) | Holder::Lane { vgpr: code, .. }, _)
+            if !may_write(instruction, code) =>
+        {
+            holder
+        }
+        (Holder::Sgpr(code), &Fields::Scalar(Scalar { dst, src, literal, .. })) => match name {
+            "s_mov_b32" | "s_mov_b64" => Holder::Sgpr(src[0] + code - dst),
+            "s_add_u32" if src[1] == LITERAL => Holder::Base(src[0], literal),
+            _ => return None,
+        },
+        (Holder::Sgpr(_), &Fields::Vector(Vector { src, .. })) if name == "v_readlane_b32" => {
+            Holder::Lane { vgpr: src[0], lane: src[1] }
+        }
+        (Holder::Lane { lane, .. }, &Fields::Vector(Vector { src, .. })) => match name {
+            "v_writelane_b32" if src[1] == lane => Holder::Sgpr(src[0]),
+            "v_writelane_b32" => holder,
+            "v_mov_b32" => Holder::Lane { vgpr: src[0], lane },
+            _ => return None,
+        },
+        (Holder::Lane { lane, .. }, Fields::Flat(fields)) if name == "scratch_load_b32" => {
+            Holder::Stack { slot: spill_slot(fields)?, lane }
+        }
+        _ => return None,
+    })
+}
+
+/// A callee counts as writing nothing: code that uses a register after a call knows that it is kept.
+fn may_write(instruction: &Instruction, code: u32) -> bool {
+    let (opcode, stem) = (instruction.opcode, instruction.opcode.stem.as_str());
+    let covers = |first: u32, bits: u32| (first..first + bits.div_ceil(32)).contains(&code);
+    let by_vector = |fields: &Vector| match fields.opcode.stem.as_str() {
+        "readlane" | "readfirstlane" => code == fields.dst - VGPR,
+        stem if stem.starts_with("cmp") => code == fields.mask_dst,
+        _ => code == fields.mask_dst || covers(fields.dst, fields.opcode.result.bits),
+    };
+    match &instruction.fields {
+        Fields::Scalar(fields) => covers(fields.dst, opcode.result.bits),
+        Fields::ScalarLoad(fields) => stem == "load" && covers(fields.dst, opcode.result.bits),
+        Fields::Vector(fields) => by_vector(fields),
+        Fields::Dual(pair) => pair.iter().any(by_vector),
+        _ if stem.starts_with("store") || stem.ends_with("_inv") => false,
+        Fields::Lds(fields) => covers(fields.dst, 2 * opcode.result.bits),
+        Fields::Flat(fields) => covers(fields.dst, opcode.result.bits),
+        Fields::Buffer(fields) => covers(fields.data, opcode.result.bits),
+        Fields::Image(fields) => covers(fields.data, 128),
+    }
+}
