@@ -79,10 +79,10 @@ impl Device {
     }
 }
 
-/// Its name, its architecture and its back end.
+/// Its name and its back end.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}, {} back end)", self.name(), self.architecture(), self.backend())
+        write!(f, "{} on the {} back end", self.name(), self.backend())
     }
 }
 

@@ -93,7 +93,9 @@ fn run(arguments: &[PathBuf]) -> Result<()> {
     println!("picture   {} x {}", picture.width(), picture.height());
 
     let (result, [upload, kernel, download]) = on_device(&device, &picture)?;
-    println!("upload    {upload:.2?}\nkernel    {kernel:.2?}\ndownload  {download:.2?}");
+    println!("upload    {upload:.2?}");
+    println!("kernel    {kernel:.2?}, with the set-up of its first launch");
+    println!("download  {download:.2?}");
 
     let start = Instant::now();
     let expected = Swirl::over(&picture).on_host(&picture);

@@ -1,18 +1,40 @@
 //! The picture to swirl: a file, or a sunset that we draw.
 
+use std::io::Cursor;
 use std::path::Path;
 
-use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, Rgba, RgbaImage};
+use anyhow::{Result, ensure};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgba, RgbaImage};
+
+/// A damaged header must not make us ask for all the memory there is.
+const MOST_PIXELS: u64 = 1 << 30;
 
 /// Reads a PNG or JPEG as 8-bit RGBA, the way up that the camera was held.
-pub(crate) fn read(path: &Path) -> ImageResult<RgbaImage> {
-    let mut reader = ImageReader::open(path)?.with_guessed_format()?;
-    reader.no_limits();
+pub(crate) fn read(path: &Path) -> Result<RgbaImage> {
+    let file = std::fs::read(path)?;
+    let reader = ImageReader::new(Cursor::new(&file)).with_guessed_format()?;
+    let is_jpeg = reader.format() == Some(ImageFormat::Jpeg);
+    ensure!(is_jpeg || reader.format() == Some(ImageFormat::Png), "it is not a PNG or a JPEG");
+    ensure!(!is_jpeg || jpeg_is_whole(&file), "the JPEG is cut short");
+
     let mut decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    let pixels = u64::from(width) * u64::from(height);
+    ensure!(pixels <= MOST_PIXELS, "{width} x {height} is more than {MOST_PIXELS} pixels");
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
     picture.apply_orientation(orientation);
     Ok(picture.into_rgba8())
+}
+
+/// Looks for the end marker, because the decoder silently fills in whatever is missing.
+fn jpeg_is_whole(file: &[u8]) -> bool {
+    // Metadata may hold a thumbnail with an end of its own, so skip those segments.
+    let mut rest = &file[2..];
+    while let [0xff, 0xe0..=0xfe, high, low, ..] = *rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    rest.windows(2).any(|marker| marker == [0xff, 0xd9])
 }
 
 type Colour = [f32; 3];

@@ -87,7 +87,7 @@ fn a_missing_or_broken_file_is_named_and_nothing_is_written() -> Result<()> {
     let folder = tempdir()?;
     let at = |name: &str| folder.path().join(name);
     noise(64, 64).save(at("whole.png"))?;
-    let (png, jpeg) = (std::fs::read(at("whole.png"))?, jpeg(noise(64, 64), b"")?);
+    let (png, jpeg) = (std::fs::read(at("whole.png"))?, jpeg(noise(64, 64), b"\xff\xd9")?);
     std::fs::write(at("half.png"), &png[..png.len() / 2])?;
     std::fs::write(at("half.jpg"), &jpeg[..jpeg.len() / 2])?;
     std::fs::write(at("text.jpg"), "no picture")?;
