@@ -1,5 +1,6 @@
 // Copies and fills, each compared with the same operation on host memory.
 // variant: -DHIP_API_PER_THREAD_DEFAULT_STREAM
+// A per-thread stream is not ordered against other streams, hence the device-wide waits.
 #include "expect.h"
 
 constexpr size_t N = 5000;
@@ -12,8 +13,9 @@ void linear_copies(hipStream_t stream) {
   std::copy_n(&source[3], 4001, &want[5]);
   auto to_device = [&](auto copy) {
     Buffer<uint8_t> to(N);
+    OK(hipDeviceSynchronize());
     OK(copy(to.p + 5));
-    OK(hipStreamSynchronize(stream));
+    OK(hipDeviceSynchronize());
     return to.read() == want;
   };
   auto to_host = [&](auto copy) {
@@ -47,9 +49,11 @@ void an_asynchronous_copy_has_read_pageable_memory_when_it_returns(hipStream_t s
   Buffer<uint32_t> state(1);
   Buffer<uint8_t> to(N);
   Bytes source = pattern(N, 2);
+  OK(hipDeviceSynchronize());
   slow_step<<<1, 1, 0, stream>>>(state.p);
   OK(hipMemcpyAsync(to.p, source.data(), N, H2D, stream));
   source.assign(N, 0);
+  OK(hipDeviceSynchronize());
   EXPECT(to.read() == pattern(N, 2));
 }
 
@@ -57,7 +61,9 @@ void pitched_copies_use_each_sides_own_pitch(hipStream_t stream) {
   Bytes source = pattern(N, 3), want(N), got(N);
   Buffer<uint8_t> first(N), second(N);
   OK(hipMemcpy2D(first.p + 3, 77, &source[1], 65, 61, 9, H2D));
+  OK(hipDeviceSynchronize());
   OK(hipMemcpy2DAsync(second.p, 128, first.p + 3, 77, 61, 9, D2D, stream));
+  OK(hipDeviceSynchronize());
   OK(hipMemcpy2D(&got[2], 99, second.p, 128, 61, 9, D2H));
   copy_rows(&want[2], 99, &source[1], 65, 61, 9);
   EXPECT(got == want);
@@ -70,7 +76,9 @@ void fills(hipStream_t stream) {
   auto writes = [&](auto value, size_t width, size_t height, auto fill) {
     Bytes want = pattern(N, 4);
     Buffer<uint8_t> to(want);
+    OK(hipDeviceSynchronize());
     OK(fill(to.p + 4));
+    OK(hipDeviceSynchronize());
     std::vector<decltype(value)> row(width, value);
     copy_rows(&want[4], 256, row.data(), 0, width * sizeof value, height);
     return to.read() == want;

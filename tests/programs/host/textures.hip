@@ -42,7 +42,9 @@ int main() {
   std::vector<float> want = noise(W * H, 1), patch = noise(W * H, 2), got(W * H);
   OK(hipMemcpy2DToArray(array, 0, 0, want.data(), 4 * W, 4 * W, H, H2D));
   OK(hipMemcpy2DToArray(other, 0, 0, patch.data(), 4 * W, 4 * W, H, H2D));
+  OK(hipDeviceSynchronize());
   OK(hipMemcpy2DToArrayAsync(array, 4 * 2, 1, patch.data(), 4 * 6, 4 * 5, 3, H2D, stream));
+  OK(hipStreamSynchronize(stream));
   copy_rows(&want[W + 2], 4 * W, patch.data(), 4 * 6, 4 * 5, 3);
   OK(hipMemcpy2DArrayToArray(array, 4 * 10, 3, other, 4 * 1, 2, 4 * 2, 4, D2D));
   copy_rows(&want[3 * W + 10], 4 * W, &patch[2 * W + 1], 4 * W, 4 * 2, 4);
