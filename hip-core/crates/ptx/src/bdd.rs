@@ -1,5 +1,6 @@
 //! Boolean formulas as binary decision diagrams, in which equal formulas are the same node.
 
+use rdna::ir::{Binary, Op, Unary};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +41,35 @@ impl Formulas {
 
     pub(crate) fn not(&mut self, formula: Formula) -> Option<Formula> {
         self.select(formula, Formula::FALSE, Formula::TRUE)
+    }
+
+    pub(crate) fn and(&mut self, a: Formula, b: Formula) -> Option<Formula> {
+        self.select(a, b, Formula::FALSE)
+    }
+
+    pub(crate) fn or(&mut self, a: Formula, b: Formula) -> Option<Formula> {
+        self.select(a, Formula::TRUE, b)
+    }
+
+    pub(crate) fn xor(&mut self, a: Formula, b: Formula) -> Option<Formula> {
+        if a == b {
+            return Some(Formula::FALSE);
+        }
+        let flipped = self.not(b)?;
+        self.select(a, flipped, b)
+    }
+
+    /// The result of an operation that makes a `Bool`, if it is a constant or mere logic.
+    pub(crate) fn logic(&mut self, op: Op, args: &[Formula]) -> Option<Formula> {
+        match op {
+            Op::Const(0) => Some(Formula::FALSE),
+            Op::Const(_) => Some(Formula::TRUE),
+            Op::Unary(Unary::Not) => self.not(args[0]),
+            Op::Binary(Binary::And) => self.and(args[0], args[1]),
+            Op::Binary(Binary::Or) => self.or(args[0], args[1]),
+            Op::Binary(Binary::Xor) => self.xor(args[0], args[1]),
+            _ => None,
+        }
     }
 
     fn intern(&mut self, decision: Decision) -> Formula {

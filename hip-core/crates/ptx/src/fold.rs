@@ -3,7 +3,7 @@
 //! A thread that took a branch alone knows the condition, and so usually that its lane is active.
 //! Guards, selects and the algebra that keeps inactive lanes' bits then go. Control flow stays.
 
-use rdna::ir::{Binary, BlockId, Function, Input, Op, Terminator, Type, Unary, Value};
+use rdna::ir::{Binary, BlockId, Function, Input, Op, Terminator, Type, Value};
 
 use crate::bdd::{Formula, Formulas};
 use crate::divergence::Plan;
@@ -63,7 +63,7 @@ impl Folder<'_> {
         let narrowed = if id != any {
             self.formulas.select(condition, Formula::FALSE, path)
         } else if id != none && !self.plan.votes(from) {
-            self.formulas.select(condition, path, Formula::FALSE)
+            self.formulas.and(condition, path)
         } else {
             None
         };
@@ -115,7 +115,7 @@ impl Folder<'_> {
                 value = self.constants[bit as usize];
             } else if self.formulas.select(path, meaning, Formula::TRUE) == Some(Formula::TRUE) {
                 value = self.constants[1];
-            } else if self.formulas.select(path, meaning, Formula::FALSE) == Some(Formula::FALSE) {
+            } else if self.formulas.and(path, meaning) == Some(Formula::FALSE) {
                 value = self.constants[0];
             }
         }
@@ -130,21 +130,11 @@ impl Folder<'_> {
     /// A `Bool` in terms of those that it is made from.
     fn formula(&mut self, value: Value) -> Option<Formula> {
         let node = self.function[value].clone();
-        let (test, yes, no) = match node.op {
-            Op::Const(0) => return Some(Formula::FALSE),
-            Op::Const(_) => return Some(Formula::TRUE),
-            Op::Unary(Unary::Not) => (self.meaning(node.args[0]), Formula::FALSE, Formula::TRUE),
-            Op::Binary(op) => {
-                let (a, b) = (self.meaning(node.args[0]), self.meaning(node.args[1]));
-                match op {
-                    Binary::And => (a, b, Formula::FALSE),
-                    Binary::Or => (a, Formula::TRUE, b),
-                    _ => (a, self.formulas.not(b)?, b),
-                }
-            }
-            _ => return None,
-        };
-        self.formulas.select(test, yes, no)
+        if matches!(node.op, Op::Phi | Op::Compare(..)) {
+            return None;
+        }
+        let args: Vec<_> = node.args.iter().map(|&arg| self.meaning(arg)).collect();
+        self.formulas.logic(node.op, &args)
     }
 
     /// An older value that this one equals.

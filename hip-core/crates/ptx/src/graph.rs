@@ -1,11 +1,11 @@
 //! Questions about a function's blocks and values that several passes ask.
 
 use rdna::ir::{Args, BlockId, Function, Node, Op, Terminator, Type, Value};
+use rustc_hash::FxHashSet;
 
 /// Adds a node that is in no block yet.
 pub(crate) fn append(function: &mut Function, op: Op, args: &[Value], ty: Type) -> Value {
-    function.nodes.push(Node { op, args: Args::from_slice(args), ty, origin: 0 });
-    Value(function.nodes.len() as u32 - 1)
+    function.push(Node { op, args: Args::from_slice(args), ty, origin: 0 })
 }
 
 /// A block's phis, and then its body.
@@ -34,6 +34,29 @@ pub(crate) fn needed(function: &Function) -> Vec<bool> {
         }
     }
     needed
+}
+
+/// Each block with each value that may yet be read after its phis. The first block's are left out.
+pub(crate) fn live(function: &Function) -> FxHashSet<(BlockId, Value)> {
+    let mut reads = Vec::new();
+    for id in function.block_ids() {
+        let block = &function[id];
+        let body = block.body.iter().flat_map(|&value| function[value].args.iter().copied());
+        reads.extend(body.chain(block.terminator.operand()).map(|value| (id, value)));
+        for &phi in &block.phis {
+            reads.extend(block.predecessors.iter().copied().zip(function[phi].args.clone()));
+        }
+    }
+    let (homes, mut live) = (homes(function), FxHashSet::default());
+    while let Some((id, value)) = reads.pop() {
+        let home = homes[value.index()];
+        if home == id && function[value].op == Op::Phi {
+            live.insert((id, value));
+        } else if home != id && home != BlockId::ENTRY && live.insert((id, value)) {
+            reads.extend(function[id].predecessors.iter().map(|&from| (from, value)));
+        }
+    }
+    live
 }
 
 /// Which blocks are, or can lead to, one that is `wanted`.

@@ -8,6 +8,7 @@
 //! | `math` | Expands the functions that NVIDIA's hardware computes less exactly than AMD's. |
 //! | `order` | Weakens fences, and finds the accesses that must not be optimised away. |
 //! | `divergence` | Decides which branches each thread takes alone, and which the warp votes on. |
+//! | `passenger` | Proves for it that a lane loses nothing by skipping code. |
 //! | `fold` | Removes the mask algebra that a thread's own path answers. |
 //! | `lockstep` | Places the warp syncs that stand in for a wave's lockstep. |
 //! | `align` | Finds the arguments on which the alignment of accesses depends. |
@@ -24,6 +25,7 @@ mod lockstep;
 mod math;
 mod order;
 mod params;
+mod passenger;
 mod print;
 mod shortcut;
 mod texture;

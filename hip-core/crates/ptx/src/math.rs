@@ -155,8 +155,7 @@ mod tests {
         let mut function = Function::default();
         let x = graph::append(&mut function, Op::Const(0), &[], Type::B32);
         let result = graph::append(&mut function, Op::Float(op), &[x], Type::B32);
-        let (predecessors, phis, body) = (Vec::new(), Vec::new(), vec![result]);
-        function.blocks.push(Block { predecessors, phis, body, terminator: Terminator::Return });
+        function.blocks.push(Block { body: vec![result], ..Block::new(Terminator::Return) });
         assert!(expand(&mut function));
 
         let near_one = (0x3f30_0000..0x3fb8_0000).step_by(499);

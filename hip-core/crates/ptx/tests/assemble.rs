@@ -110,7 +110,7 @@ fn floats(b: &mut Builder) {
             apply(b, Op::Compare(relation, number), Bool, &[ty, ty]);
         }
     }
-    [Exp2, Log2, SinTurns, CosTurns]
+    [ExactSqrt, Exp2, Log2, SinTurns, CosTurns]
         .into_iter()
         .for_each(|op| apply(b, Op::Float(op), B32, &[B32]));
     apply(b, Op::FmaF16, B32, &[B32; 3]);

@@ -20,19 +20,20 @@ fn opcodes(ptx: &str, stems: &[&str]) -> Vec<String> {
     ptx.lines().filter_map(opcode).collect()
 }
 
-/// `if (mask) { inside } after`, where `inside` gives a word that `after` gets as a phi.
+/// `if (mask) { inside } after`, where `after` gets the mask, and as a phi the word that
+/// `inside` gives, or zero.
 fn conditional(
     inside: impl FnOnce(&mut Builder, Value) -> Value,
     after: impl FnOnce(&mut Builder, Value, Value),
 ) -> Vec<String> {
     let mut b = Builder::new();
-    let (mask, all, zero) = (b.mask(), b.constant(Bool, 1), b.constant(B32, 0));
+    let (mask, zero) = (b.mask(), b.constant(B32, 0));
     b.end(Terminator::Branch { condition: mask, any: BlockId(1), none: BlockId(2) });
     let word = inside(&mut b, mask);
     b.end(Terminator::Jump(BlockId(3)));
     b.end(Terminator::Jump(BlockId(3)));
     let phi = b.node(Op::Phi, B32, &[word, zero]);
-    after(&mut b, all, phi);
+    after(&mut b, mask, phi);
     opcodes(&b.print(BLOCK, 0), &["vote.sync.any", "bar.", "st.", "ld.global"])
 }
 
@@ -57,7 +58,7 @@ fn barrier(b: &mut Builder, _: Value, _: Value) {
 fn a_thread_takes_a_plain_branch_alone_and_needs_no_guard_there() {
     assert_eq!(
         conditional(load, Builder::store),
-        ["ld.global.b32", "bar.warp.sync", "st.global.b32"]
+        ["ld.global.b32", "bar.warp.sync", "@st.global.b32"]
     );
 }
 
@@ -89,15 +90,50 @@ fn every_thread_stays_for_a_shuffle() {
 }
 
 #[test]
-fn every_thread_computes_a_uniform_value_that_picks_a_shuffles_lane() {
-    let uniform = |b: &mut Builder, _| b.word(Input::GroupId(0));
-    let shuffle = |b: &mut Builder, all, lane| {
-        let own = b.word(Input::LaneId);
-        let word = b.node(Op::Shuffle, B32, &[own, lane]);
+fn an_idle_lane_rides_along_if_it_needs_a_scalar_result() {
+    let scalar = |b: &mut Builder, _| b.word(Input::GroupId(0));
+    let store_in_all = |b: &mut Builder, _, word| {
+        let all = b.constant(Bool, 1);
         b.store(all, word);
     };
-    assert_eq!(conditional(uniform, shuffle), ["vote.sync.any.pred", "st.global.b32"]);
-    assert_eq!(conditional(uniform, Builder::store), ["st.global.b32"]);
+    let pick_a_lane = |b: &mut Builder, mask, lane| {
+        let own = b.word(Input::LaneId);
+        let word = b.node(Op::Shuffle, B32, &[own, lane]);
+        b.store(mask, word);
+    };
+    assert_eq!(conditional(scalar, Builder::store), ["@st.global.b32"]);
+    assert_eq!(conditional(scalar, store_in_all), ["vote.sync.any.pred", "st.global.b32"]);
+    assert_eq!(conditional(scalar, pick_a_lane), ["vote.sync.any.pred", "@st.global.b32"]);
+}
+
+#[test]
+fn an_idle_lane_rides_along_if_the_skipped_code_turns_it_on() {
+    let store_in_all = |b: &mut Builder, _| {
+        let all = b.constant(Bool, 1);
+        let word = b.word(Input::LaneId);
+        b.store(all, word);
+        word
+    };
+    assert_eq!(conditional(store_in_all, |_, _, _| ()), ["vote.sync.any.pred", "st.global.b32"]);
+}
+
+#[test]
+fn a_thread_jumps_past_a_test_of_a_flag_that_it_has_set() {
+    let mut b = Builder::new();
+    let (mask, no, yes) = (b.mask(), b.constant(Bool, 0), b.constant(Bool, 1));
+    b.end(Terminator::Branch { condition: mask, any: BlockId(1), none: BlockId(2) });
+    load(&mut b, mask);
+    b.end(Terminator::Jump(BlockId(3)));
+    b.end(Terminator::Jump(BlockId(3)));
+    let skipped = b.node(Op::Phi, Bool, &[no, yes]);
+    let again = b.node(Op::Binary(Binary::And), Bool, &[skipped, mask]);
+    b.end(Terminator::Branch { condition: again, any: BlockId(4), none: BlockId(5) });
+    load(&mut b, again);
+    b.end(Terminator::Jump(BlockId(5)));
+    barrier(&mut b, yes, yes);
+    let ptx = b.print(BLOCK, 0);
+    let then = ptx.split("block1:").nth(1).unwrap().split("block2:").next().unwrap();
+    assert!(then.trim_end().ends_with("bra block5;"), "{ptx}");
 }
 
 #[test]

@@ -10,6 +10,9 @@ use crate::backend::{Array, Texels, Texture, downcast};
 use crate::error::{Result, fail};
 use crate::texture::{AddressMode, ArrayDesc, Channel, Filter, Format, Sampler};
 
+/// What the address of textured memory must be a multiple of. HIP asks for only half as much.
+const BASE_ALIGNMENT: usize = 512;
+
 fn channel_format(format: Format) -> CUarray_format {
     match format.channel {
         Channel::U8 => CU_AD_FORMAT_UNSIGNED_INT8,
@@ -100,6 +103,9 @@ impl CudaTexture {
                 (desc.format, [desc.width, desc.height.max(1)])
             }
             Texels::Pitched { address, pitch, format, width, height } => {
+                if !address.is_multiple_of(BASE_ALIGNMENT) {
+                    fail!(NotSupported, "this GPU samples from multiples of {BASE_ALIGNMENT} bytes, not {address:#x}");
+                }
                 resource.resType = CU_RESOURCE_TYPE_PITCH2D;
                 resource.res.pitch2D = CUDA_RESOURCE_DESC_res_pitch2D {
                     devPtr: address as u64,

@@ -275,7 +275,7 @@ impl Printer<'_> {
                     self.any(taken, self.reg(condition));
                 }
                 let any = self.target(any);
-                emit!(self, "@{taken} bra {any}");
+                emit!(self, "@{taken} bra{} {any}", if std::env::var_os("UNI").is_some() && self.program.facts.class(condition) == rdna::Class::Uniform && !self.program.plan.is_diverged(id) {".uni"} else {""});
                 let none = self.target(none);
                 emit!(self, "bra {none}");
             }

@@ -25,18 +25,11 @@ impl Builder {
         if let Some(block) = self.function.blocks.last_mut() {
             block.terminator = terminator;
         }
-        let (predecessors, phis, body) = Default::default();
-        self.function.blocks.push(Block {
-            predecessors,
-            phis,
-            body,
-            terminator: Terminator::Return,
-        });
+        self.function.blocks.push(Block::new(Terminator::Return));
     }
 
     pub(crate) fn node(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let value = Value(self.function.nodes.len() as u32);
-        self.function.nodes.push(Node { op, args: args.into(), ty, origin: 0 });
+        let value = self.function.push(Node { op, args: args.into(), ty, origin: 0 });
         let block = self.function.blocks.last_mut().unwrap();
         if op == Op::Phi { &mut block.phis } else { &mut block.body }.push(value);
         value
