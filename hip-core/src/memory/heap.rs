@@ -90,8 +90,8 @@ impl Heap {
     }
 
     fn round(&self, size: usize) -> usize {
-        // Programs expect pinned memory to start on a page.
-        let smallest = if self.kind == MemoryKind::Pinned { 4096 } else { 256 };
+        // Programs expect pinned memory to start on a page, and NVIDIA's textures need 512 bytes.
+        let smallest = if self.kind == MemoryKind::Pinned { 4096 } else { 512 };
         match size {
             ..=LARGEST_SMALL => size.next_power_of_two().max(smallest),
             _ => size.next_multiple_of(GRANULE),

@@ -50,6 +50,21 @@ fn dropped_memory_is_reused_only_after_earlier_work_retires() {
 }
 
 #[test]
+fn a_release_does_not_wait_for_work_that_began_after_the_drop() {
+    alone(&[], || {
+        let (earlier, later) = (stream(), stream());
+        let uncached = Memory::device(device(), 64 << 20).unwrap();
+        let gate = Gate::close(&earlier);
+        drop(uncached);
+        let _still_closed = Gate::close(&later);
+        drop(gate);
+        earlier.synchronize().unwrap();
+        drop(Memory::device(device(), 64).unwrap());
+        assert!(!later.is_done().unwrap());
+    });
+}
+
+#[test]
 fn freed_memory_counts_as_free_though_it_is_cached() {
     alone(&[("HIP_BACKEND", "soft")], || {
         let free = || device().memory_info().unwrap().free;

@@ -109,7 +109,8 @@ fn keep_proved(prover: &mut Prover, votes: &mut [bool], regions: &mut Vec<Region
     loop {
         let before = regions.len();
         regions.retain(|&Region { head, ref blocks, join }| {
-            let alone = !blocks.iter().any(|id| votes[id.index()]) && prover.may_skip(head, join, votes);
+            let alone =
+                !blocks.iter().any(|id| votes[id.index()]) && prover.may_skip(head, join, votes);
             votes[head.index()] = !alone;
             alone
         });

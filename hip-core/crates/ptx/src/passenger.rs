@@ -78,7 +78,12 @@ impl<'a> Prover<'a> {
 
     /// Whether a thread may take the branch that ends `head` alone, if the warp takes those in
     /// `votes` together. With no `join`, the skipper has nothing left to do.
-    pub(crate) fn may_skip(&mut self, head: BlockId, join: Option<BlockId>, votes: &[bool]) -> bool {
+    pub(crate) fn may_skip(
+        &mut self,
+        head: BlockId,
+        join: Option<BlockId>,
+        votes: &[bool],
+    ) -> bool {
         self.prove(head, join, votes).is_some()
     }
 
@@ -91,7 +96,10 @@ impl<'a> Prover<'a> {
     /// Begins a proof about a lane in which `mask` is off.
     fn start(&mut self, mask: Value) -> Option<State> {
         (self.riding, self.budget) = (true, BUDGET);
-        Some(State { path: self.formulas.not(self.initial[mask.index()])?, symbols: BTreeMap::new() })
+        Some(State {
+            path: self.formulas.not(self.initial[mask.index()])?,
+            symbols: BTreeMap::new(),
+        })
     }
 
     fn prove(&mut self, head: BlockId, join: Option<BlockId>, votes: &[bool]) -> Option<()> {
@@ -227,7 +235,8 @@ impl<'a> Prover<'a> {
             if unsure == Formula::FALSE && (taken == state.path || taken == Formula::FALSE) {
                 return Some(self.symbol(state, args[if taken == state.path { 1 } else { 2 }]));
             }
-            let (yes, no) = (self.differences(state, &args[1..2])?, self.differences(state, &args[2..])?);
+            let (yes, no) =
+                (self.differences(state, &args[1..2])?, self.differences(state, &args[2..])?);
             let chosen = self.formulas.select(test, yes, no)?;
             self.formulas.or(unsure, chosen)?
         } else if node.ty == Type::Bool && matches!(op, Op::Unary(_) | Op::Binary(_)) {
@@ -243,7 +252,8 @@ impl<'a> Prover<'a> {
         };
         Some(if node.ty == Type::Bool {
             let (own, other) = (self.formulas.variable(), self.formulas.variable());
-            let other = if self.riding { own } else { self.formulas.select(differs, other, own)? };
+            let other =
+                if self.riding { own } else { self.formulas.select(differs, other, own)? };
             Symbol::Flag([own, other])
         } else {
             Symbol::Differs(if self.riding { Formula::TRUE } else { differs })
@@ -267,7 +277,12 @@ impl<'a> Prover<'a> {
     }
 
     /// The blocks that can come next, and what holds on the way to each.
-    fn exits(&mut self, id: BlockId, state: &State, votes: bool) -> Option<Vec<(BlockId, Formula)>> {
+    fn exits(
+        &mut self,
+        id: BlockId,
+        state: &State,
+        votes: bool,
+    ) -> Option<Vec<(BlockId, Formula)>> {
         let terminator = &self.function[id].terminator;
         if !self.riding {
             let unsure = self.differences(state, terminator.operand().as_slice())?;
@@ -305,7 +320,8 @@ impl<'a> Prover<'a> {
         let either = self.formulas.or(old.path, new.path)?;
         entry.state.path = if entry.visited && either != old.path { base } else { either };
         let mut changed = entry.state.path != old.path;
-        for value in old.symbols.keys().chain(new.symbols.keys()).copied().collect::<BTreeSet<_>>() {
+        for value in old.symbols.keys().chain(new.symbols.keys()).copied().collect::<BTreeSet<_>>()
+        {
             let (was, is) = (self.symbol(&old, value), self.symbol(new, value));
             let before = self.difference(Formula::TRUE, was)?;
             let after = self.difference(new.path, is)?;
@@ -320,7 +336,9 @@ impl<'a> Prover<'a> {
                     let moved = self.difference(new.path, Symbol::Flag([a[0], b[0]]))?;
                     let other = self.difference(new.path, Symbol::Flag([a[1], b[1]]))?;
                     let covered = before != Formula::FALSE || after == Formula::FALSE;
-                    if [moved, other] == [Formula::FALSE; 2] || covered && entry.free.contains(&value) {
+                    if [moved, other] == [Formula::FALSE; 2]
+                        || covered && entry.free.contains(&value)
+                    {
                         continue;
                     }
                     entry.free.insert(value);

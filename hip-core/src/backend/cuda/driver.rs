@@ -1,7 +1,4 @@
 //! Calls into the driver: the context that they run in, their errors, and waiting.
-//!
-//! Releases ignore the driver's answer. They fail only after a fault or during exit, when it has
-//! taken everything back itself.
 
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
@@ -10,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use hip_sys::cuda::*;
 
+use super::release::Releases;
 use crate::error::{Code, Error, Result};
 
 /// How long a wait spins. A sleep lasts 50 us at the least, which would show in shorter waits.
@@ -33,6 +31,7 @@ pub(super) struct Gpu {
     context: OnceLock<Result<Handle<CUctx_st>>>,
     uploads: OnceLock<Result<Handle<CUstream_st>>>,
     fault: OnceLock<Error>,
+    pub(super) releases: Releases,
 }
 
 impl Gpu {
@@ -40,8 +39,8 @@ impl Gpu {
         let mut device = 0;
         // SAFETY: it writes one integer.
         check(api, "cuDeviceGet", unsafe { (api.cuDeviceGet)(&mut device, ordinal) })?;
-        let (context, uploads, fault) = Default::default();
-        Ok(Self { api, device, context, uploads, fault })
+        let (context, uploads, fault, releases) = Default::default();
+        Ok(Self { api, device, context, uploads, fault, releases })
     }
 
     pub(super) fn attribute(&self, attribute: CUdevice_attribute) -> Result<u32> {
@@ -124,7 +123,8 @@ impl Gpu {
     pub(super) fn allocate(&self, size: usize) -> Result<CUdeviceptr> {
         let mut address = 0;
         // SAFETY: it writes one address.
-        unsafe { call!(self, cuMemAlloc_v2(&mut address, size)) }.map(|()| address)
+        self.reclaiming(|| unsafe { call!(self, cuMemAlloc_v2(&mut address, size)) })?;
+        Ok(address)
     }
 
     /// A stream that waits for no other. A lower `priority` runs first.

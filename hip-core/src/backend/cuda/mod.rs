@@ -12,12 +12,14 @@ mod info;
 mod kernel;
 mod module;
 mod queue;
+mod release;
 mod texture;
 
 use std::ptr::null_mut;
 
 use driver::Gpu;
 use hip_sys::cuda::*;
+use release::Resource;
 
 use super::{
     Array, Device, DeviceInfo, Image, Marker, MemoryKind, Module, Priority, Queue, Texels, Texture,
@@ -77,6 +79,7 @@ impl Device for CudaDevice {
     }
 
     fn available_memory(&self) -> Result<usize> {
+        self.gpu.release_if_idle();
         let (mut free, mut total) = (0, 0);
         // SAFETY: it writes the two sizes.
         unsafe { call!(self.gpu, cuMemGetInfo_v2(&mut free, &mut total)) }?;
@@ -90,18 +93,18 @@ impl Device for CudaDevice {
         let (mut address, flags) =
             (null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
         // SAFETY: it writes one pointer.
-        unsafe { call!(self.gpu, cuMemHostAlloc(&mut address, size, flags)) }?;
+        let allocate = || unsafe { call!(self.gpu, cuMemHostAlloc(&mut address, size, flags)) };
+        self.gpu.reclaiming(allocate)?;
         Ok(address.expose_provenance())
     }
 
     unsafe fn free(&self, kind: MemoryKind, address: usize) {
-        // SAFETY: the caller vouches that this is an unused allocation of this kind.
-        let _ = unsafe {
-            match kind {
-                MemoryKind::Device => call!(self.gpu, cuMemFree_v2(address as u64)),
-                MemoryKind::Pinned => call!(self.gpu, cuMemFreeHost(address as *mut _)),
-            }
+        let resource = match kind {
+            MemoryKind::Device => Resource::Memory(address as u64),
+            MemoryKind::Pinned => Resource::Pinned(address),
         };
+        // SAFETY: the caller vouches that this is an unused allocation of this kind.
+        unsafe { self.gpu.release(resource) };
     }
 
     fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>> {

@@ -9,6 +9,7 @@ use hip_sys::cuda::*;
 
 use super::driver::{Gpu, Handle};
 use super::kernel::{CudaKernel, Translated};
+use super::release::Resource;
 use crate::backend::{Kernel, Module};
 use crate::error::{Code, Error, Result, fail};
 use crate::module::refusal;
@@ -77,7 +78,7 @@ impl Module for NativeModule {
 impl Drop for NativeModule {
     fn drop(&mut self) {
         // SAFETY: the work that used the module has retired.
-        let _ = unsafe { call!(self.gpu, cuModuleUnload(self.module.0)) };
+        unsafe { self.gpu.release(Resource::Module(Handle(self.module.0))) };
     }
 }
 
@@ -100,7 +101,7 @@ impl LoadedImage {
 impl Drop for LoadedImage {
     fn drop(&mut self) {
         // SAFETY: the work that used the module has retired.
-        let _ = unsafe { call!(self.gpu, cuMemFree_v2(self.address)) };
+        unsafe { self.gpu.release(Resource::Memory(self.address)) };
     }
 }
 

@@ -36,6 +36,7 @@ impl CudaQueue {
             Priority::Normal => -1,
             Priority::Low => 0,
         })?;
+        gpu.releases.streams.lock().push(Handle(stream.0));
         let param = Mutex::new(Vec::with_capacity(PARAM_CAPACITY));
         Ok(Self { gpu, stream, submitted: 0.into(), retired: 0.into(), param })
     }
@@ -152,6 +153,7 @@ impl Queue for CudaQueue {
         let idle = self.gpu.is_done(|api| unsafe { (api.cuStreamQuery)(self.stream.0) })?;
         if idle {
             self.retired.fetch_max(submitted, Release);
+            self.gpu.release_if_idle();
         }
         Ok(idle)
     }
@@ -174,6 +176,7 @@ impl Queue for CudaQueue {
 
 impl Drop for CudaQueue {
     fn drop(&mut self) {
+        self.gpu.releases.streams.lock().retain(|stream| stream.0 != self.stream.0);
         // SAFETY: nothing uses the stream any more.
         let _ = unsafe { call!(self.gpu, cuStreamDestroy_v2(self.stream.0)) };
     }

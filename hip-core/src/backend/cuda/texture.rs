@@ -6,6 +6,7 @@ use hip_sys::cuda::*;
 use parking_lot::Mutex;
 
 use super::driver::{Gpu, Handle};
+use super::release::Resource;
 use crate::backend::{Array, Texels, Texture, downcast};
 use crate::error::{Result, fail};
 use crate::texture::{AddressMode, ArrayDesc, Channel, Filter, Format, Sampler};
@@ -42,7 +43,7 @@ impl CudaArray {
         };
         let mut array = null_mut();
         // SAFETY: it reads the description and writes one handle.
-        unsafe { call!(gpu, cuArrayCreate_v2(&mut array, &desc)) }?;
+        gpu.reclaiming(|| unsafe { call!(gpu, cuArrayCreate_v2(&mut array, &desc)) })?;
         Ok(Self { gpu, array: Handle(array) })
     }
 
@@ -56,7 +57,7 @@ impl Array for CudaArray {}
 impl Drop for CudaArray {
     fn drop(&mut self) {
         // SAFETY: the work that used the array has retired.
-        let _ = unsafe { call!(self.gpu, cuArrayDestroy(self.array.0)) };
+        unsafe { self.gpu.release(Resource::Array(Handle(self.array.0))) };
     }
 }
 
@@ -104,7 +105,10 @@ impl CudaTexture {
             }
             Texels::Pitched { address, pitch, format, width, height } => {
                 if !address.is_multiple_of(BASE_ALIGNMENT) {
-                    fail!(NotSupported, "this GPU samples from multiples of {BASE_ALIGNMENT} bytes, not {address:#x}");
+                    fail!(
+                        NotSupported,
+                        "this GPU samples from multiples of {BASE_ALIGNMENT} bytes, not {address:#x}"
+                    );
                 }
                 resource.resType = CU_RESOURCE_TYPE_PITCH2D;
                 resource.res.pitch2D = CUDA_RESOURCE_DESC_res_pitch2D {

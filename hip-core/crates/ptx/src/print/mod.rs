@@ -274,8 +274,12 @@ impl Printer<'_> {
                     taken = self.temp(Type::Bool);
                     self.any(taken, self.reg(condition));
                 }
+                // Where the whole warp goes one way, ptxas can drop the syncs that follow.
+                let Program { plan, facts, .. } = self.program;
+                let together =
+                    plan.votes(id) || facts.is_uniform(condition) && !plan.is_diverged(id);
                 let any = self.target(any);
-                emit!(self, "@{taken} bra{} {any}", if std::env::var_os("UNI").is_some() && self.program.facts.class(condition) == rdna::Class::Uniform && !self.program.plan.is_diverged(id) {".uni"} else {""});
+                emit!(self, "@{taken} bra{} {any}", if together { ".uni" } else { "" });
                 let none = self.target(none);
                 emit!(self, "bra {none}");
             }

@@ -1,0 +1,74 @@
+//! Releases that wait for an idle GPU, so that their callers need not.
+//!
+//! Before it frees memory, an array or a module, the driver waits for every running kernel, and
+//! holds up all other threads' launches meanwhile. Its answer is ignored: a release fails only
+//! after a fault or during exit, when it has taken everything back itself.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use hip_sys::cuda::*;
+use parking_lot::Mutex;
+
+use super::driver::{Gpu, Handle};
+use crate::error::{Code, Result};
+
+pub(super) enum Resource {
+    Memory(CUdeviceptr),
+    Pinned(usize),
+    Array(Handle<CUarray_st>),
+    Module(Handle<CUmod_st>),
+}
+
+#[derive(Default)]
+pub(super) struct Releases {
+    /// The streams of all queues. None is destroyed while it is listed.
+    pub(super) streams: Mutex<Vec<Handle<CUstream_st>>>,
+    waiting: Mutex<Vec<Resource>>,
+    any_waiting: AtomicBool,
+}
+
+impl Gpu {
+    /// # Safety
+    /// The resource is this GPU's, and nothing will use it again.
+    pub(super) unsafe fn release(&self, resource: Resource) {
+        self.releases.waiting.lock().push(resource);
+        self.releases.any_waiting.store(true, Ordering::Release);
+        self.release_if_idle();
+    }
+
+    pub(super) fn release_if_idle(&self) {
+        // SAFETY: a listed stream is alive.
+        let query = |stream| self.is_done(|api| unsafe { (api.cuStreamQuery)(stream) });
+        if self.releases.any_waiting.load(Ordering::Acquire)
+            && self.releases.streams.lock().iter().all(|stream| query(stream.0) != Ok(false))
+        {
+            self.release_now();
+        }
+    }
+
+    /// Runs `allocate`, and again if memory ran out while releases were waiting.
+    pub(super) fn reclaiming(&self, mut allocate: impl FnMut() -> Result<()>) -> Result<()> {
+        match allocate() {
+            Err(error) if error.code() == Code::OutOfMemory && self.release_now() => allocate(),
+            result => result,
+        }
+    }
+
+    /// Returns whether there was anything to release.
+    fn release_now(&self) -> bool {
+        self.releases.any_waiting.swap(false, Ordering::Acquire);
+        let resources = std::mem::take(&mut *self.releases.waiting.lock());
+        for resource in &resources {
+            // SAFETY: whoever released it vouched for it, and it was listed once.
+            let _ = unsafe {
+                match *resource {
+                    Resource::Memory(address) => call!(self, cuMemFree_v2(address)),
+                    Resource::Pinned(address) => call!(self, cuMemFreeHost(address as *mut _)),
+                    Resource::Array(Handle(array)) => call!(self, cuArrayDestroy(array)),
+                    Resource::Module(Handle(module)) => call!(self, cuModuleUnload(module)),
+                }
+            };
+        }
+        !resources.is_empty()
+    }
+}
