@@ -11,7 +11,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use object::read::archive::ArchiveFile;
 
-use crate::cargo::{self, Profile};
+use crate::cargo::{self, Artifact, Profile};
 use crate::exports::{self, Exports, Interface, SONAME};
 use crate::process::Run;
 use crate::workspace;
@@ -20,7 +20,7 @@ use crate::workspace;
 pub fn build(profile: Profile) -> Result<PathBuf> {
     let folder = workspace::target(if profile == Profile::Release { "dist" } else { "dist-dev" });
     let _lock = workspace::lock(&folder)?;
-    let archive = cargo::build(&["build", "--package=hip-capi"], profile)?
+    let archive = build_capi(profile)?
         .into_iter()
         .flat_map(|artifact| artifact.files)
         .find(|file| file.ends_with("libhip_capi.a"))
@@ -39,6 +39,17 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     let faults = Interface::of(&library)?.faults();
     ensure!(faults.is_empty(), "{} is faulty:\n{}", library.display(), faults.join("\n"));
     Ok(lib)
+}
+
+/// Builds `hip-capi` and what it depends on.
+pub fn build_capi(profile: Profile) -> Result<Vec<Artifact>> {
+    let selection: &[_] = match profile {
+        Profile::Release => &["build", "--package=hip-capi"],
+        // Naming the workspace and a test gives each dependency the features that it has in
+        // `cargo test --workspace`, so the two share one build of the software GPU.
+        Profile::Dev => &["build", "--workspace", "--lib", "--test=library"],
+    };
+    cargo::build(selection, profile)
 }
 
 fn link(archive: &Path, library: &Path, profile: Profile) -> Result<()> {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use xtask::cargo::{self, Profile};
+use xtask::cargo::{self, Artifact, Profile};
 use xtask::exports::{self, Interface, SONAME};
 use xtask::process::Run;
 use xtask::sdk::Sdk;
@@ -36,7 +36,7 @@ pub fn check(sdk: &Sdk) -> Result<()> {
         }
     }
 
-    let libraries = libraries("hip-capi")?;
+    let libraries = libraries(dist::build_capi(Profile::Dev)?);
     let mut faults = compare(sdk, &facts, &libraries, &workspace::target("abi/workspace"))?;
     let (listed, mut amd) = (exports::amd(), Interface::of(&sdk.runtime()?)?.exports);
     // AMD's library also lets two of its compiler's half-precision helpers out.
@@ -59,7 +59,7 @@ pub fn check(sdk: &Sdk) -> Result<()> {
 
 /// Builds a copy of `hip-sys` from the folder `source`, and lists its differences from the headers.
 pub fn check_copy_of_sys(sdk: &Sdk, source: &Path) -> Result<Vec<String>> {
-    let mut libraries = libraries("hip-sys")?;
+    let mut libraries = libraries(cargo::build(&["build", "--package=hip-sys"], Profile::Dev)?);
     let copy = source.join("libhip_sys.rlib");
     let options = ["--crate-type=rlib", "--crate-name=hip_sys", "-o"];
     rustc(&libraries).args(options).arg(&copy).arg(source.join("lib.rs")).read()?;
@@ -84,11 +84,11 @@ fn sys_facts(sdk: &Sdk, source: &Path) -> Result<(Facts, Model)> {
     Ok((facts, hip))
 }
 
-/// The compiled libraries of a package and its dependencies, by crate name.
-fn libraries(package: &str) -> Result<BTreeMap<String, PathBuf>> {
-    let artifacts = cargo::build(&["build", "--package", package], Profile::Dev)?.into_iter();
+/// The Rust libraries among `artifacts`, by crate name.
+fn libraries(artifacts: Vec<Artifact>) -> BTreeMap<String, PathBuf> {
     let is_library = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "rlib");
-    Ok(artifacts.filter_map(|a| Some((a.name, a.files.into_iter().find(is_library)?))).collect())
+    let library = |it: Artifact| Some((it.name, it.files.into_iter().find(is_library)?));
+    artifacts.into_iter().filter_map(library).collect()
 }
 
 fn rustc(libraries: &BTreeMap<String, PathBuf>) -> Command {
