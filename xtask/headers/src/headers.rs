@@ -117,7 +117,7 @@ pub(crate) fn extension_functions(sdk: &Sdk) -> Result<Model> {
 fn run_bindgen(sdk: &Sdk, source: &str, select: impl FnOnce(Builder) -> Builder) -> Result<Model> {
     let builder = bindgen::builder()
         .header_contents("headers.h", source)
-        .clang_arg(format!("-I{}", sdk.include().display()))
+        .clang_args(["-w", &format!("-I{}", sdk.include().display())])
         .generate_comments(false)
         .prepend_enum_name(false)
         .disable_nested_struct_naming()
