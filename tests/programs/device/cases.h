@@ -150,9 +150,12 @@ void expect_threads(Device device, Host host, u32 blocks = 4, u32 threads = 96) 
   expect(out.read(), tabulate(out.n, [&](u32 i) -> u32 { return host(i, words.data()); }));
 }
 
-constexpr u32 BOTH_THREADS = 83;
+// By default the last wave of a block is partial.
+#ifndef BOTH_THREADS
+#define BOTH_THREADS 83
+#endif
 
-// A case whose body, a function of `i` and `in`, is compiled for both sides. Its last wave is partial.
+// A case whose body, a function of `i` and `in`, is compiled for both sides.
 #define ON_BOTH(name)                                             \
   HD u32 name(u32 i, const u32* in);                              \
   CASE(name) {                                                    \

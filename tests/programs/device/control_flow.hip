@@ -1,6 +1,6 @@
 // Divergence, loops, calls, spills and private arrays, against the same source on the host.
 // variant: -O0
-// variant: clang-22 -O2
+// variant: clang-22 -O2 -DBOTH_THREADS=96
 #include "cases.h"
 
 // The block's index, which the compiler knows to be the same in a whole wave.

@@ -203,3 +203,28 @@ GROUP(permutes) {
   LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0xc000 | 3 << 5), w.or_zero((l + 3) % 32));
   LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0xc400 | 1 << 5 | 24), w.or_zero((l & 24) | (l - 1) % 8));
 }
+
+// The compiler branches on a uniform condition by testing it under EXEC, which looks much like a
+// vote on that condition and one of the lane's own.
+__global__ void branch_on_votes(const u32* in, u32* out, bool enabled, u32 some) {
+  u32 i = thread_index(), x = in[i];
+  if (__any((x % 64 == 0) & enabled)) out[i] += 1;
+  if (__all((x % 64 != 1) | !enabled)) out[i] += 2;
+  if (__ballot(x % 64 == 2) & (enabled ? ~0u : 0)) out[i] += 4;
+  if (x >> 8 & some)
+    if (__any((x % 32 == 3) & (blockIdx.x % 2 == 0))) out[i] += 8;
+}
+
+CASE(branches_on_votes) {
+  auto words = random_words(WAVES * 32, 4);
+  for (bool enabled : {false, true}) {
+    Buffer<u32> in(words), out(words.size());
+    RUN(branch_on_votes<<<WAVES, 32>>>(in.p, out.p, enabled, 1));
+    expect(out.read(), tabulate(out.n, [&](u32 i) -> u32 {
+             auto any = [&](auto holds) { return std::any_of(&words[i & ~31], &words[i | 31] + 1, holds); };
+             auto any_is = [&](u32 n) { return enabled && any([=](u32 x) { return x % 64 == n; }); };
+             bool inner = words[i] >> 8 & 1 && i / 32 % 2 == 0 && any([](u32 x) { return x >> 8 & 1 && x % 32 == 3; });
+             return any_is(0) + 2 * !any_is(1) + 4 * any_is(2) + 8 * inner;
+           }));
+  }
+}
