@@ -121,6 +121,10 @@ impl Facts {
             Op::Binary(Binary::Mul) => Some(stride(0)?.wrapping_mul(constant(1)?)),
             Op::Binary(Binary::Shl) => Some(stride(0)? << (constant(1)? as u32 % node.ty.bits())),
             Op::Unary(Unary::Low) => stride(0),
+            // Two lanes under 2^31 differ by exactly the stride, with no wrap between them.
+            Op::Unary(Unary::ZeroExtend | Unary::SignExtend) if self.ones(args[0]) < 1 << 31 => {
+                stride(0)
+            }
             Op::Select | Op::Early(Early::Merge) if self.is_uniform(args[0]) => {
                 stride(1).filter(|_| stride(1) == stride(2))
             }

@@ -1,6 +1,7 @@
 //! Runs the waves of one workgroup in turn.
 
 use std::arch::asm;
+use std::array::from_fn;
 use std::sync::Arc;
 
 use rdna::ir::{Input, LANES};
@@ -81,6 +82,7 @@ impl Workgroup {
         grow(&mut self.frames, waves * program.frame_bytes / size_of::<Line>(), Line([0; _]));
         grow(&mut self.lds, dispatch.lds_bytes as usize, 0);
         grow(&mut self.scratch, waves * scratch_words, 0);
+        self.context.scratch = &raw mut self.scratch[..0];
     }
 
     /// Puts every wave of the group at this place in the grid at its first instruction.
@@ -109,35 +111,35 @@ impl Workgroup {
             (0..self.ready.count_ones()).try_for_each(|wave| self.prepare(program, wave))?;
             self.prepared = true;
         }
-        let (mut spent, mut asleep) = (0, 0);
-        while spent < SLICE {
+        let (mut jumps, mut asleep) = (0, 0);
+        while jumps < SLICE {
             if self.ready == 0 {
                 (self.ready, self.next) = (std::mem::take(&mut self.waiting), 0);
                 if self.ready == 0 {
                     return Ok(Progress::Finished);
                 }
             }
-            let wave =
-                (self.next + self.ready.rotate_right(self.next).trailing_zeros()) % u32::BITS;
-            let bit = 1 << wave;
-            self.next = wave + 1;
-            let mut jumps = 0;
-            let stop = self.turn(program, wave, &mut jumps);
-            spent += jumps;
+            // Mostly the next wave is ready, and a predicted branch lets it start early.
+            while self.ready & 1 << self.next == 0 {
+                self.next =
+                    (self.next + self.ready.rotate_right(self.next).trailing_zeros()) % u32::BITS;
+            }
+            let (wave, bit) = (self.next, 1 << self.next);
+            self.next = (wave + 1) % u32::BITS;
             let slept_before = std::mem::take(&mut asleep);
-            match stop {
-                None => {}
-                Some(Stop::End) => self.ready &= !bit,
-                Some(Stop::Barrier) => {
+            if !self.turn(program, wave, &mut jumps) {
+                continue;
+            }
+            match self.context.stop {
+                Stop::End => self.ready &= !bit,
+                Stop::Barrier => {
                     self.ready &= !bit;
                     self.waiting |= bit;
                 }
-                Some(Stop::Sleep) if self.ready == slept_before | bit => {
-                    return Ok(Progress::Sleeping);
-                }
-                Some(Stop::Sleep) => asleep = slept_before | bit,
-                Some(Stop::Interrupt(payload)) => return Ok(Progress::Interrupt(payload)),
-                Some(Stop::Fault { kind, origin, lane }) => {
+                Stop::Sleep if self.ready == slept_before | bit => return Ok(Progress::Sleeping),
+                Stop::Sleep => asleep = slept_before | bit,
+                Stop::Interrupt(payload) => return Ok(Progress::Interrupt(payload)),
+                Stop::Fault { kind, origin, lane } => {
                     let thread = self.local_id(wave * LANES as u32 + lane);
                     return Err(Fault { kind, origin, group: self.group, thread });
                 }
@@ -146,33 +148,36 @@ impl Workgroup {
         Ok(Progress::Yielded)
     }
 
-    /// Runs a wave until it stops, or until `jumps` has counted a whole turn.
+    /// Runs a wave for at most one turn, which it adds to `jumps`. Says whether the wave stopped.
     #[inline]
-    fn turn(&mut self, program: &Program, wave: u32, jumps: &mut u32) -> Option<Stop> {
+    fn turn(&mut self, program: &Program, wave: u32, jumps: &mut u32) -> bool {
         let frame = self.frame(program, wave);
         let mut code = self.resume[wave as usize];
         if self.fresh & 1 << wave != 0 {
             self.fresh &= !(1 << wave);
             code = program.entry();
-            for (slot, id) in program.group_id.into_iter().zip(self.group) {
+            for &(slot, axis) in &program.group_ids {
                 // SAFETY: the program names a scalar slot of its frame.
-                unsafe { put(frame, slot, u64::from(id)) };
+                unsafe { put(frame, slot, u64::from(self.group[usize::from(axis)])) };
             }
         }
-        let words = self.scratch_words();
-        self.context.scratch = &raw mut self.scratch[wave as usize * words..][..words];
-        while *jumps < TURN {
+        if self.dispatch.scratch_bytes != 0 {
+            let words = self.scratch_words();
+            self.context.scratch = &raw mut self.scratch[wave as usize * words..][..words];
+        }
+        let end = *jumps + TURN;
+        while *jumps < end {
             *jumps += 1;
             // SAFETY: `code` is an instruction of the program that `frame` is sized for, and `run`
             // has entered the context.
             code = unsafe { step::execute(code, frame, &mut self.context) };
             if code.is_null() {
                 self.resume[wave as usize] = self.context.resume;
-                return Some(self.context.stop);
+                return true;
             }
         }
         self.resume[wave as usize] = code;
-        None
+        false
     }
 
     /// Gives a wave's frame its constants and inputs, and all that follows from those alone.
@@ -218,22 +223,18 @@ impl Workgroup {
 
     /// A `LaneId` or `LocalId` for each lane of the wave that starts at work-item `first`.
     fn ids(&self, input: Input, first: u32) -> [u32; LANES] {
-        let lanes = std::array::from_fn(|lane| lane as u32);
-        let Input::LocalId(axis) = input else { return lanes };
+        let Input::LocalId(axis) = input else { return from_fn(|lane| lane as u32) };
         let (axis, mut id) = (usize::from(axis), self.local_id(first));
-        if id[0] + LANES as u32 <= self.size[0] {
-            return lanes.map(|lane| id[axis] + if axis == 0 { lane } else { 0 });
+        let (step, mut ids) = (u32::from(axis == 0), [0; LANES + LANES]);
+        let (mut lane, live) = (0, (self.size.iter().product::<u32>() - first).min(LANES as u32));
+        // Each row runs on to the end of the wave, and the next one overwrites its tail.
+        while lane < live {
+            let row: [_; LANES] = from_fn(|i| (id[axis] + step * i as u32) % 1024);
+            ids[lane as usize..][..LANES].copy_from_slice(&row);
+            lane += self.size[0] - id[0];
+            id = if id[1] + 1 < self.size[1] { [0, id[1] + 1, id[2]] } else { [0, 0, id[2] + 1] };
         }
-        lanes.map(|_| {
-            let here = id[axis];
-            for (place, size) in id.iter_mut().zip(self.size) {
-                *place = if *place + 1 == size { 0 } else { *place + 1 };
-                if *place != 0 {
-                    break;
-                }
-            }
-            here
-        })
+        from_fn(|lane| ids[lane])
     }
 
     fn local_id(&self, item: u32) -> [u32; 3] {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::code::{Instruction, Size};
 use super::lower::{Held, Lowering};
 use crate::exec::step::function::{Choose, FmaF16, Function, Then, convert, float, int};
-use crate::exec::step::lanewise::{Map, S, Select, SelectWide, Single, V};
+use crate::exec::step::lanewise::{Dot, Guarded, Map, S, Select, SelectWide, Single, V};
 use crate::exec::step::{Handler, Host};
 
 /// The handlers of one function.
@@ -177,7 +177,8 @@ impl Lowering<'_> {
             node.args.iter().all(is_uniform).then_some(0)
         });
         match (node.op, stride) {
-            (Op::Select, None) => return self.select(value),
+            (Op::Select, None) => return self.guarded(value).unwrap_or_else(|| self.select(value)),
+            (Op::Float(Float::Fma), None) if let Some(dot) = self.dot(value) => return dot,
             (Op::Unary(Unary::Low), Some(0)) if self.held(node.args[0]).is_uniform() => {
                 return self.held(node.args[0]);
             }
@@ -242,6 +243,60 @@ impl Lowering<'_> {
             let fits = scalar || commutes(inner.op) || !self.held(a).is_uniform();
             fits.then(|| (choose, [a, b, other][..].into(), commutes(inner.op)))
         })
+    }
+
+    /// One step for the last few of a chain of `Fma`s on `f32`, each of which adds to the one before.
+    fn dot(&mut self, value: Value) -> Option<Held> {
+        let (mut sum, mut products, mut by_scalars) = (value, Vec::new(), None);
+        while let node = &self.function[sum]
+            && (node.op, node.ty) == (Op::Float(Float::Fma), Type::B32)
+            && products.len() < 4
+            && (sum == value || self.is_fusable(sum))
+        {
+            let mut factors = [node.args[0], node.args[1]];
+            factors.sort_by_key(|&factor| self.held(factor).is_uniform());
+            let [both, one] = factors.map(|factor| self.held(factor).is_uniform());
+            let negated =
+                factors.iter().any(|&factor| self.function[factor].op == Op::Float(Float::Neg));
+            if both || negated || *by_scalars.get_or_insert(one) != one {
+                break;
+            }
+            products.push(factors);
+            sum = node.args[2];
+        }
+        let by_scalars = by_scalars?;
+        let dot = match (products.len(), by_scalars) {
+            (2, false) => self.step::<Dot<V, 2>>(),
+            (3, false) => self.step::<Dot<V, 3>>(),
+            (4, false) => self.step::<Dot<V, 4>>(),
+            (2, true) => self.step::<Dot<S, 2>>(),
+            (3, true) => self.step::<Dot<S, 3>>(),
+            (4, true) => self.step::<Dot<S, 4>>(),
+            _ => return None,
+        };
+        let dot =
+            dot.read([self.vector(sum)]).read(products.into_iter().rev().flat_map(|[a, b]| {
+                [self.vector(a), if by_scalars { self.reg(b) } else { self.vector(b) }]
+            }));
+        Some(Held::vector(self.pure(dot, Size::Words)))
+    }
+
+    /// One step for a `Select` and the sum that it takes in the lanes of its mask.
+    fn guarded(&mut self, value: Value) -> Option<Held> {
+        let &[mask, taken, rest] = &self.function[value].args[..] else { return None };
+        let sum = &self.function[taken];
+        if sum.ty != Type::B32 || !sum.args.contains(&rest) || !self.is_fusable(taken) {
+            return None;
+        }
+        let guarded = match sum.op {
+            Op::Binary(Binary::Add) => self.step::<Guarded<int::Add<u32>>>(),
+            Op::Float(Float::Add) => self.step::<Guarded<float::Add<u32>>>(),
+            Op::Float(Float::Fma) => self.step::<Guarded<float::Fma<u32>>>(),
+            _ => return None,
+        };
+        let guarded = guarded.read([self.reg(mask)]);
+        let guarded = guarded.read(sum.args.iter().chain([&rest]).map(|&arg| self.vector(arg)));
+        Some(Held::vector(self.pure(guarded, Size::Words)))
     }
 
     fn select(&mut self, value: Value) -> Held {

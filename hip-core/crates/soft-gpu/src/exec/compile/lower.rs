@@ -258,6 +258,15 @@ impl<'a> Lowering<'a> {
             && self.code.registers[self.reg(value).index()].block == self.block
     }
 
+    pub(super) fn is_unused(&self, value: Value) -> bool {
+        self.uses[value.index()] == 0
+    }
+
+    /// Whether `reg` is the same in every workgroup.
+    pub(super) fn is_invariant(&self, reg: Reg) -> bool {
+        self.code.registers[reg.index()].block == PROLOGUE
+    }
+
     pub(super) fn register(&mut self, size: Size) -> Reg {
         self.code.registers.push(Register { size, preset: None, block: self.block });
         Reg(self.code.registers.len() as u32 - 1)
@@ -292,8 +301,7 @@ impl<'a> Lowering<'a> {
 
     /// Adds an instruction that lacks only its result, in the prologue if it can run there.
     pub(super) fn pure(&mut self, instruction: Instruction, size: Size) -> Reg {
-        let invariant =
-            instruction.reads().all(|reg| self.code.registers[reg.index()].block == PROLOGUE);
+        let invariant = instruction.reads().all(|reg| self.is_invariant(reg));
         let hoist = invariant && (size == Size::Scalar || self.hoisted_vectors < HOISTED_VECTORS);
         self.hoisted_vectors += u32::from(hoist && size != Size::Scalar);
         self.pure_in(if hoist { PROLOGUE } else { self.block }, instruction, size)

@@ -1,25 +1,19 @@
 //! Chooses the steps for loads, stores, atomics and samples.
-//!
-//! An address is taken apart into a scalar base and a scaled index of 32 bits, so that its vector
-//! arithmetic of 64 bits mostly never runs.
 
-use rdna::ir::{Access, Atomic, Binary, LANES, Op, Space, Type, Unary, Value, Width};
+use rdna::ir::{Access, Atomic, Op, Space, Type, Value, Width};
 use rustc_hash::FxHashMap;
 
+use super::address::{Address, Index};
 use super::code::{Instruction, Reg, Size, Word};
 use super::lower::{Held, Lowering};
 use crate::exec::context::Port;
-use crate::exec::step::access::{Narrow, Unit, Wide};
-use crate::exec::step::function::int;
-use crate::exec::step::lanewise::Single;
+use crate::exec::step::access::{Linear, Narrow, Unit, Wide};
 use crate::exec::step::{
     Handler, Host, atomic, cross_lane, load, portable, sample, scratch, store,
 };
 
 /// The words that one load from LDS may fetch, which all need slots at once.
 const MERGED_WORDS: usize = 8;
-/// The largest shift that an index may have.
-const MOST_SHIFT: u64 = 16;
 
 #[derive(Default)]
 pub(super) struct State {
@@ -48,24 +42,6 @@ struct OpenLoad {
     bias: u32,
 }
 
-#[derive(Clone, Copy)]
-enum Index {
-    /// Lane 0's and the stride, which is zero or puts the lanes side by side.
-    Linear(Reg, u32),
-    Narrow(Reg),
-    Wide(Reg),
-}
-
-/// `base + offset + (index + bias << shift)`, where the inner sum wraps at 32 bits.
-#[derive(Clone, Copy)]
-struct Address {
-    base: Reg,
-    offset: u64,
-    index: Index,
-    bias: u32,
-    shift: u32,
-}
-
 /// Calls a generic function with the [`Unit`] of a load's width.
 macro_rules! by_unit {
     ($width:expr, $function:ident($($arg:expr),*)) => {
@@ -79,31 +55,54 @@ macro_rules! by_unit {
     };
 }
 
-fn loader<U: Unit>(host: Host, index: Index, words: u8, in_one_piece: bool) -> Handler {
-    match (index, in_one_piece) {
+/// `in_one_piece` asks that no pair of words is torn.
+fn loader<U: Unit>(host: Host, address: Address, width: Width, in_one_piece: bool) -> Handler {
+    let words = matches!(width, Width::Words(_));
+    match (address.index, in_one_piece) {
         (Index::Linear(_, 0), false) => host.handler::<load::Uniform<U>>(),
         (Index::Linear(_, 0), true) => portable::<load::CheckedUniform<U>>,
-        (Index::Linear(..), _) if words == 2 => host.handler::<load::Interleaved<2>>(),
-        (Index::Linear(..), _) if words == 4 => host.handler::<load::Interleaved<4>>(),
-        (Index::Linear(..), _) => host.handler::<load::Row<U>>(),
+        _ if address.is_row(width) => match width.words() {
+            1 => host.handler::<load::Row<U>>(),
+            2 => host.handler::<load::Interleaved<2>>(),
+            _ => host.handler::<load::Interleaved<4>>(),
+        },
+        (Index::Linear(..), false) => portable::<load::Strided<U>>,
+        (Index::Linear(..), true) => portable::<load::Checked<u32, Linear>>,
+        (Index::Narrow(_), false) if words => host.handler::<load::Windowed<Narrow>>(),
         (Index::Narrow(_), false) => host.handler::<load::Gather<U, Narrow>>(),
-        (Index::Narrow(_), true) => portable::<load::Checked<U, Narrow>>,
+        (Index::Narrow(_), true) => portable::<load::Checked<u32, Narrow>>,
+        (Index::Wide(_), false) if words => host.handler::<load::Windowed<Wide>>(),
         (Index::Wide(_), false) => host.handler::<load::Gather<U, Wide>>(),
-        (Index::Wide(_), true) => portable::<load::Checked<U, Wide>>,
+        (Index::Wide(_), true) => portable::<load::Checked<u32, Wide>>,
     }
 }
 
-fn storer<U: Unit, const N: usize>(host: Host, index: Index) -> Handler {
-    match index {
-        Index::Linear(..) => host.handler::<store::Row<U, N>>(),
-        Index::Narrow(_) => host.handler::<store::Scatter<U, Narrow, N>>(),
-        Index::Wide(_) => host.handler::<store::Scatter<U, Wide, N>>(),
+fn storer(host: Host, address: Address, width: Width) -> Handler {
+    fn general<U: Unit, const N: usize>(host: Host, index: Index) -> Handler {
+        match index {
+            Index::Linear(..) => portable::<store::Strided<U, N>>,
+            Index::Narrow(_) => host.handler::<store::Scatter<U, Narrow, N>>(),
+            Index::Wide(_) => host.handler::<store::Scatter<U, Wide, N>>(),
+        }
+    }
+    match (width.bytes(), address.index) {
+        (4, _) if address.is_row(width) => host.handler::<store::Row<1>>(),
+        (8, _) if address.is_row(width) => host.handler::<store::Row<2>>(),
+        (16, _) if address.is_row(width) => host.handler::<store::Row<4>>(),
+        (4, Index::Narrow(_)) => host.handler::<store::Windowed<Narrow>>(),
+        (4, Index::Wide(_)) => host.handler::<store::Windowed<Wide>>(),
+        (1, index) => general::<u8, 1>(host, index),
+        (2, index) => general::<u16, 1>(host, index),
+        (4, index) => general::<u32, 1>(host, index),
+        (8, index) => general::<u32, 2>(host, index),
+        (12, index) => general::<u32, 3>(host, index),
+        (_, index) => general::<u32, 4>(host, index),
     }
 }
 
-fn updater<T: atomic::Cell>(host: Host, space: Space, index: Index) -> Handler {
+fn updater<T: atomic::Cell>(space: Space, index: Index) -> Handler {
     match (space, index) {
-        (Space::Lds, _) => host.handler::<atomic::Local<T, Narrow>>(),
+        (Space::Lds, _) => portable::<atomic::Local<T, Narrow>>,
         (_, Index::Wide(_)) => portable::<atomic::Global<T, Wide>>,
         _ => portable::<atomic::Global<T, Narrow>>,
     }
@@ -126,8 +125,7 @@ impl Lowering<'_> {
             let results = self.results(after, 0, Size::Words, 0);
             return self.effect(load.with([Word::List]).with(results));
         }
-        let row = (width.words() != 3).then_some(width.bytes());
-        let address = self.address(node.args[1], access, |step| step == 0 || Some(step) == row);
+        let address = self.address(node.args[1], access, true);
         let (size, merge_by) = match address.index {
             Index::Linear(first, 0) => (Size::Scalar, Some(first)),
             Index::Narrow(index) => (Size::Words, Some(index)),
@@ -140,12 +138,11 @@ impl Lowering<'_> {
         }
         // It may be an atomic load of 64 bits.
         let in_one_piece = access.coherent && access.space == Space::Global && width.words() > 1;
-        let handler =
-            by_unit!(width, loader(self.host, address.index, width.words(), in_one_piece));
+        let handler = by_unit!(width, loader(self.host, address, width, in_one_piece));
         let load = self.access(handler, value, access, address);
         let bytes_word = load.words.len() - 2;
-        let is_row = matches!(address.index, Index::Linear(_, 1..));
-        let results = self.results(after, 0, size, if is_row { width.words() } else { 0 });
+        let needed = if address.is_row(width) { width.words() } else { 0 };
+        let results = self.results(after, 0, size, needed);
         let body = &mut self.code.blocks[self.block].body;
         if let Some(key) = key {
             self.memory
@@ -200,16 +197,8 @@ impl Lowering<'_> {
             self.scratch(by_unit!(width, scratch_storer(self.host)), value, access)
                 .with([Word::List])
         } else {
-            let address = self.address(args[1], access, |step| step == width.bytes());
-            let choose = match width.bytes() {
-                1 => storer::<u8, 1>,
-                2 => storer::<u16, 1>,
-                4 => storer::<u32, 1>,
-                8 => storer::<u32, 2>,
-                12 => storer::<u32, 3>,
-                _ => storer::<u32, 4>,
-            };
-            self.access(choose(self.host, address.index), value, access, address)
+            let address = self.address(args[1], access, true);
+            self.access(storer(self.host, address, width), value, access, address)
         };
         let store = store.read(args[2..].iter().map(|&word| self.vector(word)));
         self.effect(store);
@@ -217,10 +206,15 @@ impl Lowering<'_> {
 
     pub(super) fn atomic(&mut self, value: Value, op: Atomic, access: Access) -> Held {
         let node = &self.function[value];
-        let address = self.address(node.args[1], access, |_| false);
-        let choose = if node.ty == Type::B64 { updater::<u64> } else { updater::<u32> };
-        let atomic =
-            self.access(choose(self.host, access.space, address.index), value, access, address);
+        let address = self.address(node.args[1], access, false);
+        let handler = match (node.ty, access.space, op) {
+            (Type::B32, Space::Lds, Atomic::Add) if self.is_unused(value) => {
+                self.host.handler::<atomic::Count>()
+            }
+            (Type::B64, ..) => updater::<u64>(access.space, address.index),
+            _ => updater::<u32>(access.space, address.index),
+        };
+        let atomic = self.access(handler, value, access, address);
         let data = [node.args[2], node.args[node.args.len() - 1]].map(|arg| self.vector(arg));
         let old = self.register(Size::vector_of(node.ty));
         let number = atomic::OPERATIONS.iter().position(|&known| known == op);
@@ -275,7 +269,7 @@ impl Lowering<'_> {
             .immediates([offset as u32, (offset >> 32) as u32]);
         let (indexed, buffer) = match index {
             Index::Linear(first, stride) => {
-                (start.read([first]).immediates([stride, bias, shift]), base)
+                (start.read([first]).immediates([stride.into(), bias, shift]), base)
             }
             Index::Narrow(index) => (start.read([index]).immediates([bias, shift]), base),
             Index::Wide(index) => (start.read([index]).immediates([shift]), index),
@@ -288,91 +282,5 @@ impl Lowering<'_> {
             Port::global(number, !matches!(node.op, Op::Load(_)))
         };
         indexed.immediates([port.0, access.width.bytes(), node.origin])
-    }
-
-    /// Splits `value` into another and a constant that is added to that.
-    fn without_constant(&self, mut value: Value) -> (Value, u64) {
-        let mut sum = 0u64;
-        while let node = &self.function[value]
-            && node.op == Op::Binary(Binary::Add)
-            && let Some(constant) = self.function.constant(node.args[1])
-        {
-            (value, sum) = (node.args[0], sum.wrapping_add(constant));
-        }
-        (value, sum)
-    }
-
-    /// `linear` says which steps in bytes from lane to lane the caller has a handler for.
-    fn address(&mut self, value: Value, access: Access, linear: impl Fn(u32) -> bool) -> Address {
-        let zero = self.constant(0);
-        let mut address =
-            Address { base: zero, offset: 0, index: Index::Narrow(zero), bias: 0, shift: 0 };
-        if access.space == Space::Lds {
-            return self.indexed(Address { bias: access.offset as u32, ..address }, value, linear);
-        }
-        address.offset = i64::from(access.offset) as u64;
-        let rest = self.take_uniform_terms(value, &mut address);
-        if let Some(stride) = self.held(rest).stride
-            && let Ok(stride) = u32::try_from(stride)
-            && stride.checked_mul(LANES as u32).is_some()
-        {
-            self.add_to_base(&mut address, rest);
-            address.index = match linear(stride) {
-                true => Index::Linear(zero, stride),
-                false => Index::Narrow(self.ramp(Type::B32, stride.into())),
-            };
-            return address;
-        }
-        let node = &self.function[rest];
-        let count = node.args.last().and_then(|&count| self.function.constant(count));
-        let (unscaled, shift) = match (node.op, count) {
-            (Op::Binary(Binary::Shl), Some(shift @ ..=MOST_SHIFT)) => (node.args[0], shift as u32),
-            _ => (rest, 0),
-        };
-        let extended = &self.function[unscaled];
-        // A signed index is an unsigned one from a base that lies half its range lower.
-        let bias = match extended.op {
-            Op::Unary(Unary::ZeroExtend) => 0,
-            Op::Unary(Unary::SignExtend) => 1u32 << 31,
-            _ => return Address { index: Index::Wide(self.vector(unscaled)), shift, ..address },
-        };
-        let offset = address.offset.wrapping_sub(u64::from(bias) << shift);
-        self.indexed(Address { offset, bias, shift, ..address }, extended.args[0], linear)
-    }
-
-    /// Moves the uniform terms of a sum into `address`, and returns the one that is left.
-    fn take_uniform_terms(&mut self, mut sum: Value, address: &mut Address) -> Value {
-        loop {
-            let (rest, constant) = self.without_constant(sum);
-            address.offset = address.offset.wrapping_add(constant);
-            let node = &self.function[rest];
-            if node.op != Op::Binary(Binary::Add) || self.held(rest).stride.is_some() {
-                return rest;
-            }
-            let Some(side) = node.args.iter().position(|&arg| self.held(arg).is_uniform()) else {
-                return rest;
-            };
-            self.add_to_base(address, node.args[side]);
-            sum = node.args[1 - side];
-        }
-    }
-
-    fn add_to_base(&mut self, address: &mut Address, term: Value) {
-        address.base = if address.base == self.constant(0) {
-            self.reg(term)
-        } else {
-            let add = self.step::<Single<int::Add<u64>>>().read([address.base, self.reg(term)]);
-            self.pure(add, Size::Scalar)
-        };
-    }
-
-    fn indexed(&mut self, address: Address, index: Value, linear: impl Fn(u32) -> bool) -> Address {
-        let (index, constant) = self.without_constant(index);
-        let stride = self.held(index).stride.and_then(|stride| u8::try_from(stride).ok());
-        let index = match stride.map(u32::from).filter(|stride| linear(stride << address.shift)) {
-            Some(stride) => Index::Linear(self.reg(index), stride),
-            None => Index::Narrow(self.vector(index)),
-        };
-        Address { index, bias: address.bias.wrapping_add(constant as u32), ..address }
     }
 }

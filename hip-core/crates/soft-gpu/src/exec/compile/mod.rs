@@ -3,6 +3,7 @@
 //! [`lower`] chooses steps over any number of registers, [`tidy`] drops and reorders them,
 //! [`allocate`] packs the registers into a frame, and [`emit`] writes the words.
 
+mod address;
 mod allocate;
 mod arithmetic;
 mod code;
@@ -29,8 +30,8 @@ pub(crate) struct Program {
     /// The slots to fill before the prologue runs. An input comes with its origin.
     pub(super) constants: Vec<(u32, u64)>,
     pub(super) inputs: Vec<(u32, Input, u32)>,
-    /// The slots to fill before each wave starts.
-    pub(super) group_id: [u32; 3],
+    /// The slots to fill before each wave starts, each with the axis of its `GroupId`.
+    pub(super) group_ids: Vec<(u32, u8)>,
 }
 
 impl Program {
@@ -43,12 +44,12 @@ impl Program {
         tidy::tidy(&mut code);
         let frame = allocate::allocate(&code);
         let (words, entry) = emit::emit(&code, &frame, host);
-        let (mut constants, mut inputs, mut group_id) = (Vec::new(), Vec::new(), [frame.spare; 3]);
+        let (mut constants, mut inputs, mut group_ids) = (Vec::new(), Vec::new(), Vec::new());
         for (register, slot) in code.registers.iter().zip(&frame.slots) {
             match (register.preset, *slot) {
                 (Some(Preset::Constant(bits)), Some(slot)) => constants.push((slot, bits)),
                 (Some(Preset::Input(Input::GroupId(axis), _)), Some(slot)) => {
-                    group_id[usize::from(axis)] = slot;
+                    group_ids.push((slot, axis));
                 }
                 (Some(Preset::Input(input, origin)), Some(slot)) => {
                     inputs.push((slot, input, origin))
@@ -57,7 +58,7 @@ impl Program {
             }
         }
         let frame_bytes = (frame.bytes as usize).next_multiple_of(64);
-        Self { words, entry, frame_bytes, constants, inputs, group_id }
+        Self { words, entry, frame_bytes, constants, inputs, group_ids }
     }
 
     /// Computes the values that a wave has in every workgroup of a dispatch, and never faults.

@@ -4,6 +4,8 @@
 //! can't, it defers to a step that checks each lane by itself, and that alone reports faults. Fast
 //! loads may read bytes of that span that no lane asked for.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+
 use rdna::ir::LANES;
 
 use super::isa::{CHUNKS, Isa, WIDTH, Words};
@@ -107,13 +109,45 @@ impl<X: Index> Access<X> {
 }
 
 impl Access<Linear> {
-    /// Lane 0's bytes, if `len` bytes from there lie in the port's span and the index doesn't wrap
-    /// within `lanes` lanes. The stride is small and not negative.
+    /// The bytes from one lane to the next. A wave's worth of them is under 2^31.
     #[inline(always)]
-    pub(super) fn row(&self, context: &Context, lanes: u32, len: u32) -> Option<*mut u8> {
+    pub(super) fn step(&self) -> u32 {
+        self.index.index.1.wrapping_shl(self.index.shift)
+    }
+
+    /// Lane 0's bytes, if `len` bytes from there lie in the port's span, and the index does not wrap
+    /// up to lane `last`.
+    #[inline(always)]
+    pub(super) fn row(&self, context: &Context, last: u32, len: u32) -> Option<*mut u8> {
         let (Scalar(first), stride) = self.index.index;
-        first.wrapping_add(self.index.bias).checked_add(stride.wrapping_mul(lanes - 1))?;
+        first.wrapping_add(self.index.bias).checked_add(stride.wrapping_mul(last))?;
         context.span(self.port).pointer(self.address(0), len.into())
+    }
+
+    /// [`Self::row`] of a whole wave whose lanes have `bytes` each, side by side.
+    #[inline(always)]
+    pub(super) fn dense_row(&self, context: &Context, bytes: u32) -> Option<*mut u8> {
+        let pointer = self.row(context, LANES as u32 - 1, LANES as u32 * bytes)?;
+        prefetch_after(pointer, LANES * bytes as usize);
+        Some(pointer)
+    }
+
+    /// [`Self::row`] up to the last lane in the mask.
+    #[inline(always)]
+    pub(super) fn sparse_row(&self, context: &Context) -> Option<*mut u8> {
+        let last = (self.mask | 1).ilog2();
+        self.row(context, last, last.wrapping_mul(self.step()).wrapping_add(self.bytes))
+    }
+}
+
+/// Fetches the row that a wave a little after this one will probably want. The host's prefetcher
+/// stops at each page's end, and can't see that waves which stride far apart are neighbours.
+#[inline(always)]
+fn prefetch_after(row: *const u8, len: usize) {
+    const WAVES_AHEAD: usize = 4;
+    for line in (0..len).step_by(64) {
+        // SAFETY: every x86-64 has SSE, and a prefetch takes any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(row.wrapping_add(WAVES_AHEAD * len + line).cast()) };
     }
 }
 
@@ -169,59 +203,69 @@ impl Scattered for Wide {
     }
 }
 
-/// Where each chunk's first lane is, and how many bytes after it each lane is.
+/// Each chunk's lanes are on the eight words that start at its first lane's.
 pub(super) struct Windows {
     pub(super) starts: [*mut u8; CHUNKS],
+    /// How many bytes after its start each lane is.
     pub(super) offsets: [Words; CHUNKS],
+}
+
+impl Windows {
+    /// Whether every chunk has these offsets.
+    #[inline(always)]
+    pub(super) fn are(&self, isa: impl Isa, pattern: Words) -> bool {
+        let mut differences = isa.splat(0);
+        for chunk in 0..CHUNKS {
+            differences = isa.or(differences, isa.sub(self.offsets[chunk], pattern));
+        }
+        isa.disjoint(differences, differences)
+    }
+
+    /// The offsets of lanes that lie side by side.
+    pub(super) const ROW: Words = [0, 4, 8, 12, 16, 20, 24, 28];
 }
 
 impl<X: Scattered> Access<X> {
     /// `None` if the mask is empty, or the lanes differ in more than 32 bits.
     #[inline(always)]
-    pub(super) fn spread(&self, isa: impl Isa) -> Option<Spread> {
+    fn spread(&self, isa: impl Isa) -> Option<Spread> {
         if self.mask == 0 { None } else { self.index.spread(isa, self.base, self.mask) }
     }
 
-    /// Succeeds if each chunk's lanes are on the eight words that start at its first lane's, and
-    /// an access at any of those words is in the port's span. That covers rows, and lanes that
-    /// share an address.
+    /// Succeeds if the lanes lie in windows, as rows and shared addresses do, and an access at any
+    /// word of those is in the port's span.
     #[inline(always)]
-    pub(super) fn windows(&self, isa: impl Isa, at: &Spread, context: &Context) -> Option<Windows> {
-        const LAST: u32 = 4 * (WIDTH as u32 - 1);
-        let (mut offsets, mut all) = (at.indices, isa.splat(0));
+    pub(super) fn windows(&self, isa: impl Isa, context: &Context) -> Option<Windows> {
+        const LAST: u32 = Windows::ROW[WIDTH - 1];
+        let Spread { base, shift, indices } = self.spread(isa)?;
+        let (mut offsets, mut all) = (indices, isa.splat(0));
         for offsets in &mut offsets {
             let steps = isa.sub(*offsets, isa.splat(offsets[0]));
             all = isa.or(all, steps);
-            *offsets = isa.shl(steps, isa.splat(at.shift));
+            *offsets = isa.shl(steps, isa.splat(shift));
         }
-        if !isa.disjoint(all, isa.splat(!LAST.wrapping_shr(at.shift))) {
+        if !isa.disjoint(all, isa.splat(!LAST.wrapping_shr(shift))) {
             return None;
         }
-        let span = context.span(self.port);
-        let room = span.len.checked_sub(u64::from(LAST) + u64::from(self.bytes))?;
-        let base = at.base.wrapping_sub(span.start);
-        let mut starts = [span.host; CHUNKS];
-        for (start, indices) in starts.iter_mut().zip(&at.indices) {
-            // If this overflows, a small step up may be a wrapped step far down.
-            indices[0].checked_add(LAST)?;
-            let offset = base.wrapping_add(u64::from(indices[0]).wrapping_shl(at.shift));
-            if offset > room {
-                return None;
-            }
-            *start = start.wrapping_add(offset as usize);
-        }
-        Some(Windows { starts, offsets })
+        let [[a, ..], [b, ..], [c, ..], [d, ..]] = indices;
+        let (low, high) = (a.min(b).min(c.min(d)), a.max(b).max(c.max(d)));
+        // If this overflows, a small step up may be a wrapped step far down.
+        high.checked_add(LAST)?;
+        let scale = |index: u32| u64::from(index).wrapping_shl(shift);
+        let len = scale(high - low).wrapping_add(u64::from(LAST) + u64::from(self.bytes));
+        let lowest = context.span(self.port).pointer(base.wrapping_add(scale(low)), len)?;
+        let start = |index: u32| lowest.wrapping_add(scale(index.wrapping_sub(low)) as usize);
+        Some(Windows { starts: [start(a), start(b), start(c), start(d)], offsets })
     }
 
-    /// The lowest lane's bytes and each lane's offset from there, which is under 2^31, if all are
-    /// in the port's span.
+    /// The lowest lane's bytes and each lane's offset from there, if all are in the port's span.
     #[inline(always)]
     pub(super) fn range(
         &self,
         isa: impl Isa,
-        at: &Spread,
         context: &Context,
     ) -> Option<(*mut u8, [Words; CHUNKS])> {
+        let at = self.spread(isa)?;
         let [a, b, c, d] = at.indices;
         let (mut low, mut high) =
             (isa.min(isa.min(a, b), isa.min(c, d)), isa.max(isa.max(a, b), isa.max(c, d)));
@@ -230,9 +274,9 @@ impl<X: Scattered> Access<X> {
             low = isa.min(low, isa.permute(low, lanes));
             high = isa.max(high, isa.permute(high, lanes));
         }
-        let reach = i32::try_from(u64::from(high[0] - low[0]).wrapping_shl(at.shift)).ok()?;
+        let reach = u32::try_from(u64::from(high[0] - low[0]).wrapping_shl(at.shift)).ok()?;
         let address = at.base.wrapping_add(u64::from(low[0]).wrapping_shl(at.shift));
-        let len = reach as u64 + u64::from(self.bytes);
+        let len = u64::from(reach) + u64::from(self.bytes);
         let pointer = context.span(self.port).pointer(address, len)?;
         let mut offsets = at.indices;
         for offsets in &mut offsets {
@@ -245,8 +289,6 @@ impl<X: Scattered> Access<X> {
 /// What a load puts in one register, or a store takes from one.
 pub(in crate::exec) trait Unit {
     const BYTES: u32;
-    /// A wave's worth of them.
-    const ROW: u32 = Self::BYTES * LANES as u32;
 
     /// Extends the low bits to a word.
     fn extend(bits: u64) -> u32;

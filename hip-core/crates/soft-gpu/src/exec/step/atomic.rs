@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use rdna::ir::{Atomic, LANES, eval};
+use rdna::ir::{Atomic, eval};
 
-use super::access::{Access, Index};
+use super::access::{Access, Index, Narrow};
 use super::isa::Isa;
 use super::operand::{Element, Vector};
-use super::{Context, FaultKind, Flow, Step, lanes_in};
+use super::{Context, FaultKind, Flow, Step, for_lanes, lanes_in, portable};
 use crate::exec::context::Port;
 
 /// An atomic's operation is its place in this list.
@@ -108,7 +108,8 @@ impl<T: Element, X: Index> Step for Local<T, X> {
     fn run(_: impl Isa, (access, values, op): Self::Operands, context: &mut Context) -> Flow {
         let lds = *context.span(Port::LDS);
         let [data, expected, out] = values;
-        let update = |op: Atomic, lane: usize| {
+        let op = OPERATIONS[op as usize];
+        for lane in lanes_in(access.mask) {
             let offset = access.address(lane) as u32 as usize;
             let mut old = T::default();
             if offset + size_of::<T>() <= lds.len as usize {
@@ -120,13 +121,28 @@ impl<T: Element, X: Index> Step for Local<T, X> {
                 }
             }
             out.set_lane(lane, old);
-        };
-        match OPERATIONS[op as usize] {
-            Atomic::Add if access.mask == u32::MAX => {
-                (0..LANES).for_each(|lane| update(Atomic::Add, lane));
-            }
-            op => lanes_in(access.mask).for_each(|lane| update(op, lane)),
         }
+        Flow::Next
+    }
+}
+
+/// A [`Local`] addition of words whose old values nothing reads, as in a histogram.
+pub(in crate::exec) struct Count;
+
+impl Step for Count {
+    type Operands = <Local<u32, Narrow> as Step>::Operands;
+
+    #[inline(always)]
+    fn run(isa: impl Isa, (access, [data, ..], _): Self::Operands, context: &mut Context) -> Flow {
+        let Some((pointer, offsets)) = access.range(isa, context) else {
+            return Flow::Defer(portable::<Local<u32, Narrow>>);
+        };
+        let offsets = offsets.as_flattened();
+        // SAFETY: every lane's cell is in the LDS, which no other thread reaches.
+        for_lanes(access.mask, |lane| unsafe {
+            let cell = pointer.add(offsets[lane] as usize).cast::<u32>();
+            cell.write_unaligned(cell.read_unaligned().wrapping_add(data.lane(lane)));
+        });
         Flow::Next
     }
 }

@@ -7,7 +7,7 @@ use std::mem::transmute;
 
 use rdna::ir::LANES;
 
-use super::racy;
+use super::{Host, racy};
 
 /// The lanes that a step works on at once.
 pub(in crate::exec) const WIDTH: usize = 8;
@@ -19,6 +19,8 @@ pub(in crate::exec) type Words = [u32; WIDTH];
 
 /// Proof that the host has an instruction set. The provided methods define the operations.
 pub(in crate::exec) trait Isa: Copy {
+    fn host(self) -> Host;
+
     /// [`CHUNKS`], hidden from the optimiser where unrolled loops are not worth their build time.
     #[inline(always)]
     fn chunks(self) -> usize {
@@ -121,6 +123,16 @@ pub(in crate::exec) trait Isa: Copy {
         from_fn(|i| unsafe { racy::read(pointer, 4 * i, 4) } as u32)
     }
 
+    /// Reads one word of device memory into every lane, as [`racy::read`] does.
+    ///
+    /// # Safety
+    /// `pointer` is valid for reading 4 bytes.
+    #[inline]
+    unsafe fn broadcast(self, pointer: *const u8) -> Words {
+        // SAFETY: the caller's promise.
+        [unsafe { racy::read(pointer, 0, 4) } as u32; WIDTH]
+    }
+
     /// Writes a chunk of device memory, as [`racy::write`] does.
     ///
     /// # Safety
@@ -132,23 +144,18 @@ pub(in crate::exec) trait Isa: Copy {
             unsafe { racy::write(pointer, 4 * i, 4, word.into()) };
         }
     }
-
-    /// Reads the word at each of these byte offsets, as [`racy::read`] does.
-    ///
-    /// # Safety
-    /// The offsets are under 2^31, and each of those words is valid for reading.
-    #[inline(never)]
-    unsafe fn gather(self, pointer: *const u8, offsets: Words) -> Words {
-        // SAFETY: the caller's promise.
-        from_fn(|i| unsafe { racy::read(pointer, offsets[i] as usize, 4) } as u32)
-    }
 }
 
 /// What every x86-64 has.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Portable;
 
-impl Isa for Portable {}
+impl Isa for Portable {
+    #[inline(always)]
+    fn host(self) -> Host {
+        Host::PORTABLE
+    }
+}
 
 /// AVX2, and the extensions that came with it.
 #[derive(Clone, Copy, Debug)]
@@ -232,6 +239,11 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    fn host(self) -> Host {
+        Host(Some(self))
+    }
+
+    #[inline(always)]
     fn chunks(self) -> usize {
         CHUNKS
     }
@@ -266,7 +278,13 @@ impl Isa for Avx2 {
     #[inline(always)]
     unsafe fn read(self, pointer: *const u8) -> Words {
         // SAFETY: `self` proves AVX2, and the caller the rest.
-        words(unsafe { read_vector(pointer) })
+        words(unsafe { read_vector::<false>(pointer) })
+    }
+
+    #[inline(always)]
+    unsafe fn broadcast(self, pointer: *const u8) -> Words {
+        // SAFETY: `self` proves AVX2, and the caller the rest.
+        words(unsafe { read_vector::<true>(pointer) })
     }
 
     #[inline(always)]
@@ -274,22 +292,21 @@ impl Isa for Avx2 {
         // SAFETY: `self` proves AVX2, and the caller the rest.
         unsafe { write_vector(pointer, vector(words)) }
     }
-
-    #[inline(always)]
-    unsafe fn gather(self, pointer: *const u8, offsets: Words) -> Words {
-        // SAFETY: `self` proves AVX2, and the caller the rest.
-        words(unsafe { gather_vector(pointer, vector(offsets)) })
-    }
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn read_vector(pointer: *const u8) -> __m256i {
+unsafe fn read_vector<const BROADCAST: bool>(pointer: *const u8) -> __m256i {
     let result;
-    // SAFETY: as for `Isa::read`.
+    // SAFETY: as for `Isa::read` and `Isa::broadcast`.
     unsafe {
-        asm!("vmovdqu {}, [{}]", out(ymm_reg) result, in(reg) pointer,
-            options(nostack, preserves_flags, readonly));
+        if BROADCAST {
+            asm!("vpbroadcastd {}, dword ptr [{}]", out(ymm_reg) result, in(reg) pointer,
+                options(nostack, preserves_flags, readonly));
+        } else {
+            asm!("vmovdqu {}, [{}]", out(ymm_reg) result, in(reg) pointer,
+                options(nostack, preserves_flags, readonly));
+        }
     }
     result
 }
@@ -302,24 +319,4 @@ unsafe fn write_vector(pointer: *mut u8, vector: __m256i) {
         asm!("vmovdqu [{}], {}", in(reg) pointer, in(ymm_reg) vector,
             options(nostack, preserves_flags));
     }
-}
-
-#[inline]
-#[target_feature(enable = "avx2")]
-unsafe fn gather_vector(pointer: *const u8, offsets: __m256i) -> __m256i {
-    let result;
-    // SAFETY: as for `Isa::gather`.
-    unsafe {
-        asm!(
-            "vpxor {result}, {result}, {result}",
-            "vpcmpeqd {all}, {all}, {all}",
-            "vpgatherdd {result}, [{pointer} + {offsets}], {all}",
-            result = out(ymm_reg) result,
-            all = out(ymm_reg) _,
-            pointer = in(reg) pointer,
-            offsets = in(ymm_reg) offsets,
-            options(nostack, preserves_flags, readonly),
-        );
-    }
-    result
 }

@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
-use super::function::Function;
+use super::function::{Function, float};
 use super::isa::{CHUNKS, Isa, WIDTH, Words};
 use super::operand::{Element, List, Operand, Scalar, ScalarOut, Vector};
 use super::{Context, Flow, Step};
 
-/// An operand that has a value in each lane.
-pub(in crate::exec) trait Source: Operand {
+/// Has a value in each lane.
+pub(in crate::exec) trait Source: Copy {
     /// Lane `i` of a chunk.
     fn bits(self, chunk: usize, i: usize) -> u64;
 }
@@ -34,6 +34,14 @@ impl<T: Element> Source for Vector<T> {
     }
 }
 
+/// The same in every chunk.
+impl Source for Words {
+    #[inline(always)]
+    fn bits(self, _: usize, i: usize) -> u64 {
+        self[i].into()
+    }
+}
+
 impl<A: Source, B: Source> Source for (A, B) {
     /// The sum of two words.
     #[inline(always)]
@@ -44,8 +52,8 @@ impl<A: Source, B: Source> Source for (A, B) {
 
 /// The type of a function's argument, and the operands that can hold one.
 pub(in crate::exec) trait Argument {
-    type Scalar: Source;
-    type Vector: Source;
+    type Scalar: Source + Operand;
+    type Vector: Source + Operand;
 }
 
 impl Argument for () {
@@ -60,7 +68,7 @@ impl<T: Element> Argument for T {
 
 /// How an instruction holds an argument.
 pub(in crate::exec) trait Form {
-    type Of<T: Argument>: Source;
+    type Of<T: Argument>: Source + Operand;
 }
 
 /// As a scalar.
@@ -167,6 +175,48 @@ impl<X: Form<Of<u32>: Chunks>, Y: Form<Of<u32>: Chunks>> Step for Select<X, Y> {
         }
         for chunk in 0..CHUNKS {
             out.set_chunk(chunk, isa.select(mask, chunk, a.words(isa, chunk), b.words(isa, chunk)));
+        }
+        Flow::Next
+    }
+}
+
+/// `F` of vectors in the lanes of a mask, and another vector in the rest: how a divergent loop
+/// accumulates.
+pub(in crate::exec) struct Guarded<F>(PhantomData<F>);
+
+impl<F: Function<Out = u32>> Step for Guarded<F> {
+    type Operands = (Scalar<u32>, Arguments<F, V, V, V>, Vector<u32>, Vector<u32>);
+
+    #[inline(always)]
+    fn run(
+        isa: impl Isa,
+        (Scalar(mask), arguments, rest, out): Self::Operands,
+        _: &mut Context,
+    ) -> Flow {
+        for chunk in 0..isa.chunks() {
+            out.set_chunk(
+                chunk,
+                isa.select(mask, chunk, apply::<F>(chunk, arguments), rest.chunk(chunk)),
+            );
+        }
+        Flow::Next
+    }
+}
+
+/// Adds `N` products of `f32`s to a sum in turn, each with one rounding.
+pub(in crate::exec) struct Dot<Y, const N: usize>(PhantomData<Y>);
+
+impl<Y: Form, const N: usize> Step for Dot<Y, N> {
+    type Operands = (Vector<u32>, [(Vector<u32>, Y::Of<u32>); N], Vector<u32>);
+
+    #[inline(always)]
+    fn run(isa: impl Isa, (sum, products, out): Self::Operands, _: &mut Context) -> Flow {
+        for chunk in 0..isa.chunks() {
+            let mut sum = sum.chunk(chunk);
+            for (a, b) in products {
+                sum = apply::<float::Fma<u32>>(chunk, (a, b, sum));
+            }
+            out.set_chunk(chunk, sum);
         }
         Flow::Next
     }

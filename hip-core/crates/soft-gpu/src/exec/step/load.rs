@@ -4,12 +4,10 @@
 
 use std::marker::PhantomData;
 
-use rdna::ir::LANES;
-
 use super::access::{Access, Index, Linear, Scattered, Unit, Windows};
 use super::isa::{CHUNKS, Isa, WIDTH};
 use super::operand::{List, Only, Operand, ScalarOut, Vector};
-use super::{Context, FaultKind, Flow, Step, first_lane, portable, racy};
+use super::{Context, FaultKind, Flow, Step, first_lane, for_lanes, portable, racy};
 use crate::exec::context::Port;
 
 /// A slot that a load fills.
@@ -94,7 +92,7 @@ impl<U: Unit> Step for Uniform<U> {
 
     #[inline(always)]
     fn run(_: impl Isa, (access, results): Self::Operands, context: &mut Context) -> Flow {
-        let Some(pointer) = access.row(context, 1, access.bytes) else {
+        let Some(pointer) = access.row(context, 0, access.bytes) else {
             return Flow::Defer(portable::<CheckedUniform<U>>);
         };
         for (offset, out) in results {
@@ -113,7 +111,7 @@ impl<U: Unit> Step for Row<U> {
 
     #[inline(always)]
     fn run(isa: impl Isa, (access, Only((_, out))): Self::Operands, context: &mut Context) -> Flow {
-        let Some(pointer) = access.row(context, LANES as u32, U::ROW) else {
+        let Some(pointer) = access.dense_row(context, U::BYTES) else {
             return Flow::Defer(portable::<Checked<U, Linear>>);
         };
         let per_word = CHUNKS / U::BYTES as usize;
@@ -143,7 +141,7 @@ impl<const N: usize> Step for Interleaved<N> {
 
     #[inline(always)]
     fn run(isa: impl Isa, (access, Only(out)): Self::Operands, context: &mut Context) -> Flow {
-        let Some(pointer) = access.row(context, LANES as u32, u32::ROW * N as u32) else {
+        let Some(pointer) = access.dense_row(context, 4 * N as u32) else {
             return Flow::Defer(portable::<Checked<u32, Linear>>);
         };
         for chunk in 0..CHUNKS {
@@ -168,7 +166,25 @@ impl<const N: usize> Step for Interleaved<N> {
     }
 }
 
-/// The lanes have addresses of their own, in which it looks for a pattern.
+/// The lanes are evenly spaced.
+pub(in crate::exec) struct Strided<U>(PhantomData<U>);
+
+impl<U: Unit> Step for Strided<U> {
+    type Operands = (Access<Linear>, List<(u32, Vector<u32>)>);
+
+    #[inline(always)]
+    fn run(_: impl Isa, (access, results): Self::Operands, context: &mut Context) -> Flow {
+        let Some(pointer) = access.sparse_row(context) else {
+            return Flow::Defer(portable::<Checked<U, Linear>>);
+        };
+        let step = access.step() as usize;
+        // SAFETY: the access's bytes in each lane of its mask are in a span.
+        unsafe { one_by_one::<U>(pointer, access.mask, results, |lane| lane.wrapping_mul(step)) };
+        Flow::Next
+    }
+}
+
+/// The lanes have addresses of their own.
 pub(in crate::exec) struct Gather<U, X>(PhantomData<(U, X)>);
 
 impl<U: Unit, X: Scattered> Step for Gather<U, X> {
@@ -176,45 +192,67 @@ impl<U: Unit, X: Scattered> Step for Gather<U, X> {
 
     #[inline(always)]
     fn run(isa: impl Isa, (access, results): Self::Operands, context: &mut Context) -> Flow {
-        let checked = Flow::Defer(portable::<Checked<U, X>>);
-        let Some(spread) = access.spread(isa) else { return checked };
-        if U::BYTES == 4
-            && let Some(windows) = access.windows(isa, &spread, context)
-        {
-            from_windows(isa, windows, results);
-            return Flow::Next;
-        }
-        let Some((pointer, offsets)) = access.range(isa, &spread, context) else { return checked };
-        for (offset, out) in results {
-            let pointer = pointer.wrapping_add(offset as usize);
-            for (chunk, offsets) in offsets.into_iter().enumerate() {
-                // SAFETY: each result lies within the access's bytes, which are in a span.
-                let words = unsafe {
-                    match U::BYTES {
-                        4 => isa.gather(pointer, offsets),
-                        _ => {
-                            offsets.map(|at| U::extend(racy::read(pointer, at as usize, U::BYTES)))
-                        }
-                    }
-                };
-                out.set_chunk(chunk, words);
-            }
-        }
+        let Some((pointer, offsets)) = access.range(isa, context) else {
+            return Flow::Defer(portable::<Checked<U, X>>);
+        };
+        let offsets = offsets.as_flattened();
+        // SAFETY: the access's bytes in each lane are in a span.
+        unsafe { one_by_one::<U>(pointer, access.mask, results, |lane| offsets[lane] as usize) };
         Flow::Next
     }
 }
 
+/// Plain loads beat the host's gather instructions on most processors.
+///
+/// # Safety
+/// Each result can be read at `pointer` plus the `place` of each lane in `mask`.
 #[inline(always)]
-fn from_windows(isa: impl Isa, windows: Windows, results: List<(u32, Vector<u32>)>) {
-    let mut lanes = windows.offsets;
-    for lanes in &mut lanes {
-        *lanes = isa.shr(*lanes, isa.splat(2));
-    }
+unsafe fn one_by_one<U: Unit>(
+    pointer: *const u8,
+    mask: u32,
+    results: List<(u32, Vector<u32>)>,
+    place: impl Fn(usize) -> usize,
+) {
     for (offset, out) in results {
-        for (chunk, lanes) in lanes.into_iter().enumerate() {
-            // SAFETY: each result lies within the access's bytes, from any word of the window.
-            let window = unsafe { isa.read(windows.starts[chunk].add(offset as usize)) };
-            out.set_chunk(chunk, isa.permute(window, lanes));
+        let pointer = pointer.wrapping_add(offset as usize);
+        // SAFETY: the caller's promise.
+        for_lanes(mask, |lane| {
+            out.set_lane(lane, U::extend(unsafe { racy::read(pointer, place(lane), U::BYTES) }))
+        });
+    }
+}
+
+/// A [`Gather`] of words that first looks for [`Windows`].
+pub(in crate::exec) struct Windowed<X>(PhantomData<X>);
+
+impl<X: Scattered> Step for Windowed<X> {
+    type Operands = (Access<X>, List<(u32, Vector<u32>)>);
+
+    #[inline(always)]
+    fn run(isa: impl Isa, (access, results): Self::Operands, context: &mut Context) -> Flow {
+        let Some(windows) = access.windows(isa, context) else {
+            return Flow::Defer(isa.host().handler::<Gather<u32, X>>());
+        };
+        macro_rules! each_chunk {
+            (|$window:ident, $chunk:pat_param| $words:expr) => {
+                for (offset, out) in results {
+                    for chunk in 0..CHUNKS {
+                        let ($window, $chunk) = (windows.starts[chunk].wrapping_add(offset as usize), chunk);
+                        // SAFETY: each result is within the access's bytes, from any word of a window.
+                        out.set_chunk(chunk, unsafe { $words });
+                    }
+                }
+            };
         }
+        if windows.are(isa, isa.splat(0)) {
+            each_chunk!(|window, _| isa.broadcast(window));
+        } else if windows.are(isa, Windows::ROW) {
+            each_chunk!(|window, _| isa.read(window));
+        } else {
+            each_chunk!(|window, chunk| {
+                isa.permute(isa.read(window), isa.shr(windows.offsets[chunk], isa.splat(2)))
+            });
+        }
+        Flow::Next
     }
 }

@@ -87,6 +87,20 @@ fn lanes_in(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Calls `visit` for each lane in `mask`, lowest first. A full mask takes a tighter loop.
+#[inline(always)]
+fn for_lanes(mask: u32, mut visit: impl FnMut(usize)) {
+    if mask != u32::MAX {
+        return lanes_in(mask).for_each(visit);
+    }
+    // Unrolling more than one chunk costs build time and gains nothing.
+    for chunk in 0..std::hint::black_box(isa::CHUNKS).min(isa::CHUNKS) {
+        for i in 0..isa::WIDTH {
+            visit(chunk * isa::WIDTH + i);
+        }
+    }
+}
+
 /// The lowest lane in `mask`, or lane 0 if it is empty.
 #[inline(always)]
 fn first_lane(mask: u32) -> usize {
@@ -98,13 +112,13 @@ fn first_lane(mask: u32) -> usize {
 pub(super) struct Host(Option<Avx2>);
 
 impl Host {
-    #[cfg(test)]
     pub(super) const PORTABLE: Self = Self(None);
 
     pub(super) fn best() -> Self {
         Self(Avx2::detect())
     }
 
+    #[inline(always)]
     pub(super) fn handler<S: Step>(self) -> Handler {
         if self.0.is_some() { avx2::<S> } else { portable::<S> }
     }

@@ -79,7 +79,14 @@ operand!([A: Operand, B: Operand, C: Operand] (A, B, C) = |at| {
 operand!([A: Operand, B: Operand, C: Operand, D: Operand] (A, B, C, D) = |at| {
     (A::decode(at), B::decode(at), C::decode(at), D::decode(at))
 });
-operand!([T: Operand, const N: usize] [T; N] = |at| std::array::from_fn(|_| T::decode(at)));
+// No instruction has an empty array.
+operand!([T: Operand, const N: usize] [T; N] = |at| {
+    let mut items = [T::decode(at); N];
+    for item in &mut items[1..] {
+        *item = T::decode(at);
+    }
+    items
+});
 
 /// What one lane of a value holds.
 pub(in crate::exec) trait Element: Copy + Default + Into<u64> {

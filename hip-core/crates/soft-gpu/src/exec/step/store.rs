@@ -5,12 +5,10 @@
 
 use std::marker::PhantomData;
 
-use rdna::ir::LANES;
-
-use super::access::{Access, Index, Linear, Scattered, Unit};
+use super::access::{Access, Index, Linear, Scattered, Unit, Windows};
 use super::isa::{CHUNKS, Isa, WIDTH, Words};
 use super::operand::Vector;
-use super::{Context, Flow, Step, lanes_in, portable, racy};
+use super::{Context, Flow, Step, for_lanes, lanes_in, portable, racy};
 
 /// Calls `write` with the offset, size and bits of each piece of one lane's data.
 #[inline(always)]
@@ -19,9 +17,11 @@ fn pieces<U: Unit, E, const N: usize>(
     lane: usize,
     mut write: impl FnMut(u32, u32, u64) -> Result<(), E>,
 ) -> Result<(), E> {
-    for (offset, pair) in (0..).step_by(8).zip(data.chunks(2)) {
-        let high = pair.get(1).map_or(0, |high| u64::from(high.lane(lane)) << 32);
-        write(offset, U::BYTES * pair.len() as u32, u64::from(pair[0].lane(lane)) | high)?;
+    for part in 0..N.div_ceil(2) {
+        let (low, high) = (data[2 * part], data.get(2 * part + 1));
+        let bits =
+            u64::from(low.lane(lane)) | high.map_or(0, |high| u64::from(high.lane(lane)) << 32);
+        write(8 * part as u32, if high.is_some() { 8 } else { U::BYTES }, bits)?;
     }
     Ok(())
 }
@@ -63,31 +63,23 @@ impl<U: Unit, X: Index, const N: usize> Step for Checked<U, X, N> {
     }
 }
 
-/// The lanes write `N` units each, side by side.
-pub(in crate::exec) struct Row<U, const N: usize>(PhantomData<U>);
+/// The lanes write one, two or four words each, side by side.
+pub(in crate::exec) struct Row<const N: usize>;
 
-impl<U: Unit, const N: usize> Step for Row<U, N> {
+impl<const N: usize> Step for Row<N> {
     type Operands = (Access<Linear>, [Vector<u32>; N]);
 
     #[inline(always)]
     fn run(isa: impl Isa, (access, data): Self::Operands, context: &mut Context) -> Flow {
-        let Some(pointer) = access.row(context, LANES as u32, U::ROW * N as u32) else {
-            return Flow::Defer(portable::<Checked<U, Linear, N>>);
+        let (u32::MAX, Some(pointer)) = (access.mask, access.dense_row(context, 4 * N as u32))
+        else {
+            return Flow::Defer(portable::<Strided<u32, N>>);
         };
-        let size = U::BYTES * N as u32;
-        // SAFETY: the whole row is in a writable span.
-        unsafe {
-            if access.mask != u32::MAX || U::BYTES != 4 || N == 3 {
-                for lane in lanes_in(access.mask) {
-                    write_lane::<U, N>(pointer, lane as u32 * size, data, lane);
-                }
-                return Flow::Next;
-            }
-            for chunk in 0..CHUNKS {
-                let blocks = interleave(isa, data, chunk);
-                for (block, &words) in blocks[..N].iter().enumerate() {
-                    isa.write(pointer.add((chunk * N + block) * 4 * WIDTH), words);
-                }
+        for chunk in 0..CHUNKS {
+            let blocks = interleave(isa, data, chunk);
+            for (block, &words) in blocks[..N].iter().enumerate() {
+                // SAFETY: the row is in a writable span, and has `N` such blocks for each chunk.
+                unsafe { isa.write(pointer.add((chunk * N + block) * 4 * WIDTH), words) };
             }
         }
         Flow::Next
@@ -110,7 +102,27 @@ fn interleave<const N: usize>(isa: impl Isa, data: [Vector<u32>; N], chunk: usiz
     [first, second, third, fourth]
 }
 
-/// The lanes write `N` units each at addresses of their own, in which it looks for rows.
+/// The lanes are evenly spaced, and write `N` units each.
+pub(in crate::exec) struct Strided<U, const N: usize>(PhantomData<U>);
+
+impl<U: Unit, const N: usize> Step for Strided<U, N> {
+    type Operands = (Access<Linear>, [Vector<u32>; N]);
+
+    #[inline(always)]
+    fn run(_: impl Isa, (access, data): Self::Operands, context: &mut Context) -> Flow {
+        let Some(pointer) = access.sparse_row(context) else {
+            return Flow::Defer(portable::<Checked<U, Linear, N>>);
+        };
+        let step = access.step();
+        // SAFETY: the access reaches `N` units, which are in a writable span in each of these lanes.
+        for_lanes(access.mask, |lane| unsafe {
+            write_lane::<U, N>(pointer, step.wrapping_mul(lane as u32), data, lane)
+        });
+        Flow::Next
+    }
+}
+
+/// The lanes write `N` units each at addresses of their own.
 pub(in crate::exec) struct Scatter<U, X, const N: usize>(PhantomData<(U, X)>);
 
 impl<U: Unit, X: Scattered, const N: usize> Step for Scatter<U, X, N> {
@@ -118,19 +130,9 @@ impl<U: Unit, X: Scattered, const N: usize> Step for Scatter<U, X, N> {
 
     #[inline(always)]
     fn run(isa: impl Isa, (access, data): Self::Operands, context: &mut Context) -> Flow {
-        let checked = Flow::Defer(portable::<Checked<U, X, N>>);
-        let Some(spread) = access.spread(isa) else { return checked };
-        if (U::BYTES, N, access.mask) == (4, 1, u32::MAX)
-            && let Some(windows) = access.windows(isa, &spread, context)
-            && are_rows(isa, windows.offsets)
-        {
-            for (chunk, start) in windows.starts.into_iter().enumerate() {
-                // SAFETY: the window is in a writable span.
-                unsafe { isa.write(start, data[0].chunk(chunk)) };
-            }
-            return Flow::Next;
-        }
-        let Some((pointer, offsets)) = access.range(isa, &spread, context) else { return checked };
+        let Some((pointer, offsets)) = access.range(isa, context) else {
+            return Flow::Defer(portable::<Checked<U, X, N>>);
+        };
         let offsets = offsets.as_flattened();
         for lane in lanes_in(access.mask) {
             // SAFETY: the access reaches `N` units, and every lane's are in a writable span.
@@ -140,12 +142,24 @@ impl<U: Unit, X: Scattered, const N: usize> Step for Scatter<U, X, N> {
     }
 }
 
-#[inline(always)]
-fn are_rows(isa: impl Isa, offsets: [Words; CHUNKS]) -> bool {
-    let row = [0, 4, 8, 12, 16, 20, 24, 28];
-    let mut differences = isa.splat(0);
-    for offsets in offsets {
-        differences = isa.or(differences, isa.sub(offsets, row));
+/// A [`Scatter`] of one word that first looks for a row in each chunk.
+pub(in crate::exec) struct Windowed<X>(PhantomData<X>);
+
+impl<X: Scattered> Step for Windowed<X> {
+    type Operands = (Access<X>, Vector<u32>);
+
+    #[inline(always)]
+    fn run(isa: impl Isa, (access, data): Self::Operands, context: &mut Context) -> Flow {
+        if access.mask == u32::MAX
+            && let Some(windows) = access.windows(isa, context)
+            && windows.are(isa, Windows::ROW)
+        {
+            for chunk in 0..CHUNKS {
+                // SAFETY: the window is in a writable span.
+                unsafe { isa.write(windows.starts[chunk], data.chunk(chunk)) };
+            }
+            return Flow::Next;
+        }
+        Flow::Defer(isa.host().handler::<Scatter<u32, X, 1>>())
     }
-    isa.disjoint(differences, differences)
 }

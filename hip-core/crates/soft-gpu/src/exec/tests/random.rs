@@ -193,13 +193,16 @@ impl Generator {
         let mut access = Access { space, width, offset, coherent: self.random.below(4) == 0 };
         if atomic {
             let ty = if width == Words(1) { Type::B32 } else { Type::B64 };
-            let op = self.random.pick(&OPERATIONS);
+            let ops = [self.random.pick(&OPERATIONS), rdna::ir::Atomic::Add];
+            let op = self.random.pick(&ops);
             let args = [mask, address, self.old(ty), self.old(ty)];
             let args = &args[..if op == rdna::ir::Atomic::CompareSwap { 4 } else { 3 }];
             // Which NaN a float operation gives is unspecified.
             if !format!("{op:?}").starts_with("Float") {
                 let old = self.builder.op(Op::Atomic(op, access), ty, args);
-                self.keep(mask, old);
+                if self.random.below(2) == 0 {
+                    self.keep(mask, old);
+                }
             }
         } else if kind < 3 {
             let data: Vec<_> = (0..width.words()).map(|_| self.tree(Type::B32, 1)).collect();
@@ -235,8 +238,19 @@ impl Generator {
                     self.builder.op(op, Type::Unit, &[]);
                 }
                 5 => {
-                    let value = self.floats(2);
-                    self.pool.push(value);
+                    let mut value = self.floats(2);
+                    for _ in 0..self.random.below(6) {
+                        let args = [self.floats(0), self.floats(0), value];
+                        value = self.builder.op(Op::Float(Float::Fma), Type::B32, &args);
+                    }
+                    let (op, count) = self.random.pick(&[
+                        (Op::Binary(Binary::Add), 2),
+                        (Op::Float(Float::Add), 2),
+                        (Op::Float(Float::Fma), 3),
+                    ]);
+                    let args = [self.floats(0), value, self.floats(0)];
+                    let args = [self.mask(), self.builder.op(op, Type::B32, &args[..count]), value];
+                    self.pool.push(self.builder.op(Op::Select, Type::B32, &args));
                 }
                 6 => {
                     let (mask, word) = (self.mask(), self.old(Type::B32));
