@@ -1,7 +1,9 @@
 //! Passes that decide branches, and that act on which values are uniform.
 
+use rustc_hash::FxHashSet;
+
 use super::View;
-use crate::ir::{Binary, BlockId, Function, Op, Terminator, Unary, Value};
+use crate::ir::{Binary, BlockId, Function, Input, Op, Terminator, Unary, Value};
 
 /// Turns a branch or switch whose outcome is known, or doesn't matter, into a jump.
 pub(super) fn fold(function: &mut Function, view: &View) -> bool {
@@ -44,6 +46,30 @@ fn falls_to(function: &Function, mut from: BlockId, to: BlockId) -> bool {
     false
 }
 
+/// Whether every path to `block` has shown that `mask` holds in some lane.
+fn has_a_lane(function: &Function, view: &View, mask: Value, block: BlockId) -> bool {
+    let (mut pending, mut seen) = (vec![(mask, block)], FxHashSet::default());
+    while let Some((mask, block)) = pending.pop() {
+        let node = &function[mask];
+        if matches!(node.op, Op::Const(1) | Op::Input(Input::Live)) || !seen.insert((mask, block)) {
+            continue;
+        }
+        let is_made_here = view.anchor(mask) == block;
+        if is_made_here && node.op != Op::Phi {
+            return false;
+        }
+        for (edge, &from) in function[block].predecessors.iter().enumerate() {
+            let mask = if is_made_here { node.args[edge] } else { mask };
+            match function[from].terminator {
+                Terminator::Branch { condition, none, .. }
+                    if condition == mask && none != block => {}
+                _ => pending.push((mask, from)),
+            }
+        }
+    }
+    true
+}
+
 /// Drops cross-lane operations on uniform values, and brings uniform branches to their plain form.
 /// A branch on anything that isn't uniform is thus one on EXEC.
 pub(super) fn use_uniformity(function: &mut Function, view: &View) -> bool {
@@ -55,9 +81,11 @@ pub(super) fn use_uniformity(function: &mut Function, view: &View) -> bool {
             continue;
         };
         // Code for a uniform condition tests `exec & condition`, and is skipped when EXEC is empty.
+        // A program's own vote may have the same form, with a guard that holds in no lane.
         let unguarded = |vote: Value| match &function[function[vote].args[0]] {
             guarded if guarded.op == Op::Binary(Binary::And) => {
-                Some(guarded.args[1]).filter(|&test| facts.is_uniform(test))
+                let (guard, test) = (guarded.args[0], guarded.args[1]);
+                (facts.is_uniform(test) && has_a_lane(function, view, guard, id)).then_some(test)
             }
             _ => None,
         };
