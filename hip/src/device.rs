@@ -11,7 +11,7 @@ use crate::{BackendKind, Result, raw};
 ///     let device = hip::Device::open(ordinal)?;
 ///     println!("{device} has {} MiB", device.total_memory() >> 20);
 /// }
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Device(pub(crate) raw::Device);

@@ -20,7 +20,7 @@ use crate::{Result, Stream, raw};
 /// consumer.wait(&filled)?;
 /// assert_eq!(consumer.download(&buffer)?, [7; 1000]);
 /// println!("the fills took {:?}", filled.since(&start)?);
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Event(raw::Event);

@@ -13,7 +13,7 @@
 //! // SAFETY: `saxpy` reads `x[i]` and updates `y[i]` for each `i` below 3.
 //! unsafe { stream.launch(&saxpy, Grid::covering(3), (3u32, 10.0f32, &x, &mut y))? };
 //! assert_eq!(stream.download(&y)?, [10.5, 20.5, 30.5]);
-//! # hip::Result::Ok(())
+//! # Ok::<(), hip::Error>(())
 //! ```
 //!
 //! # Safety

@@ -18,7 +18,7 @@ use crate::{Device, Result, raw};
 /// // __device__ int table[4] = {2, 3, 5, 7};
 /// let table = module.global::<i32>("table")?;
 /// assert_eq!(device.stream()?.download(&table)?, [2, 3, 5, 7]);
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Module(raw::Module);

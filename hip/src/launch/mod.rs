@@ -31,7 +31,7 @@ impl Stream {
     /// // SAFETY: a number is no pointer, so the kernel does not run.
     /// let error = unsafe { stream.launch(&reverse, grid, (7u64,)) }.unwrap_err();
     /// assert_eq!(error.message(), "argument 1 of `reverse` is a pointer, but got `u64`");
-    /// # hip::Result::Ok(())
+    /// # Ok::<(), hip::Error>(())
     /// ```
     ///
     /// # Safety

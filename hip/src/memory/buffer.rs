@@ -15,7 +15,7 @@ use crate::{Device, Result, Stream, raw};
 /// let mut copy = stream.zeros(primes.len())?;
 /// stream.copy(&mut copy, &primes)?;
 /// assert_eq!(stream.download(&copy)?, [2, 3, 5]);
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 ///
 /// A kernel can write any bits, so the elements cannot be a type for which some are invalid:
@@ -23,7 +23,7 @@ use crate::{Device, Result, Stream, raw};
 /// ```compile_fail,E0277
 /// # let stream = hip::Device::open(0)?.stream()?;
 /// let flags = stream.zeros::<bool>(8)?;
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 ///
 /// Nor can they have padding, which is uninitialised:
@@ -31,7 +31,7 @@ use crate::{Device, Result, Stream, raw};
 /// ```compile_fail,E0277
 /// # let stream = hip::Device::open(0)?.stream()?;
 /// let pairs = stream.upload(&[(1u8, 2u32)])?;
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Buffer<T: Pod> {

@@ -22,7 +22,7 @@ impl Stream {
     /// let mut back = [0; 4];
     /// stream.copy(&mut back, &rows)?;
     /// assert_eq!(back, [1, 2, 3, 4]);
-    /// # hip::Result::Ok(())
+    /// # Ok::<(), hip::Error>(())
     /// ```
     ///
     /// The elements' types must agree:
@@ -31,7 +31,7 @@ impl Stream {
     /// # let stream = hip::Device::open(0)?.stream()?;
     /// let mut floats = stream.zeros::<f32>(2)?;
     /// stream.copy(&mut floats, &[1u32, 2])?;
-    /// # hip::Result::Ok(())
+    /// # Ok::<(), hip::Error>(())
     /// ```
     pub fn copy<T: Pod>(
         &self,

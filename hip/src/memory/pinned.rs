@@ -26,7 +26,7 @@ use crate::{Device, Result, Stream, raw};
 /// pinned.write()?.fill(0); // waits for that copy
 /// stream.copy(&mut pinned, &buffer)?;
 /// assert_eq!(pinned.read()?, [1, 2, 3]);
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 ///
 /// The borrow is the guard, so there is none to forget. While the host reads, no work may write:
@@ -37,7 +37,7 @@ use crate::{Device, Result, Stream, raw};
 /// let values = pinned.read()?;
 /// stream.copy(&mut pinned, &buffer)?;
 /// println!("{}", values[0]);
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 ///
 /// While the host writes, no work may read:
@@ -48,7 +48,7 @@ use crate::{Device, Result, Stream, raw};
 /// let values = pinned.write()?;
 /// stream.copy(&mut buffer, &pinned)?;
 /// values[0] = 1;
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 ///
 /// And a slice cannot outlive the memory:
@@ -58,7 +58,7 @@ use crate::{Device, Result, Stream, raw};
 /// let values = pinned.read()?;
 /// drop(pinned);
 /// println!("{}", values[0]);
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Pinned<T: Pod> {

@@ -17,7 +17,7 @@ use crate::{Device, Result, Stream, raw};
 /// let rows = hip::Pitched::from_rows(&stream, &[1u16, 2, 3, 4, 5, 6], 3)?;
 /// assert_eq!((rows.width(), rows.height(), rows.pitch()), (3, 2, 256));
 /// assert_eq!(stream.download(&rows)?, [1, 2, 3, 4, 5, 6]);
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Pitched<T: Pod> {

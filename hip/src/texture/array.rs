@@ -16,7 +16,7 @@ use crate::{Device, Result, Stream, raw};
 /// ```compile_fail,E0277
 /// # let stream = hip::Device::open(0)?.stream()?;
 /// let rgb = hip::Array::<[u8; 3]>::zeros(&stream, 4, 4)?;
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a texel",

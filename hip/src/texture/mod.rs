@@ -27,7 +27,7 @@ use crate::{AddressMode, Device, Pitched, Result, raw};
 /// // SAFETY: the one thread reads one point and writes one result.
 /// unsafe { stream.launch(&sample, Grid::new(1, 1), (&texture, &between_both_texels, &mut out))? };
 /// assert_eq!(stream.download(&out)?[0][0], 15.0);
-/// # hip::Result::Ok(())
+/// # Ok::<(), hip::Error>(())
 /// ```
 pub struct Texture {
     raw: raw::Texture,
