@@ -29,6 +29,7 @@ use crate::{Buffer, Device, Global, Grid, Kernel, Pinned, Pitched, Result, Strea
 )]
 pub trait Argument: Pass {}
 
+#[diagnostic::do_not_recommend]
 impl<A: Pass> Argument for A {}
 
 /// A tuple of up to 24 [`Argument`]s: `()`, `(a,)`, `(a, b)` and so on.

@@ -24,10 +24,10 @@ use crate::{Device, Result, raw};
 #[diagnostic::on_unimplemented(message = "`{Self}` is not memory that holds `{T}`")]
 pub trait Memory<T: Pod>: Locate<T> {}
 
+#[diagnostic::do_not_recommend]
 impl<T: Pod, M: Locate<T> + ?Sized> Memory<T> for M {}
 
 /// The private half of [`Memory`]. Copies trust the answers, so no other crate may give them.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not memory that holds `{T}`")]
 pub trait Locate<T> {
     /// Where to read the elements.
     fn place(&self) -> Place<'_>;

@@ -28,6 +28,8 @@ __global__ void __launch_bounds__(128) reverse(int* data, int n) {
 
 __global__ void store(int* to, int value) { *to = value; }
 
+__global__ void undecodable() { asm volatile(".long 0xffffffff"); }
+
 int launch_and_return(int* to) {
   store<<<1, 1>>>(to, 5);
   return 6;
@@ -71,6 +73,8 @@ int main() {
   FAILS(hipErrorInvalidValue, (store<<<1, 1, 1 << 20>>>(pair.p, 0), hipPeekAtLastError()));
   FAILS(hipErrorInvalidValue, (store<<<1, 1, size_t(1) << 32>>>(pair.p, 0), hipPeekAtLastError()));
   FAILS(hipErrorLaunchFailure, (reverse<<<1, 256, 8>>>(pair.p, 2), hipPeekAtLastError()));
+  FAILS(hipErrorNotSupported, (undecodable<<<1, 1>>>(), hipPeekAtLastError()));
+  EXPECT(message_has("undecodable") && message_has("offset"));
   FAILS(hipErrorInvalidDeviceFunction, hipLaunchKernel(&a, 1, 1, nullptr, 0, nullptr));
   FAILS(hipErrorInvalidValue, hipLaunchKernel(reinterpret_cast<const void*>(store), 1, 1, nullptr, 0, nullptr));
   EXPECT(pair.read() == std::vector<int>{5, 6});
