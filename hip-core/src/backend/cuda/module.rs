@@ -52,7 +52,8 @@ impl NativeModule {
 /// The result of a search by `name`, or `None` if nothing has that name.
 fn find<T>(name: &str, search: impl FnOnce(&CStr) -> Result<T>) -> Result<Option<T>> {
     match CString::new(name).ok().map(|name| search(&name)) {
-        Some(Err(error)) if error.code() == Code::NotFound => Ok(None),
+        // The driver calls a name invalid if it belongs to another kind of thing.
+        Some(Err(error)) if matches!(error.code(), Code::NotFound | Code::InvalidValue) => Ok(None),
         found => found.transpose(),
     }
 }
