@@ -274,12 +274,9 @@ impl Printer<'_> {
                     taken = self.temp(Type::Bool);
                     self.any(taken, self.reg(condition));
                 }
-                // Where the whole warp goes one way, ptxas can drop the syncs that follow.
-                let Program { plan, facts, .. } = self.program;
-                let together =
-                    plan.votes(id) || facts.is_uniform(condition) && !plan.is_diverged(id);
+                // Never `bra.uni`: it gains nothing, and with it an optimised mutual recursion faults.
                 let any = self.target(any);
-                emit!(self, "@{taken} bra{} {any}", if together { ".uni" } else { "" });
+                emit!(self, "@{taken} bra {any}");
                 let none = self.target(none);
                 emit!(self, "bra {none}");
             }
