@@ -115,6 +115,7 @@ pub(crate) fn wake() {
 }
 
 fn serve(spinners: u32) {
+    crate::exec::reset_float_mode();
     let mut worker = Worker::default();
     let (mut sources, mut version) = (Vec::new(), 0);
     let mut has_worked = false;

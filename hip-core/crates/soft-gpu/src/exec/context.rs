@@ -143,7 +143,8 @@ impl Context {
         }
     }
 
-    /// Writes 1, 2, 4 or 8 bytes, which may lie in two spans. Past the end of the LDS they are lost.
+    /// Writes 1, 2, 4 or 8 bytes, which may lie in two spans. Past the end of the LDS they are
+    /// lost.
     pub(super) fn write(
         &mut self,
         port: Port,

@@ -16,4 +16,4 @@ mod workgroup;
 pub(crate) use compile::Program;
 pub(crate) use dispatch::Dispatch;
 pub(crate) use fault::{Fault, FaultKind};
-pub(crate) use workgroup::{Progress, Workgroup};
+pub(crate) use workgroup::{Progress, Workgroup, reset_float_mode};

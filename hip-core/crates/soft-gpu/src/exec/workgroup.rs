@@ -100,7 +100,6 @@ impl Workgroup {
         let Some(program) = self.program.take() else { return Ok(Progress::Finished) };
         // SAFETY: the context is used only within this call, during which the LDS stays in place.
         unsafe { self.context.enter(view, &mut self.lds[..self.dispatch.lds_bytes as usize]) };
-        reset_float_mode();
         let progress = self.take_turns(&program);
         self.program = Some(program);
         progress.inspect_err(|_| (self.ready, self.waiting) = (0, 0))
@@ -259,17 +258,10 @@ unsafe fn put<T>(frame: *mut u8, slot: u32, value: T) {
     unsafe { frame.add(slot as usize).cast::<T>().write(value) };
 }
 
-/// Makes this thread round to nearest and keep denormals. It may have inherited another mode from
-/// a program that was built for fast math.
-fn reset_float_mode() {
+/// Makes this thread round to nearest and keep denormals, as waves need. It may have inherited
+/// another mode from a program that was built for fast math.
+pub(crate) fn reset_float_mode() {
     const DEFAULT: u32 = 0x1f80;
-    const STICKY_FLAGS: u32 = 0x3f;
-    let mut mode = 0u32;
-    // SAFETY: this writes only `mode`, and can only restore the mode that Rust assumes.
-    unsafe {
-        asm!("stmxcsr [{}]", in(reg) &raw mut mode, options(nostack, preserves_flags));
-        if mode & !STICKY_FLAGS != DEFAULT {
-            asm!("ldmxcsr [{}]", in(reg) &DEFAULT, options(nostack, readonly));
-        }
-    }
+    // SAFETY: this is the mode that Rust assumes.
+    unsafe { asm!("ldmxcsr [{}]", in(reg) &DEFAULT, options(nostack, readonly)) };
 }

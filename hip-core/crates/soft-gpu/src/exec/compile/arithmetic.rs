@@ -245,7 +245,8 @@ impl Lowering<'_> {
         })
     }
 
-    /// One step for the last few of a chain of `Fma`s on `f32`, each of which adds to the one before.
+    /// One step for the last few of a chain of `Fma`s on `f32`, each of which adds to the one
+    /// before.
     fn dot(&mut self, value: Value) -> Option<Held> {
         let (mut sum, mut products, mut by_scalars) = (value, Vec::new(), None);
         while let node = &self.function[sum]

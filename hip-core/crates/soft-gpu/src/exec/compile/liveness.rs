@@ -1,7 +1,7 @@
 //! Finds where each register holds a value that will be read.
 //!
-//! Instructions are numbered through the blocks in order. Each reads at an even point, and writes at
-//! the next one.
+//! Instructions are numbered through the blocks in order. Each reads at an even point, and writes
+//! at the next one.
 
 use super::code::{Code, PROLOGUE};
 

@@ -10,8 +10,10 @@ use smallvec::SmallVec;
 use super::code::{Instruction, Reg, Size, Word};
 use super::lower::{Held, Lowering};
 use crate::exec::step::function::{Function, compare};
-use crate::exec::step::lanewise::{A, Form, S, V};
-use crate::exec::step::mask::{self, Any, Branch, Compare, CompareSingle, Keep, Test};
+use crate::exec::step::lanewise::{Form, S, V};
+use crate::exec::step::mask::{
+    self, Any, Branch, Compare, CompareAffine, CompareSingle, Keep, Test,
+};
 use crate::exec::step::{Handler, Host};
 
 /// How the scalars that this module made were computed.
@@ -160,15 +162,16 @@ impl Lowering<'_> {
     /// Has forms for an affine word against a uniform one, as in a bounds check.
     fn compare_words<F: Function<Out = u32>>(&mut self, args: [Value; 2]) -> Instruction {
         let [a, b] = args.map(|arg| self.held(arg));
-        match (a.stride, b.stride) {
-            (Some(stride), Some(0)) if stride != 0 => {
-                self.compare_as::<F, A, S>().read([a.reg, self.ramp(Type::B32, stride), b.reg])
+        let (handlers, affine, stride, bound) = match (a.stride, b.stride) {
+            (Some(stride @ 1..0x10000), Some(0)) => {
+                (test::<CompareAffine<F, true>>(self.host), a, stride, b)
             }
-            (Some(0), Some(stride)) if stride != 0 => {
-                self.compare_as::<F, S, A>().read([a.reg, b.reg, self.ramp(Type::B32, stride)])
+            (Some(0), Some(stride @ 1..0x10000)) => {
+                (test::<CompareAffine<F, false>>(self.host), b, stride, a)
             }
-            _ => self.compare_often::<F>(args),
-        }
+            _ => return self.compare_often::<F>(args),
+        };
+        Instruction::test(handlers).read([affine.reg, self.ramp(Type::B32, stride), bound.reg])
     }
 
     /// Has forms for a vector against a scalar.

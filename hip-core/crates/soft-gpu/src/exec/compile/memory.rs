@@ -246,12 +246,14 @@ impl Lowering<'_> {
     fn scratch(&mut self, handler: Handler, value: Value, access: Access) -> Instruction {
         let node = &self.function[value];
         let (offsets, bias) = self.without_constant(node.args[1]);
+        // Spills are at constant offsets, and can all share one vector of zeros.
+        let (offsets, bias) = match self.function.constant(offsets) {
+            Some(offset) => (self.ramp(Type::B32, 0), bias.wrapping_add(offset)),
+            None => (self.vector(offsets), bias),
+        };
         let bias = (bias as u32).wrapping_add_signed(access.offset);
-        Instruction::new(handler).read([self.reg(node.args[0]), self.vector(offsets)]).immediates([
-            bias,
-            access.width.bytes(),
-            node.origin,
-        ])
+        let place = Instruction::new(handler).read([self.reg(node.args[0]), offsets]);
+        place.immediates([bias, access.width.bytes(), node.origin])
     }
 
     /// An instruction that starts with an [`Access`](crate::exec::step::access::Access).

@@ -53,7 +53,8 @@ fn latest(block: &Block, at: usize) -> usize {
     at + later.take_while(|later| later.reads().all(|reg| reg != result)).count()
 }
 
-/// Computes a phi's next value after the last use of its current one, so that they can share a slot.
+/// Computes a phi's next value after the last use of its current one, so that they can share a
+/// slot.
 fn sink_past_readers(block: &mut Block, at: usize, phi: Reg) {
     let last = latest(block, at);
     let passable = &mut block.body[at..=last];

@@ -115,8 +115,8 @@ impl Access<Linear> {
         self.index.index.1.wrapping_shl(self.index.shift)
     }
 
-    /// Lane 0's bytes, if `len` bytes from there lie in the port's span, and the index does not wrap
-    /// up to lane `last`.
+    /// Lane 0's bytes, if `len` bytes from there lie in the port's span, and the index does not
+    /// wrap up to lane `last`.
     #[inline(always)]
     pub(super) fn row(&self, context: &Context, last: u32, len: u32) -> Option<*mut u8> {
         let (Scalar(first), stride) = self.index.index;

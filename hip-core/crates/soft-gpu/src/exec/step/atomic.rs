@@ -49,7 +49,8 @@ macro_rules! cell {
         impl Cell for $type {
             #[inline]
             unsafe fn update(pointer: *mut u8, op: Atomic, data: Self, expected: Self) -> Self {
-                // SAFETY: the caller's promise. Other threads reach the cell by atomics or assembly.
+                // SAFETY: the caller's promise. Other threads reach the cell by atomics or
+                // assembly.
                 let cell = unsafe { <$atomic>::from_ptr(pointer.cast()) };
                 match op {
                     Atomic::Add => cell.fetch_add(data, SeqCst),

@@ -27,7 +27,8 @@ impl Step for Shuffle {
     fn run(isa: impl Isa, (value, lanes, out): Self::Operands, _: &mut Context) -> Flow {
         let [a, b, c, d] = [value.chunk(0), value.chunk(1), value.chunk(2), value.chunk(3)];
         for chunk in 0..CHUNKS {
-            // The low three bits of a lane's number choose within a chunk, and the next two the chunk.
+            // The low three bits of a lane's number choose within a chunk, and the next two the
+            // chunk.
             let lanes = lanes.chunk(chunk);
             let (odd, upper) = (isa.shl(lanes, isa.splat(28)), isa.shl(lanes, isa.splat(27)));
             let low = isa.blend(odd, isa.permute(b, lanes), isa.permute(a, lanes));

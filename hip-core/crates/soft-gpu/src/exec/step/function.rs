@@ -2,6 +2,7 @@
 //!
 //! Most are the IR's own definition, which the compiler vectorises.
 
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use rdna::ir::{Binary, Float, Number, Relation, Unary, eval};
@@ -108,8 +109,19 @@ pub(in crate::exec) mod float {
     }
 
     float!((), (): Neg Abs Floor Ceil Trunc Round Sqrt Reciprocal ReciprocalSqrt);
-    float!(T, (): Add Sub Mul Div Min Max);
+    float!(T, (): Add Sub Mul Div);
     float!(T, T: Fma);
+
+    /// With no branch: `tie` if the two are equal, `a` if `first < second` or `b` is NaN, else `b`.
+    #[inline(always)]
+    fn extreme<T: Element>([a, b]: [u64; 2], [first, second]: [u64; 2], tie: u64) -> u64 {
+        let number = if T::TYPE == u64::TYPE { Number::F64 } else { Number::F32 };
+        let holds = |relation, x, y| eval::compare(relation, number, x, y);
+        let takes_a = holds(Relation::Less, first, second) | holds(Relation::Unordered, b, b);
+        let [a, b, tie] = [T::wrap(a), T::wrap(b), T::wrap(tie)];
+        let unequal = select_unpredictable(takes_a, a, b);
+        select_unpredictable(holds(Relation::Equal, first, second), tie, unequal).into()
+    }
 
     #[inline(always)]
     fn on_f32(function: impl Fn(f32) -> f32, bits: u64) -> u64 {
@@ -117,6 +129,8 @@ pub(in crate::exec) mod float {
     }
 
     functions! {
+        Min<T>(T, T, ()) -> T = |a, b, _| extreme::<T>([a, b], [a, b], a | b);
+        Max<T>(T, T, ()) -> T = |a, b, _| extreme::<T>([a, b], [b, a], a & b);
         /// `-a * b + c`
         NegatedFma<T>(T, T, T) -> T = |a, b, c| Fma::<T>::lane(Neg::<T>::lane(a, 0, 0), b, c);
         Exp2(u32, (), ()) -> u32 = |a, _, _| on_f32(math::exp2, a);
@@ -150,7 +164,9 @@ pub(in crate::exec) mod convert {
     }
 
     functions! {
-        F32ToI32(u32, (), ()) -> u32 = |a, _, _| (math::to_i32(f32::from_bits(a as u32)) as u32).into();
+        F32ToI32(u32, (), ()) -> u32 = |a, _, _| {
+            math::to_i32(f32::from_bits(a as u32)).cast_unsigned().into()
+        };
         F32ToU32(u32, (), ()) -> u32 = |a, _, _| math::to_u32(f32::from_bits(a as u32)).into();
     }
 }

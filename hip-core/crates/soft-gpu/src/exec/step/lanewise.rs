@@ -75,8 +75,6 @@ pub(in crate::exec) trait Form {
 pub(in crate::exec) struct S;
 /// As a vector.
 pub(in crate::exec) struct V;
-/// As an affine word: its lane 0, and a vector of what each lane adds to that.
-pub(in crate::exec) struct A;
 
 impl Form for S {
     type Of<T: Argument> = T::Scalar;
@@ -84,10 +82,6 @@ impl Form for S {
 
 impl Form for V {
     type Of<T: Argument> = T::Vector;
-}
-
-impl Form for A {
-    type Of<T: Argument> = (T::Scalar, T::Vector);
 }
 
 /// `F` in each lane of one chunk.

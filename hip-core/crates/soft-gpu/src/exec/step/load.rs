@@ -215,9 +215,10 @@ unsafe fn one_by_one<U: Unit>(
 ) {
     for (offset, out) in results {
         let pointer = pointer.wrapping_add(offset as usize);
-        // SAFETY: the caller's promise.
         for_lanes(mask, |lane| {
-            out.set_lane(lane, U::extend(unsafe { racy::read(pointer, place(lane), U::BYTES) }))
+            // SAFETY: the caller's promise.
+            let bits = unsafe { racy::read(pointer, place(lane), U::BYTES) };
+            out.set_lane(lane, U::extend(bits));
         });
     }
 }
@@ -237,8 +238,10 @@ impl<X: Scattered> Step for Windowed<X> {
             (|$window:ident, $chunk:pat_param| $words:expr) => {
                 for (offset, out) in results {
                     for chunk in 0..CHUNKS {
-                        let ($window, $chunk) = (windows.starts[chunk].wrapping_add(offset as usize), chunk);
-                        // SAFETY: each result is within the access's bytes, from any word of a window.
+                        let $window = windows.starts[chunk].wrapping_add(offset as usize);
+                        let $chunk = chunk;
+                        // SAFETY: each result is within the access's bytes, from any word of a
+                        // window.
                         out.set_chunk(chunk, unsafe { $words });
                     }
                 }

@@ -2,10 +2,12 @@
 
 use std::marker::PhantomData;
 
+use rdna::ir::LANES;
+
 use super::function::Function;
 use super::isa::{Isa, WIDTH};
 use super::lanewise::{Arguments, Form, S, Source, apply};
-use super::operand::{Operand, Scalar, ScalarOut, Target};
+use super::operand::{Operand, Scalar, ScalarOut, Target, Vector};
 use super::{Context, Flow, Handler, Step, portable};
 
 /// A way to compute a mask.
@@ -28,7 +30,8 @@ impl<T: Test> Step for Keep<T> {
     }
 }
 
-/// Stores the mask. Then it jumps if the mask is empty, or if it is not, as the immediate is 0 or 1.
+/// Stores the mask. Then it jumps if the mask is empty, or if it is not, as the immediate is 0 or
+/// 1.
 pub(in crate::exec) struct Branch<T>(PhantomData<T>);
 
 impl<T: Test> Step for Branch<T> {
@@ -53,10 +56,42 @@ impl<F: Function<Out = u32>, X: Form, Y: Form> Test for Compare<F, X, Y> {
 
     #[inline(always)]
     fn mask(isa: impl Isa, (arguments, (flip, Scalar(keep))): Self::Operands) -> u32 {
-        let mut mask = 0;
-        for chunk in 0..isa.chunks() {
-            mask |= isa.signs(apply::<F>(chunk, arguments)) << (chunk * WIDTH);
-        }
+        (compare::<F>(isa, arguments) ^ flip) & keep
+    }
+}
+
+#[inline(always)]
+fn compare<F: Function<Out = u32>>(
+    isa: impl Isa,
+    arguments: (impl Source, impl Source, impl Source),
+) -> u32 {
+    let mut mask = 0;
+    for chunk in 0..isa.chunks() {
+        mask |= isa.signs(apply::<F>(chunk, arguments)) << (chunk * WIDTH);
+    }
+    mask
+}
+
+/// Compares an affine integer, on the left or on the right, with a uniform one, as a bounds check
+/// does. The first is its lane 0 and what each lane adds to that, which rises and stays under 2^31.
+pub(in crate::exec) struct CompareAffine<F, const ON_LEFT: bool>(PhantomData<F>);
+
+impl<F: Function<Out = u32>, const ON_LEFT: bool> Test for CompareAffine<F, ON_LEFT> {
+    type Operands = ((Scalar<u32>, Vector<u32>), Scalar<u32>, Filter);
+
+    #[inline(always)]
+    fn mask(isa: impl Isa, (affine, bound, (flip, Scalar(keep))): Self::Operands) -> u32 {
+        let (first, reach) = (affine.0.0, affine.1.lane(LANES - 1));
+        let wraps = (first ^ first.wrapping_add(reach)) >> 31 != 0;
+        let mask = if bound.0.wrapping_sub(first) > reach && !wraps {
+            // All lanes are on one side of the bound.
+            let (a, b) = if ON_LEFT { (first, bound.0) } else { (bound.0, first) };
+            F::lane(a.into(), b.into(), 0) as u32
+        } else if ON_LEFT {
+            compare::<F>(isa, (affine, bound, ()))
+        } else {
+            compare::<F>(isa, (bound, affine, ()))
+        };
         (mask ^ flip) & keep
     }
 }

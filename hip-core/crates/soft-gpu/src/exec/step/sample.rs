@@ -13,8 +13,8 @@ pub(in crate::exec) const UNNORMALIZED: u32 = 1 << 15;
 /// The words of the image's descriptor, and of the sampler's.
 type Descriptors = ([Scalar<u32>; 8], [Scalar<u32>; 4]);
 
-/// The immediates are bits to set in the sampler's first word, and the origin. It lists its results,
-/// each with the offset of its channel in bytes.
+/// The immediates are bits to set in the sampler's first word, and the origin. It lists its
+/// results, each with the offset of its channel in bytes.
 pub(in crate::exec) struct Sample;
 
 impl Step for Sample {

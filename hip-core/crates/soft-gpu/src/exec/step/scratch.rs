@@ -1,7 +1,7 @@
 //! Accesses to each lane's own memory.
 //!
-//! The lanes' words are interleaved, so that a spill, which has the same offset in every lane, moves
-//! a whole vector.
+//! The lanes' words are interleaved, so that a spill, which has the same offset in every lane,
+//! moves a whole vector.
 
 use std::marker::PhantomData;
 

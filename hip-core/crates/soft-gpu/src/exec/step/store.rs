@@ -114,7 +114,8 @@ impl<U: Unit, const N: usize> Step for Strided<U, N> {
             return Flow::Defer(portable::<Checked<U, Linear, N>>);
         };
         let step = access.step();
-        // SAFETY: the access reaches `N` units, which are in a writable span in each of these lanes.
+        // SAFETY: the access reaches `N` units, which are in a writable span in each of these
+        // lanes.
         for_lanes(access.mask, |lane| unsafe {
             write_lane::<U, N>(pointer, step.wrapping_mul(lane as u32), data, lane)
         });

@@ -102,7 +102,7 @@ fn argument(builder: &mut Builder, column: usize, ty: Type, class: usize) -> Val
         all,
         address,
     );
-    let low = if class == 1 { builder.binary(Binary::Sub, words[0], lane) } else { words[0] };
+    let low = if class == 1 { builder.binary(Binary::Add, words[0], lane) } else { words[0] };
     match ty {
         Type::Bool => {
             let bit = builder.by(Binary::And, low, 1);
@@ -172,10 +172,39 @@ fn every_operation_gives_what_the_ir_defines_in_every_class() {
                         let want = eval::lane(op, ty, [a, b, c]).unwrap();
                         assert!(
                             agrees(op, ty, [a, b, c], got, want),
-                            "{op} {ty:?} of {a:#x} {b:#x} {c:#x} in classes {classes} on {host:?}: {got:#x}, not {want:#x}"
+                            "{op} {ty:?} of {a:#x} {b:#x} {c:#x} in classes {classes} on {host:?}: \
+                             {got:#x}, not {want:#x}"
                         );
                     }
                 }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_bounds_check_is_exact_at_both_ends_of_a_wave_and_where_it_wraps() {
+    use {Number::*, Relation::*};
+    for (relation, number) in [(Less, U32), (Less, I32), (Equal, U32)] {
+        let mut builder = Builder::new();
+        let [lane, first, bound] =
+            [Input::LaneId, Input::Kernarg(0), Input::Kernarg(4)].map(|it| builder.input(it));
+        let ramp = builder.by(Binary::Mul, lane, 3);
+        let index = builder.binary(Binary::Add, ramp, first);
+        for (column, args) in [(1, [index, bound]), (2, [bound, index])] {
+            let holds = builder.op(Op::Compare(relation, number), Type::Bool, &args);
+            builder.output(column * COLUMN, holds);
+        }
+        let around = |edge: u32| [-94, -93, -92, -1, 0, 1].map(|by| edge.wrapping_add_signed(by));
+        let edges = [0, 1000, 1 << 31].map(around);
+        for &first in edges.as_flattened() {
+            for &bound in edges.as_flattened() {
+                let mut words = vec![0; 3 * COLUMN / 4];
+                (words[0], words[1]) = (first, bound);
+                let want = model::run(&builder.function, &one_group(32), &words);
+                let device = Device::new(words);
+                device.run(&builder, Host::best(), &one_group(32)).unwrap();
+                assert_eq!(device.words, want, "{relation:?} {number:?} from {first} to {bound}");
             }
         }
     }

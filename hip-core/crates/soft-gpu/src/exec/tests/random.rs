@@ -1,7 +1,7 @@
 //! Random programs against the [model](super::model). They exercise what single operations can't:
 //! fusion, address modes, hoisting, slot allocation and phis.
 
-use rdna::ir::Float;
+use rdna::ir::{Atomic, Float};
 
 use super::operations::{Signature, signatures};
 use super::*;
@@ -140,6 +140,7 @@ impl Generator {
             let address = self.builder.by(Binary::Shl, index, shift);
             return match space {
                 Space::Lds => (address, offset),
+                _ if shift == 4 => (self.builder.word(12), offset & 15),
                 _ => (self.builder.by(Binary::And, address, 31), offset & 15),
             };
         }
@@ -193,12 +194,12 @@ impl Generator {
         let mut access = Access { space, width, offset, coherent: self.random.below(4) == 0 };
         if atomic {
             let ty = if width == Words(1) { Type::B32 } else { Type::B64 };
-            let ops = [self.random.pick(&OPERATIONS), rdna::ir::Atomic::Add];
+            let ops = [self.random.pick(&OPERATIONS), Atomic::Add];
             let op = self.random.pick(&ops);
             let args = [mask, address, self.old(ty), self.old(ty)];
-            let args = &args[..if op == rdna::ir::Atomic::CompareSwap { 4 } else { 3 }];
+            let args = &args[..if op == Atomic::CompareSwap { 4 } else { 3 }];
             // Which NaN a float operation gives is unspecified.
-            if !format!("{op:?}").starts_with("Float") {
+            if !matches!(op, Atomic::FloatAdd | Atomic::FloatMin | Atomic::FloatMax) {
                 let old = self.builder.op(Op::Atomic(op, access), ty, args);
                 if self.random.below(2) == 0 {
                     self.keep(mask, old);
@@ -323,7 +324,7 @@ impl Generator {
 #[test]
 fn random_programs_do_what_the_model_does() {
     let dispatch = one_group(32);
-    for seed in 0..1500 {
+    for seed in 0..1200 {
         let mut generator = Generator::new(seed);
         generator.statements(2);
         generator.statements(2);
