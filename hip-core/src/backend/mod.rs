@@ -27,47 +27,35 @@ mod command;
 mod cuda;
 mod info;
 mod kernarg;
+mod memory;
+mod queue;
 mod rocr;
 mod select;
+mod transfer;
 
 use std::any::Any;
 use std::sync::Arc;
 
-pub(crate) use command::{Command, Dispatch, Fill, Place, Rows, Transfer};
+pub(crate) use command::{Command, Dispatch};
 pub(crate) use info::{DeviceInfo, ImageLimits};
 pub(crate) use kernarg::{Implicit, Signature};
+pub(crate) use memory::{Allocator, MemoryKind};
+pub(crate) use queue::{Marker, Priority, Queue, Queues, TimelinePoint};
 pub use select::BackendKind;
 pub(crate) use select::open;
+pub(crate) use transfer::{Fill, Place, Rows, Transfer};
 
 use crate::Result;
 use crate::texture::{ArrayDesc, Format, Sampler};
 
 /// One GPU. It lives until the process ends.
-pub(crate) trait Device: Send + Sync {
+pub(crate) trait Device: Allocator + Queues + Send + Sync {
     /// What the driver reports.
     fn info(&self) -> &DeviceInfo;
 
     /// The fault that has put the device out of action, if any. Every command asks, so this must
     /// cost about one load.
     fn check(&self) -> Result<()>;
-
-    /// Bytes of device memory that the driver could still hand out.
-    fn available_memory(&self) -> Result<usize>;
-
-    /// Returns the address of `size` new bytes, aligned to 256. The core caches and sub-allocates.
-    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<usize>;
-
-    /// Gives memory back to the driver.
-    ///
-    /// # Safety
-    /// `address` came from [`Device::allocate`] with this `kind`, and nothing uses it any more.
-    unsafe fn free(&self, kind: MemoryKind, address: usize);
-
-    /// Makes the queue of one stream. Queues may share the hardware's.
-    fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>>;
-
-    /// Makes a marker, which keeps the device's time if `timed`.
-    fn create_marker(&self, timed: bool) -> Result<Box<dyn Marker>>;
 
     /// Loads a module. Work on its kernels' code should wait for [`Module::kernel`].
     fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>>;
@@ -77,60 +65,6 @@ pub(crate) trait Device: Send + Sync {
 
     /// Makes a texture object.
     fn create_texture(&self, texels: Texels<'_>, sampler: &Sampler) -> Result<Box<dyn Texture>>;
-}
-
-/// Where an allocation lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum MemoryKind {
-    /// The device's own memory. The host must not dereference it.
-    Device,
-    /// Coherent page-locked host memory, at one address for the host and every device.
-    Pinned,
-}
-
-/// How a queue ranks against others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Priority {
-    High,
-    Normal,
-    Low,
-}
-
-/// A place in one queue's work. Later commands never get smaller points, and may get equal ones.
-///
-/// A point costs nothing until someone asks about it: a count of submissions will do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct TimelinePoint(pub(crate) u64);
-
-/// An in-order stream of commands.
-pub(crate) trait Queue: Send + Sync {
-    /// Starts `command` after those before it, and returns the point at which it has retired.
-    ///
-    /// # Safety
-    /// The command obeys the module's contract, and no other thread is submitting to this queue.
-    unsafe fn submit(&self, command: &Command<'_>) -> Result<TimelinePoint>;
-
-    /// Whether the queue has passed `point`. It may say no until later commands have retired too.
-    fn reached(&self, point: TimelinePoint) -> Result<bool>;
-
-    /// Spins briefly, then sleeps, until the queue has passed `point`. It may also wait for later
-    /// commands that are already submitted. Where that matters, the core uses a [`Marker`].
-    fn wait(&self, point: TimelinePoint) -> Result<()>;
-}
-
-/// An exact place in a queue, set by [`Command::Record`].
-///
-/// Recording it again moves it, and leaves alone the [`Command::Wait`]s already submitted. The core
-/// never asks about, or awaits, a marker that it has not recorded.
-pub(crate) trait Marker: Any + Send + Sync {
-    /// Whether the work before the marker has retired.
-    fn reached(&self) -> Result<bool>;
-
-    /// Spins briefly, then sleeps, until the work before the marker has retired.
-    fn wait(&self) -> Result<()>;
-
-    /// Milliseconds on the device's clock since `start`. Both are timed, reached, and of one device.
-    fn since(&self, start: &dyn Marker) -> Result<f32>;
 }
 
 /// What a module is loaded from. The core has already chosen from any bundle.

@@ -7,23 +7,20 @@ macro_rules! call {
     };
 }
 
+mod copy;
 mod driver;
 mod info;
 mod kernel;
+mod memory;
 mod module;
 mod queue;
 mod release;
 mod texture;
 
-use std::ptr::null_mut;
-
 use driver::Gpu;
 use hip_sys::cuda::*;
-use release::Resource;
 
-use super::{
-    Array, Device, DeviceInfo, Image, Marker, MemoryKind, Module, Priority, Queue, Texels, Texture,
-};
+use super::{Array, Device, DeviceInfo, Image, Module, Texels, Texture};
 use crate::error::{Code, Error, Result, fail};
 use crate::texture::{ArrayDesc, Sampler};
 
@@ -76,43 +73,6 @@ impl Device for CudaDevice {
 
     fn check(&self) -> Result<()> {
         self.gpu.check()
-    }
-
-    fn available_memory(&self) -> Result<usize> {
-        self.gpu.release_if_idle();
-        let (mut free, mut total) = (0, 0);
-        // SAFETY: it writes the two sizes.
-        unsafe { call!(self.gpu, cuMemGetInfo_v2(&mut free, &mut total)) }?;
-        Ok(free)
-    }
-
-    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<usize> {
-        if kind == MemoryKind::Device {
-            return Ok(self.gpu.allocate(size)? as usize);
-        }
-        let (mut address, flags) =
-            (null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
-        // SAFETY: it writes one pointer.
-        let allocate = || unsafe { call!(self.gpu, cuMemHostAlloc(&mut address, size, flags)) };
-        self.gpu.reclaiming(allocate)?;
-        Ok(address.expose_provenance())
-    }
-
-    unsafe fn free(&self, kind: MemoryKind, address: usize) {
-        let resource = match kind {
-            MemoryKind::Device => Resource::Memory(address as u64),
-            MemoryKind::Pinned => Resource::Pinned(address),
-        };
-        // SAFETY: the caller vouches that this is an unused allocation of this kind.
-        unsafe { self.gpu.release(resource) };
-    }
-
-    fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(queue::CudaQueue::new(self.gpu, priority)?))
-    }
-
-    fn create_marker(&self, timed: bool) -> Result<Box<dyn Marker>> {
-        Ok(Box::new(queue::Event::new(self.gpu, timed)?))
     }
 
     fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {

@@ -6,9 +6,10 @@ use std::ptr;
 
 use hip_sys::hsa::*;
 
+use super::Gpu;
 use super::agent::Agent;
 use super::system::{System, attribute, call, collect};
-use crate::backend::MemoryKind;
+use crate::backend::{Allocator, MemoryKind};
 use crate::error::{Error, Result};
 
 /// The pools that one GPU uses.
@@ -165,5 +166,20 @@ impl Agent {
         hops == 0
             || get(HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO, links.as_mut_ptr().cast()).is_ok()
                 && links.iter().all(|link| link.atomic_support_32bit && link.atomic_support_64bit)
+    }
+}
+
+impl Allocator for &'static Gpu {
+    fn available_memory(&self) -> Result<usize> {
+        self.agent.get(HSA_AMD_AGENT_INFO_MEMORY_AVAIL)
+    }
+
+    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<usize> {
+        Ok(self.agent.allocate(kind, size)?.into_address())
+    }
+
+    unsafe fn free(&self, _: MemoryKind, address: usize) {
+        // SAFETY: the caller gives back an address from `allocate`.
+        drop(unsafe { Allocation::from_address(self.agent.system, address) });
     }
 }

@@ -20,7 +20,7 @@ use hip_sys::hsa::{self, Api};
 use parking_lot::Mutex;
 use system::System;
 
-use super::{Array, Device, DeviceInfo, Image, Marker, MemoryKind, Module, Priority, Queue};
+use super::{Array, Device, DeviceInfo, Image, Module, Priority};
 use super::{Texels, Texture};
 use crate::error::{Code, Error, Result, fail};
 use crate::texture::{ArrayDesc, Sampler};
@@ -75,27 +75,6 @@ impl Device for &'static Gpu {
 
     fn check(&self) -> Result<()> {
         self.agent.system.check()
-    }
-
-    fn available_memory(&self) -> Result<usize> {
-        self.agent.get(hsa::HSA_AMD_AGENT_INFO_MEMORY_AVAIL)
-    }
-
-    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<usize> {
-        Ok(self.agent.allocate(kind, size)?.into_address())
-    }
-
-    unsafe fn free(&self, _: MemoryKind, address: usize) {
-        // SAFETY: the caller gives back an address from `allocate`.
-        drop(unsafe { memory::Allocation::from_address(self.agent.system, address) });
-    }
-
-    fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(queue::StreamQueue::new(self, priority)?))
-    }
-
-    fn create_marker(&self, timed: bool) -> Result<Box<dyn Marker>> {
-        Ok(Box::new(queue::SignalMarker::new(self.agent, timed)))
     }
 
     fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {

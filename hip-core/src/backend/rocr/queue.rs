@@ -12,10 +12,20 @@ use super::signal::Signal;
 use super::system::call;
 use super::{Gpu, blit};
 use crate::Result;
-use crate::backend::{Command, Marker, Priority, Queue, TimelinePoint, downcast};
+use crate::backend::{Command, Marker, Priority, Queue, Queues, TimelinePoint, downcast};
 
 /// The hardware queues of each priority. A GPU schedules only a few at once, as AMD's runtime knows.
 const RINGS_PER_PRIORITY: usize = 4;
+
+impl Queues for &'static Gpu {
+    fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(StreamQueue::new(self, priority)?))
+    }
+
+    fn create_marker(&self, timed: bool) -> Result<Box<dyn Marker>> {
+        Ok(Box::new(SignalMarker::new(self.agent, timed)))
+    }
+}
 
 /// A stream's share of a ring.
 pub(super) struct StreamQueue {

@@ -1,0 +1,47 @@
+//! The one copy and the one fill that reach a back end.
+
+use super::{Array, MemoryKind};
+
+/// Strided memory: byte `x` of row `y` of slice `z` is at `address + x + y * pitch + z * slice`.
+///
+/// `pitch` is at least the width in use, and `slice` a multiple of `pitch` that covers the height.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rows {
+    pub(crate) kind: MemoryKind,
+    pub(crate) address: usize,
+    pub(crate) pitch: usize,
+    pub(crate) slice: usize,
+}
+
+/// One side of a copy.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    Memory(Rows),
+    /// An array, from an origin in bytes (whole texels), rows and slices.
+    Array(&'a dyn Array, [usize; 3]),
+}
+
+/// A copy of a box, with at least one side on the device.
+///
+/// Rows and slices that adjoin on both sides are already merged, so a contiguous copy between two
+/// [`Place::Memory`] has an extent of `[bytes, 1, 1]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer<'a> {
+    pub(crate) to: Place<'a>,
+    pub(crate) from: Place<'a>,
+    /// Bytes in a row, rows, and slices.
+    pub(crate) extent: [usize; 3],
+}
+
+/// A fill of a box, merged as a [`Transfer`] is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fill {
+    pub(crate) to: Rows,
+    /// Bytes in a row, rows, and slices.
+    pub(crate) extent: [usize; 3],
+    /// The element, repeated to fill 32 bits.
+    pub(crate) pattern: u32,
+    /// Bytes in the element: 1, 2 or 4. It divides the address, the pitch and the width.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "ROCr fills by the pattern"))]
+    pub(crate) element: usize,
+}
