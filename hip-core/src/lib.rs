@@ -25,6 +25,7 @@ mod retire;
 mod runtime;
 mod stream;
 mod texture;
+pub mod trace;
 
 pub use backend::BackendKind;
 pub use copy::{Copy3d, Fill3d, Operand, Pattern, Pitched};
