@@ -3,10 +3,12 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_uint};
+use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, NonNull};
 
 use hip::raw::sys::{hipError_t, hipStream_t, hipStreamLegacy, hipStreamPerThread};
+use hip::raw::trace::Call;
 use hip::raw::{Code, Error, Result, Stream};
 
 use crate::last_error;
@@ -41,7 +43,8 @@ macro_rules! entry {
             $body
         });
     };
-    (@export [$(#[$doc:meta])*] $name:ident ($($params:tt)*) $guard:ident, $value:ty, $body:block) => {
+    (@export [$(#[$doc:meta])*] $name:ident ($($param:ident: $type:ty),* $(,)?)
+     $guard:ident, $value:ty, $body:block) => {
         $(#[$doc])*
         ///
         /// # Safety
@@ -49,9 +52,12 @@ macro_rules! entry {
         #[unsafe(no_mangle)]
         #[allow(unused_unsafe, reason = "not every body follows a pointer")]
         #[allow(clippy::too_many_arguments, clippy::unused_unit, reason = "the signature is C's")]
-        pub unsafe extern "C" fn $name($($params)*) -> $value {
+        pub unsafe extern "C" fn $name($($param: $type),*) -> $value {
+            let call = const { $crate::entry::is_traced(stringify!($name)) }.then(|| {
+                hip::raw::trace::Call::begin(stringify!($name), &[$((stringify!($param), &$param)),*])
+            });
             // SAFETY: a body passes on only what its caller has vouched for.
-            $crate::entry::$guard(stringify!($name), || unsafe { $body })
+            $crate::entry::$guard(stringify!($name), call, || unsafe { $body })
         }
     };
 }
@@ -64,24 +70,45 @@ macro_rules! out {
     };
 }
 
+/// The compiler's own calls are not traced. Some come before `main`, which may yet set the variables.
+pub(crate) const fn is_traced(name: &str) -> bool {
+    !matches!(name.as_bytes(), [b'_', b'_', ..])
+}
+
 /// Runs the body of a function that returns an error code.
 #[inline]
-pub(crate) fn status(call: &'static str, body: impl FnOnce() -> Result<()>) -> hipError_t {
-    let code = guarded(call, body).err().unwrap_or(Code::Success);
+pub(crate) fn status(
+    name: &'static str,
+    call: Option<Call>,
+    body: impl FnOnce() -> Result<()>,
+) -> hipError_t {
+    let code = guarded(name, call, |()| None, body).err().unwrap_or(Code::Success);
     last_error::note_result(code);
     code.into()
 }
 
 /// Runs the body of a function that has no way to return an error code.
-pub(crate) fn value<T: Default>(call: &'static str, body: impl FnOnce() -> Result<T>) -> T {
-    guarded(call, body).unwrap_or_default()
+pub(crate) fn value<T: Debug + Default>(
+    name: &'static str,
+    call: Option<Call>,
+    body: impl FnOnce() -> Result<T>,
+) -> T {
+    guarded(name, call, |value| Some(value), body).unwrap_or_default()
 }
 
 #[inline]
-fn guarded<T>(call: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T, Code> {
-    catch_unwind(AssertUnwindSafe(body))
-        .unwrap_or_else(|payload| Err(panicked(&*payload)))
-        .map_err(|error| last_error::record(call, error))
+fn guarded<T>(
+    name: &'static str,
+    call: Option<Call>,
+    shown: impl FnOnce(&T) -> Option<&dyn Debug>,
+    body: impl FnOnce() -> Result<T>,
+) -> Result<T, Code> {
+    let result =
+        catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(panicked(&*payload)));
+    if let Some(call) = call {
+        call.end(result.as_ref().map(shown));
+    }
+    result.map_err(|error| last_error::record(name, error))
 }
 
 #[cold]
@@ -181,12 +208,12 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_error_with_its_cause() {
-        assert_eq!(status("hipBroken", || panic!("lost {}", 3)), hipError_t::hipErrorUnknown);
+        assert_eq!(status("hipBroken", None, || panic!("lost {}", 3)), hipError_t::hipErrorUnknown);
         assert_eq!(last_error::take(), Code::Unknown);
         // SAFETY: the message is a C string that lasts until the next call.
         let message = unsafe { CStr::from_ptr(last_error::message()) }.to_string_lossy();
         assert!(message.starts_with("hipBroken: hipErrorUnknown") && message.ends_with("lost 3"));
-        assert!(value::<*const c_char>("hipBroken", || panic!()).is_null());
+        assert!(value::<*const c_char>("hipBroken", None, || panic!()).is_null());
     }
 
     #[test]

@@ -181,6 +181,7 @@ impl Stream {
         let dispatch = Dispatch {
             // SAFETY: the caller vouches for the module's code.
             kernel: unsafe { function.kernel() }?,
+            name,
             signature,
             blocks: config.grid,
             block: config.block,

@@ -19,6 +19,8 @@ pub(crate) enum Command<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Dispatch<'a> {
     pub(crate) kernel: &'a dyn Kernel,
+    /// The kernel's symbol, for reports.
+    pub(crate) name: &'a str,
     /// The layout of the arguments; `None` for a kernel of an `Image::Nvidia`.
     pub(crate) signature: Option<&'a Signature>,
     /// Blocks in the grid.

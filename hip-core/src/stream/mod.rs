@@ -89,7 +89,7 @@ impl Stream {
             device,
             role,
             priority,
-            queue: device.0.driver.create_queue(priority)?,
+            queue: crate::trace::traced(device, device.0.driver.create_queue(priority)?)?,
             submitting: Mutex::new(0),
             submitted: AtomicU64::new(0),
             point: AtomicU64::new(0),

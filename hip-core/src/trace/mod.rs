@@ -2,6 +2,13 @@
 //!
 //! The layers above the core bracket each of their calls with a [`Call`].
 
+mod call;
+mod queue;
+mod timeline;
+
+pub use call::Call;
+pub(crate) use queue::{Spans, traced};
+
 use crate::config::CONFIG;
 
 /// A kind of debug line, as its bit in `HIP_DB`.

@@ -185,7 +185,15 @@ unsafe fn run(
             padding: 0,
         };
         let (signature, arguments) = (Some(signature), Arguments::Packed(bytemuck::bytes_of(&job)));
-        let dispatch = Dispatch { kernel, signature, blocks, block, dynamic_shared: 0, arguments };
+        let dispatch = Dispatch {
+            kernel,
+            name: "blit",
+            signature,
+            blocks,
+            block,
+            dynamic_shared: 0,
+            arguments,
+        };
         // SAFETY: the kernel stays inside these columns of the box.
         unsafe { writer.dispatch(&dispatch) }?;
     }
