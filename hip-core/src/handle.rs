@@ -89,6 +89,15 @@ impl<T: Clone> HandleTable<T> {
         self.free.lock().retired.push(handle);
         Some(value)
     }
+
+    /// Ends the handles of the values that `doomed` picks, and returns those values.
+    pub(crate) fn remove_where(&self, doomed: impl Fn(&T) -> bool) -> Vec<T> {
+        let slots = self.segments.iter().filter_map(OnceLock::get).flatten();
+        let removed = slots.filter_map(|slot| slot.0.write().take_if(|(_, value)| doomed(value)));
+        let (handles, values): (Vec<_>, _) = removed.unzip();
+        self.free.lock().retired.extend(handles);
+        values
+    }
 }
 
 #[cfg(test)]

@@ -19,6 +19,8 @@ function_table! {
         fn cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice) -> CUresult;
         fn cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute,
             device: CUdevice) -> CUresult;
+        fn cuDeviceGetP2PAttribute(value: *mut c_int, attribute: CUdevice_P2PAttribute,
+            from: CUdevice, to: CUdevice) -> CUresult;
 
         // Contexts.
         fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice) -> CUresult;
@@ -70,6 +72,10 @@ function_table! {
             name: *const c_char) -> CUresult;
         fn cuModuleGetGlobal_v2(address: *mut CUdeviceptr, size: *mut usize, module: CUmodule,
             name: *const c_char) -> CUresult;
+        fn cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute,
+            function: CUfunction) -> CUresult;
+        fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut c_int, function: CUfunction,
+            threads: c_int, shared_bytes: usize) -> CUresult;
         fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute,
             value: c_int) -> CUresult;
         fn cuLaunchKernel(function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,

@@ -164,6 +164,8 @@ function_table! {
     }
 
     optional {
+        fn hsa_amd_agent_set_async_scratch_limit(agent: hsa_agent_t,
+            threshold: usize) -> hsa_status_t;
         fn hsa_ext_sampler_create_v2(agent: hsa_agent_t,
             sampler_descriptor: *const hsa_ext_sampler_descriptor_v2_t,
             sampler: *mut hsa_ext_sampler_t) -> hsa_status_t;

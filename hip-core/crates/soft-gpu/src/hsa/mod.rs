@@ -86,6 +86,7 @@ pub fn api(devices: usize) -> Api {
         hsa_ext_image_export: image::hsa_ext_image_export,
         hsa_ext_sampler_create: image::hsa_ext_sampler_create,
         hsa_ext_sampler_destroy: image::hsa_ext_sampler_destroy,
+        hsa_amd_agent_set_async_scratch_limit: None,
         hsa_ext_sampler_create_v2: Some(image::hsa_ext_sampler_create_v2),
     }
 }
