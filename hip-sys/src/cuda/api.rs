@@ -34,6 +34,18 @@ function_table! {
         fn cuMemFree_v2(address: CUdeviceptr) -> CUresult;
         fn cuMemHostAlloc(address: *mut *mut c_void, size: usize, flags: c_uint) -> CUresult;
         fn cuMemFreeHost(address: *mut c_void) -> CUresult;
+        fn cuMemHostRegister_v2(address: *mut c_void, size: usize, flags: c_uint) -> CUresult;
+        fn cuMemHostUnregister(address: *mut c_void) -> CUresult;
+        fn cuMemHostGetDevicePointer_v2(mapped: *mut CUdeviceptr, address: *mut c_void,
+            flags: c_uint) -> CUresult;
+        fn cuMemAllocManaged(address: *mut CUdeviceptr, size: usize, flags: c_uint) -> CUresult;
+        fn cuMemAdvise(address: CUdeviceptr, size: usize, advice: CUmem_advise,
+            device: CUdevice) -> CUresult;
+        fn cuMemPrefetchAsync(address: CUdeviceptr, size: usize, device: CUdevice,
+            stream: CUstream) -> CUresult;
+        fn cuDeviceCanAccessPeer(can: *mut c_int, device: CUdevice, peer: CUdevice) -> CUresult;
+        fn cuCtxEnablePeerAccess(peer: CUcontext, flags: c_uint) -> CUresult;
+        fn cuCtxDisablePeerAccess(peer: CUcontext) -> CUresult;
         fn cuMemcpyAsync(to: CUdeviceptr, from: CUdeviceptr, size: usize,
             stream: CUstream) -> CUresult;
         fn cuMemcpyHtoDAsync_v2(to: CUdeviceptr, from: *const c_void, size: usize,
@@ -91,5 +103,11 @@ function_table! {
         fn cuTexObjectDestroy(texture: CUtexObject) -> CUresult;
     }
 
-    optional {}
+    optional {
+        // NUMA nodes as places for managed memory, from CUDA 12.2.
+        fn cuMemAdvise_v2(address: CUdeviceptr, size: usize, advice: CUmem_advise,
+            location: CUmemLocation) -> CUresult;
+        fn cuMemPrefetchAsync_v2(address: CUdeviceptr, size: usize, location: CUmemLocation,
+            flags: c_uint, stream: CUstream) -> CUresult;
+    }
 }

@@ -37,7 +37,10 @@ pub const CUDA_ERROR_NOT_READY: CUresult = 600;
 pub const CUDA_ERROR_ILLEGAL_ADDRESS: CUresult = 700;
 pub const CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES: CUresult = 701;
 pub const CUDA_ERROR_LAUNCH_TIMEOUT: CUresult = 702;
+pub const CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED: CUresult = 704;
+pub const CUDA_ERROR_PEER_ACCESS_NOT_ENABLED: CUresult = 705;
 pub const CUDA_ERROR_ASSERT: CUresult = 710;
+pub const CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED: CUresult = 712;
 pub const CUDA_ERROR_HARDWARE_STACK_ERROR: CUresult = 714;
 pub const CUDA_ERROR_ILLEGAL_INSTRUCTION: CUresult = 715;
 pub const CUDA_ERROR_MISALIGNED_ADDRESS: CUresult = 716;
@@ -66,6 +69,7 @@ pub const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: CUdevice_attribute = 75;
 pub const CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: CUdevice_attribute = 81;
 pub const CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: CUdevice_attribute = 82;
 pub const CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED: CUdevice_attribute = 86;
+pub const CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED: CUdevice_attribute = 116;
 
 pub type CUdevice_P2PAttribute = c_uint;
 pub const CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK: CUdevice_P2PAttribute = 1;
@@ -86,6 +90,25 @@ pub const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: CUjit_option = 6;
 pub type CUmemorytype = c_uint;
 pub const CU_MEMORYTYPE_ARRAY: CUmemorytype = 0x03;
 pub const CU_MEMORYTYPE_UNIFIED: CUmemorytype = 0x04;
+
+pub type CUmem_advise = c_uint;
+pub const CU_MEM_ADVISE_SET_READ_MOSTLY: CUmem_advise = 1;
+pub const CU_MEM_ADVISE_UNSET_READ_MOSTLY: CUmem_advise = 2;
+pub const CU_MEM_ADVISE_SET_PREFERRED_LOCATION: CUmem_advise = 3;
+pub const CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION: CUmem_advise = 4;
+pub const CU_MEM_ADVISE_SET_ACCESSED_BY: CUmem_advise = 5;
+pub const CU_MEM_ADVISE_UNSET_ACCESSED_BY: CUmem_advise = 6;
+
+pub const CU_DEVICE_CPU: CUdevice = -1;
+pub type CUmemLocationType = c_uint;
+pub const CU_MEM_LOCATION_TYPE_HOST_NUMA: CUmemLocationType = 3;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct CUmemLocation {
+    pub type_: CUmemLocationType,
+    pub id: c_int,
+}
 
 pub type CUresourcetype = c_uint;
 pub const CU_RESOURCE_TYPE_ARRAY: CUresourcetype = 0x00;
@@ -115,6 +138,11 @@ pub const CU_STREAM_NON_BLOCKING: c_uint = 0x1;
 pub const CU_EVENT_DISABLE_TIMING: c_uint = 0x2;
 pub const CU_MEMHOSTALLOC_PORTABLE: c_uint = 0x01;
 pub const CU_MEMHOSTALLOC_DEVICEMAP: c_uint = 0x02;
+pub const CU_MEMHOSTREGISTER_PORTABLE: c_uint = 0x01;
+pub const CU_MEMHOSTREGISTER_DEVICEMAP: c_uint = 0x02;
+pub const CU_MEMHOSTREGISTER_IOMEMORY: c_uint = 0x04;
+pub const CU_MEMHOSTREGISTER_READ_ONLY: c_uint = 0x08;
+pub const CU_MEM_ATTACH_GLOBAL: c_uint = 0x1;
 pub const CU_TRSF_READ_AS_INTEGER: c_uint = 0x01;
 pub const CU_TRSF_NORMALIZED_COORDINATES: c_uint = 0x02;
 pub const CU_TRSF_SRGB: c_uint = 0x10;

@@ -54,6 +54,12 @@ function_table! {
         fn hsa_amd_pointer_info(ptr: *const c_void, info: *mut hsa_amd_pointer_info_t,
             alloc: Option<unsafe extern "C" fn(size: usize) -> *mut c_void>,
             num_agents_accessible: *mut u32, accessible: *mut *mut hsa_agent_t) -> hsa_status_t;
+        fn hsa_amd_svm_attributes_set(ptr: *mut c_void, size: usize,
+            attribute_list: *mut hsa_amd_svm_attribute_pair_t,
+            attribute_count: usize) -> hsa_status_t;
+        fn hsa_amd_svm_prefetch_async(ptr: *mut c_void, size: usize, agent: hsa_agent_t,
+            num_dep_signals: u32, dep_signals: *const hsa_signal_t,
+            completion_signal: hsa_signal_t) -> hsa_status_t;
 
         // Copies and fills.
         fn hsa_memory_copy(dst: *mut c_void, src: *const c_void, size: usize) -> hsa_status_t;

@@ -69,6 +69,12 @@ pub(crate) unsafe fn advise(start: u64, len: u64, advice: i32) -> bool {
     unsafe { libc::madvise(start as _, len as usize, advice) == 0 }
 }
 
+/// Whether whole pages are all mapped.
+pub(crate) fn is_mapped(start: u64, len: u64) -> bool {
+    // SAFETY: with this flag, Linux only checks the range.
+    unsafe { libc::msync(start as _, len as usize, libc::MS_ASYNC) == 0 }
+}
+
 /// Brings whole pages in, as pinning them would. Says if they are writable, or `None` if they are
 /// not even readable.
 pub(crate) fn populate(start: u64, len: u64) -> Option<bool> {

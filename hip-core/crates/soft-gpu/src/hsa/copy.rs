@@ -23,7 +23,7 @@ pub(super) fn copy(
     unsafe { Transfer::copy(&runtime.memory, mover, to, from, extent) }
 }
 
-fn signals(runtime: &Runtime, handles: &[hsa_signal_t]) -> Result<Vec<&'static Signal>> {
+pub(super) fn signals(runtime: &Runtime, handles: &[hsa_signal_t]) -> Result<Vec<&'static Signal>> {
     handles.iter().map(|&handle| runtime.signals.get(handle)).collect()
 }
 

@@ -120,7 +120,7 @@ entry! {
         let size = unsafe { (*out).size }.min(size_of::<hsa_amd_pointer_info_t>() as u32);
         require(size != 0)?;
         let mut info = hsa_amd_pointer_info_t { size, ..Default::default() };
-        let allocation = runtime.memory.find(pointer as u64, 1);
+        let allocation = runtime.memory.find(pointer as u64, 1).filter(|found| !found.is_shared());
         if let Some(found) = &allocation {
             let Pool { owner, flags } = found.pool;
             let locked = found.is_locked();

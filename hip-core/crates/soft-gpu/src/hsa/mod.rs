@@ -8,6 +8,7 @@ mod loader;
 mod memory;
 mod queue;
 mod signal;
+mod svm;
 mod system;
 
 use hip_sys::hsa::Api;
@@ -40,6 +41,8 @@ pub fn api(devices: usize) -> Api {
         hsa_amd_memory_lock_to_pool: memory::hsa_amd_memory_lock_to_pool,
         hsa_amd_memory_unlock: memory::hsa_amd_memory_unlock,
         hsa_amd_pointer_info: memory::hsa_amd_pointer_info,
+        hsa_amd_svm_attributes_set: svm::hsa_amd_svm_attributes_set,
+        hsa_amd_svm_prefetch_async: svm::hsa_amd_svm_prefetch_async,
         hsa_memory_copy: copy::hsa_memory_copy,
         hsa_amd_memory_async_copy: copy::hsa_amd_memory_async_copy,
         hsa_amd_memory_async_copy_rect: copy::hsa_amd_memory_async_copy_rect,

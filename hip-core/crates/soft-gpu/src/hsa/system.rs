@@ -48,8 +48,8 @@ entry! {
             HSA_AMD_SYSTEM_INFO_BUILD_VERSION => {
                 value.put(concat!("soft-gpu ", env!("CARGO_PKG_VERSION"), "\0").as_ptr())
             }
-            HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED
-            | HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT
+            HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED => value.put(true),
+            HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT
             | HSA_AMD_SYSTEM_INFO_MWAITX_ENABLED
             | HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED
             | HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED

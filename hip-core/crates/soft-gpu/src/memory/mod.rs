@@ -18,7 +18,7 @@ use crate::os::{self, Mapping, PAGE};
 use crate::runtime::{Agent, Device};
 
 /// Memory that devices can be given access to. Its bytes last as long as it does, unless they are
-/// locked, and so the program's own.
+/// locked or shared, and so the program's own.
 pub(crate) struct Allocation {
     /// The address and size that were asked for.
     pub(crate) start: u64,
@@ -36,11 +36,16 @@ enum Backing {
     Device { _block: arena::Block },
     Host { _pages: Mapping },
     Locked,
+    Shared,
 }
 
 impl Allocation {
     pub(crate) fn is_locked(&self) -> bool {
         matches!(self.backing, Backing::Locked)
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        matches!(self.backing, Backing::Shared)
     }
 
     pub(crate) fn is_accessible_to(&self, agent: Agent) -> bool {
@@ -164,6 +169,36 @@ impl Memory {
         }
         drop(locks);
         lock.set_access(0);
+        Ok(())
+    }
+
+    /// Gives one set of devices access to pages of the program's, as shared virtual memory, and
+    /// takes it from another. The pages that were first shared together change only together.
+    ///
+    /// # Safety
+    /// The pages stay mapped while a device has access.
+    pub(crate) unsafe fn share(&self, start: u64, len: u64, grant: u64, revoke: u64) -> Result<()> {
+        let mut all = self.allocations.write();
+        let last = all.range(..start + len).next_back().map(|(_, range)| range.clone());
+        let range = match last.filter(|range| range.start + range.span.len > start) {
+            Some(range) if range.is_shared() && range.span.pointer(start, len).is_some() => range,
+            None if os::is_mapped(start, len) && !self.is_device_address(start) => {
+                let (span, pool) = (Span::identity(start, len, true), Pool::FINE);
+                self.wrap(start, len, span, pool, Backing::Shared)
+            }
+            _ => return Err(HSA_STATUS_ERROR),
+        };
+        let had = *range.access.lock();
+        let wanted = had & !revoke | grant;
+        if wanted != had && range.len != len {
+            return Err(HSA_STATUS_ERROR);
+        }
+        match wanted {
+            0 => all.remove(&range.start),
+            _ => all.insert(range.start, range.clone()),
+        };
+        drop(all);
+        range.set_access(wanted);
         Ok(())
     }
 

@@ -20,6 +20,7 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub(crate) const KERNARG: Self = Self { owner: Agent::Cpu, flags: KERNARG };
+    pub(crate) const FINE: Self = Self { owner: Agent::Cpu, flags: FINE };
 
     pub(crate) fn coarse(owner: Agent) -> Self {
         Self { owner, flags: COARSE }
