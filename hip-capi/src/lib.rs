@@ -20,6 +20,7 @@ mod registration;
 mod stream;
 mod symbol;
 mod texture;
+mod unsupported;
 
 pub use copy::*;
 pub use device::*;
@@ -33,3 +34,4 @@ pub use registration::*;
 pub use stream::*;
 pub use symbol::*;
 pub use texture::*;
+pub use unsupported::*;

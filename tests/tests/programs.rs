@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use xtask::hipcc::Hipcc;
-use xtask::process::Run;
 use xtask::programs;
 use xtask::sdk::Sdk;
 
@@ -22,7 +21,7 @@ fn main() -> Result<ExitCode> {
         let needs = needs.or(program.missing_compiler()).map(String::from);
         hip_tests::test(program.name.clone(), needs.as_deref(), move || {
             let binary = program.build(hipcc.as_ref().context("there is no HIP compiler")?)?;
-            programs::test_command(&binary, hip_tests::lib_folder()?).read().map(drop)
+            programs::test(&binary, hip_tests::lib_folder()?).map(drop)
         })
     });
     Ok(hip_tests::run(tests.collect()))

@@ -20,11 +20,7 @@ use crate::workspace;
 pub fn build(profile: Profile) -> Result<PathBuf> {
     let folder = workspace::target(if profile == Profile::Release { "dist" } else { "dist-dev" });
     let _lock = workspace::lock(&folder)?;
-    let archive = build_capi(profile)?
-        .into_iter()
-        .flat_map(|artifact| artifact.files)
-        .find(|file| file.ends_with("libhip_capi.a"))
-        .context("hip-capi made no static library")?;
+    let archive = static_library(profile)?;
 
     let lib = folder.join("lib");
     let library = lib.join(SONAME);
@@ -41,6 +37,12 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     Ok(lib)
 }
 
+/// Builds `libhip_capi.a`.
+pub fn static_library(profile: Profile) -> Result<PathBuf> {
+    let mut files = build_capi(profile)?.into_iter().flat_map(|artifact| artifact.files);
+    files.find(|file| file.ends_with("libhip_capi.a")).context("hip-capi made no static library")
+}
+
 /// Builds `hip-capi` and what it depends on.
 pub fn build_capi(profile: Profile) -> Result<Vec<Artifact>> {
     let selection: &[_] = match profile {
@@ -54,13 +56,14 @@ pub fn build_capi(profile: Profile) -> Result<Vec<Artifact>> {
 
 fn link(archive: &Path, library: &Path, profile: Profile) -> Result<()> {
     let exports = implemented(archive)?;
-    let script = archive.with_extension("map");
-    workspace::write(&script, version_script(&exports))?;
+    let (script, stubs) = (archive.with_extension("map"), archive.with_extension("c"));
+    workspace::write(&script, version_script())?;
+    workspace::write(&stubs, unsupported_functions(&exports))?;
     // A program that is running on the old library must not see it change.
     let fresh = library.with_added_extension("new");
     Command::new("cc")
-        .args(["-shared", "-o"])
-        .args([&fresh, archive])
+        .args(["-shared", "-fPIC", "-O", "-o"])
+        .args([&fresh, &stubs, archive])
         .args(exports.keys().map(|name| format!("-Wl,--undefined={name}")))
         .arg(format!("-Wl,-soname,{SONAME},--version-script={}", script.display()))
         // The runtime's threads outlive `dlclose`, so their code must too.
@@ -72,7 +75,7 @@ fn link(archive: &Path, library: &Path, profile: Profile) -> Result<()> {
 }
 
 /// The functions of HIP that the static library defines.
-fn implemented(archive: &Path) -> Result<Exports> {
+pub fn implemented(archive: &Path) -> Result<Exports> {
     let data = fs::read(archive)?;
     let allowed = exports::allowed();
     let mut exports = Exports::new();
@@ -88,16 +91,27 @@ fn implemented(archive: &Path) -> Result<Exports> {
     Ok(exports)
 }
 
-/// Every version is defined even if it is empty: a program that names a missing one cannot start.
-fn version_script(exports: &Exports) -> String {
-    let versions: BTreeSet<_> = exports::allowed().into_values().collect();
+/// C for each other function of HIP. None reads its arguments, so none needs its signature.
+fn unsupported_functions(implemented: &Exports) -> String {
+    let returns_no_code = ["amd_dbgapi_", "hipApiName", "hipGetCmdName", "hipKernelNameRef"];
+    let mut source = "int amdhip_not_supported(const char*);\n".to_owned();
+    for name in exports::allowed().keys().filter(|name| !implemented.contains_key(*name)) {
+        let zero =
+            if returns_no_code.iter().any(|start| name.starts_with(start)) { ", 0" } else { "" };
+        source +=
+            &format!("long {name}(void) {{ return amdhip_not_supported(\"{name}\"){zero}; }}\n");
+    }
+    source
+}
+
+fn version_script() -> String {
+    let exports = exports::allowed();
     let mut script = String::new();
-    for (index, version) in versions.iter().enumerate() {
+    for (index, version) in exports.values().collect::<BTreeSet<_>>().into_iter().enumerate() {
         let names = exports.iter().filter(|(_, other)| *other == version);
         let names: String = names.map(|(name, _)| format!("    {name};\n")).collect();
-        let global = if names.is_empty() { "" } else { "  global:\n" };
         let local = if index == 0 { "  local: *;\n" } else { "" };
-        script += &format!("{version} {{\n{global}{names}{local}}};\n");
+        script += &format!("{version} {{\n  global:\n{names}{local}}};\n");
     }
     script
 }

@@ -88,6 +88,8 @@ impl Interface {
                 Some(_) => {}
             }
         }
+        let missing = allowed.keys().filter(|name| !self.exports.contains_key(*name));
+        faults.extend(missing.map(|name| format!("{name} is not exported")));
         faults
     }
 }

@@ -60,7 +60,9 @@ impl Pack {
                 pack.add_as_cuda(&program.source, &format!("{}.cu", program.name))?;
             }
             if is_benchmark || contents >= Contents::Programs {
-                pack.add(&program.build(hipcc)?, &format!("programs/{}", program.name))?;
+                let path = format!("programs/{}", program.name);
+                pack.add(&program.build(hipcc)?, &path)?;
+                program.copy_expectations(&pack.path(&path))?;
             }
         }
         pack.add_as_cuda(&workspace::root().join("tests/programs/check.h"), "check.h")?;
@@ -103,16 +105,17 @@ impl Pack {
         let (mut passed, mut failed) = (0, Vec::new());
         for binary in workspace::files(&self.0)? {
             let name = binary.strip_prefix(&self.0)?.display().to_string();
-            let mut command = match name.split('/').next() {
-                Some("programs") => programs::test_command(&binary, &self.path("lib")),
-                Some("rust") => time_limited(&binary),
-                _ => continue,
-            };
-            if !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter)) {
+            let is_data = programs::EXPECTATIONS.iter().any(|end| name.ends_with(end));
+            if is_data || !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter))
+            {
                 continue;
             }
             let start = Instant::now();
-            let result = command.current_dir(&self.0).read();
+            let result = match name.split('/').next() {
+                Some("programs") => programs::test(&binary, &self.path("lib")),
+                Some("rust") => time_limited(&binary).current_dir(&self.0).read(),
+                _ => continue,
+            };
             let seconds = start.elapsed().as_secs_f32();
             match result {
                 Ok(output) => {

@@ -2,17 +2,22 @@
 //!
 //! A line `// variant: FLAGS` in a source makes one more program of it. If the first flag is a word
 //! such as `clang-22`, that compiler builds it.
+//!
+//! A program with a `NAME.expected` beside it passes by printing that instead. It leaves out the
+//! lines in `NAME.pending`, which need something that is not implemented.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::hipcc::{Hipcc, find_clang};
 use crate::process::{Run, time_limited};
 use crate::workspace::{self, own_include};
+
+/// The extensions of the files that say what a program prints.
+pub const EXPECTATIONS: [&str; 2] = ["expected", "pending"];
 
 /// One build of one source file.
 #[derive(Clone, Debug)]
@@ -84,7 +89,18 @@ impl Program {
             clang.read().with_context(|| format!("cannot compile {}", self.name))?;
             workspace::write(&stamp, inputs)?;
         }
+        self.copy_expectations(&binary)?;
         Ok(binary)
+    }
+
+    /// Puts the files that say what it prints, if it has any, beside a copy of its binary.
+    pub fn copy_expectations(&self, binary: &Path) -> Result<()> {
+        for extension in EXPECTATIONS {
+            let (from, to) =
+                (self.source.with_extension(extension), binary.with_added_extension(extension));
+            if from.exists() { workspace::copy(&from, &to)? } else { _ = fs::remove_file(to) }
+        }
+        Ok(())
     }
 
     /// Its source, and every header that it may include from its own folder or one above.
@@ -95,15 +111,46 @@ impl Program {
     }
 }
 
-/// The command that runs a built program as a test, on the runtime in the folder `lib`.
-pub fn test_command(binary: &Path, lib: &Path) -> Command {
+/// Runs a built program as a test, on the runtime in the folder `lib`, and gives what it printed.
+pub fn test(binary: &Path, lib: &Path) -> Result<String> {
     let mut command = time_limited(binary);
     command.env("LD_LIBRARY_PATH", library_path(lib));
     if binary.ends_with("overheads") {
         // Its checks need no long batches; `cargo xtask bench` runs those.
         command.args(["200", "8"]);
     }
-    command
+    let [expected, pending] =
+        EXPECTATIONS.map(|extension| fs::read_to_string(binary.with_added_extension(extension)));
+    let Ok(expected) = expected else { return command.read() };
+    let (output, pending) = (command.output()?, pending.unwrap_or_default());
+    let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+    let faults = differences(&printed, &expected, &pending);
+    // A pending line may end the program.
+    let has_ended_well =
+        output.status.success() || output.status.code() == Some(1) && !pending.is_empty();
+    ensure!(faults.is_empty() && has_ended_well, "{} ({})", faults.join("\n"), output.status);
+    Ok(printed)
+}
+
+/// The lines that differ from those expected, and the pending ones that no longer do.
+fn differences(printed: &str, expected: &str, pending: &str) -> Vec<String> {
+    let printed = printed.lines().chain(std::iter::repeat("nothing"));
+    let fault =
+        |(want, got): (&str, &str)| match (want == got, pending.lines().any(|line| line == want)) {
+            (false, false) => Some(format!("want {want}\n got {got}")),
+            (true, true) => Some(format!("no longer pending: {want}")),
+            _ => None,
+        };
+    expected.lines().zip(printed).filter_map(fault).collect()
+}
+
+#[test]
+fn only_pending_lines_may_differ_and_they_must() {
+    assert_eq!(differences("a\nx\n", "a\nb\nc\n", "b\nc\n"), [""; 0]);
+    assert_eq!(
+        differences("a\nb\n", "a\nb\nc\n", "b\n"),
+        ["no longer pending: b", "want c\n got nothing"]
+    );
 }
 
 /// `LD_LIBRARY_PATH` with `lib` in front. A GPU's driver may be in one of the other folders.

@@ -8,3 +8,4 @@ mod modules;
 mod ordering;
 mod support;
 mod textures;
+mod trace;

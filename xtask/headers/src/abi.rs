@@ -12,7 +12,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use xtask::cargo::{self, Artifact, Profile};
-use xtask::exports::{self, Interface, SONAME};
+use xtask::exports::{self, Interface};
 use xtask::process::Run;
 use xtask::sdk::Sdk;
 use xtask::{dist, workspace};
@@ -26,9 +26,11 @@ pub fn check(sdk: &Sdk) -> Result<()> {
     let (mut facts, mut hip) = sys_facts(sdk, &workspace::root().join("hip-sys/src"))?;
     hip.items.extend(headers::extension_functions(sdk)?.items);
 
-    let ours = Interface::of(&dist::build(Profile::Dev)?.join(SONAME))?;
+    // Building the library checks its names and versions.
+    dist::build(Profile::Dev)?;
+    let ours = dist::implemented(&dist::static_library(Profile::Dev)?)?;
     let mut undeclared = Vec::new();
-    for name in ours.exports.keys() {
+    for name in ours.keys() {
         // A macro hides the plain name of a function that has an old and a new layout.
         match hip.get(name).or(hip.get(&format!("{name}R0000"))) {
             Some(Kind::Function(c)) => facts.add_function(name, &format!("hip_capi::{name}"), c),
@@ -47,10 +49,13 @@ pub fn check(sdk: &Sdk) -> Result<()> {
     ensure!(faults.is_empty(), "the ABI is not HIP {}'s:\n{}", sdk.version, faults.join("\n"));
 
     let numbers = facts.numbers.len() + facts.cpp_numbers.len();
-    let shared = ours.exports.keys().filter(|name| listed.contains_key(*name)).count();
+    let shared = ours.keys().filter(|name| listed.contains_key(*name)).count();
     println!("{numbers} sizes, offsets and values agree with the headers of HIP {}.", sdk.version);
     println!("So do {} types and signatures.", facts.types.len());
-    println!("{shared} of AMD's {} functions are exported, each with AMD's version.", listed.len());
+    println!(
+        "AMD's {} functions are exported with its versions; {shared} are implemented.",
+        listed.len()
+    );
     if !undeclared.is_empty() {
         println!("No header gives the signature of {}.", undeclared.join(", "));
     }
