@@ -8,11 +8,13 @@ use anyhow::{Result, anyhow};
 use libtest_mimic::{Arguments, Trial};
 use xtask::cargo::Profile;
 
+/// The profile that the tests are built in.
+pub const PROFILE: Profile = if cfg!(debug_assertions) { Profile::Dev } else { Profile::Release };
+
 /// The folder of our `libamdhip64.so.7`, which is built on first use in the tests' own profile.
 pub fn lib_folder() -> Result<&'static Path> {
     static FOLDER: OnceLock<Result<PathBuf>> = OnceLock::new();
-    let profile = if cfg!(debug_assertions) { Profile::Dev } else { Profile::Release };
-    let folder = FOLDER.get_or_init(|| xtask::dist::build(profile));
+    let folder = FOLDER.get_or_init(|| xtask::dist::build(PROFILE));
     folder.as_deref().map_err(|error| anyhow!("{error:#}"))
 }
 

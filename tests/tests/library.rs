@@ -2,6 +2,7 @@
 //!
 //! A process chooses once, so each case runs this program again as a client of the library.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::path::Path;
@@ -12,6 +13,7 @@ use hip_sys::{hipError_t, hsa};
 use hip_tests::{lib_folder, test};
 use libloading::Library;
 use xtask::debian::rocr_folder;
+use xtask::dist;
 use xtask::exports::{Interface, SONAME};
 use xtask::process::time_limited;
 
@@ -44,6 +46,53 @@ fn main() -> Result<ExitCode> {
         test("naming_the_software_gpu_prints_nothing", None, || {
             let reply = ask(client("soft")?.env("HIP_SOFT_DEVICES", "3"))?;
             assert_eq!((&*reply.result, &*reply.stderr), ("hipSuccess 3", ""));
+            Ok(())
+        }),
+        test("the_trace_shows_a_c_calls_arguments_and_result", None, || {
+            let Reply { stderr, .. } = ask(client("soft")?.env("HIP_TRACE_API", "1"))?;
+            assert!(
+                stderr.contains("hipGetDeviceCount(count=0x") && stderr.contains(") -> hipSuccess"),
+                "{stderr}"
+            );
+            Ok(())
+        }),
+        test("a_function_that_is_not_implemented_says_so", None, || {
+            // SAFETY: the signatures are those of the headers, and the message is a C string.
+            unsafe {
+                let hip = Library::new(lib_folder()?.join(SONAME))?;
+                let destroy = hip.get::<unsafe extern "C" fn(usize) -> hipError_t>(
+                    b"hipDestroyExternalMemory",
+                )?;
+                assert_eq!(destroy(0), hipError_t::hipErrorNotSupported);
+                let message = hip
+                    .get::<unsafe extern "C" fn() -> *const c_char>(b"hipExtGetLastErrorMessage")?;
+                assert!(
+                    CStr::from_ptr(message())
+                        .to_str()?
+                        .contains("hipDestroyExternalMemory is not implemented")
+                );
+            }
+            Ok(())
+        }),
+        test("the_manual_lists_the_functions_that_are_implemented", None, || {
+            let manual = include_str!("../../docs/c-api.md");
+            let table = manual
+                .lines()
+                .skip_while(|line| !line.starts_with("| Area"))
+                .take_while(|line| line.starts_with('|'));
+            let mut listed = BTreeSet::new();
+            for words in table.map(|row| row.split('`').collect::<Vec<_>>()) {
+                for (name, after) in
+                    words.iter().skip(1).step_by(2).zip(words.iter().skip(2).step_by(2))
+                {
+                    listed.insert((*name).to_owned());
+                    listed.extend(after.starts_with("\\*").then(|| format!("{name}_spt")));
+                }
+            }
+            let implemented = dist::implemented(&dist::static_library(hip_tests::PROFILE)?)?
+                .into_keys()
+                .collect();
+            assert_eq!(listed.symmetric_difference(&implemented).collect::<Vec<_>>(), [""; 0]);
             Ok(())
         }),
         test("an_unknown_back_end_is_named_in_the_error", None, || {

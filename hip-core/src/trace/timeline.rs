@@ -3,13 +3,13 @@
 //! Events are appended in batches, each of which overwrites the closing bracket and writes it again.
 //! So the file is valid after every batch, even if the process is then killed.
 
+use std::fmt::{self, Write};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use serde_json::{Map, Value, json};
 
 use crate::config::{CONFIG, notify};
 
@@ -53,8 +53,12 @@ static TIMELINE: LazyLock<Option<Timeline>> = LazyLock::new(|| {
     let path = path.replace("%p", &process.to_string());
     let file = File::create(&path).inspect_err(|error| complain(&path, error)).ok()?;
     let program = std::env::args_os().next().unwrap_or_default();
-    let name = json!({"ph": "M", "name": "process_name", "pid": process, "args": {"name": program.to_string_lossy()}});
-    let batch = format!("[\n{name}").into_bytes();
+    let fields = naming("process_name", &program.to_string_lossy());
+    let batch = format!(
+        "[
+{{\"pid\":{process},{fields}}}"
+    )
+    .into_bytes();
     let mut writer = Writer { path, file, end: 0, batch, exiting: false };
     writer.flush()?;
     // SAFETY: the handler takes no arguments and does not unwind.
@@ -103,9 +107,29 @@ fn with_writer(write: impl FnOnce(&mut Writer) -> Option<()>) {
     }
 }
 
-fn append(track: Track, mut event: Value) {
-    (event["pid"], event["tid"]) = (std::process::id().into(), track.0.into());
-    let text = format!(",\n{event}");
+/// A JSON string. `serde_json` would make one, but its `PartialEq` impls upset type inference in
+/// every program that links it.
+struct Quoted<'a>(&'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        self.0.chars().try_for_each(|letter| match letter {
+            '"' | '\\' => write!(f, "\\{letter}"),
+            ..' ' => write!(f, "\\u{:04x}", u32::from(letter)),
+            _ => f.write_char(letter),
+        })?;
+        f.write_char('"')
+    }
+}
+
+/// The fields of an event that names a process or a thread.
+fn naming(what: &str, name: &str) -> String {
+    format!(r#""ph":"M","name":"{what}","args":{{"name":{}}}"#, Quoted(name))
+}
+
+fn append(Track(track): Track, fields: &str) {
+    let text = format!(",\n{{\"pid\":{},\"tid\":{track},{fields}}}", std::process::id());
     with_writer(|writer| {
         writer.batch.extend(text.as_bytes());
         if writer.exiting || writer.batch.len() >= BATCH_BYTES { writer.flush() } else { Some(()) }
@@ -128,20 +152,18 @@ pub(super) fn thread_id() -> u32 {
 }
 
 pub(super) fn name_track(track: Track, name: &str) {
-    append(track, json!({"ph": "M", "name": "thread_name", "args": {"name": name}}));
+    append(track, &naming("thread_name", name));
 }
 
-pub(super) fn add(slice: &Slice) {
+pub(super) fn add(&Slice { name, category, track, start, micros, details }: &Slice) {
     if open() {
-        let details: Map<_, _> = slice
-            .details
-            .iter()
-            .map(|(name, value)| ((*name).into(), value.as_str().into()))
-            .collect();
-        let [start, micros] = [slice.start, slice.micros].map(|time| (time * 1e3).round() / 1e3);
+        let details =
+            details.iter().map(|(name, value)| format!("{}:{}", Quoted(name), Quoted(value)));
+        let (name, details) = (Quoted(name), details.collect::<Vec<_>>().join(","));
+        let timing = format!(r#""ph":"X","ts":{start:.3},"dur":{micros:.3}"#);
         append(
-            slice.track,
-            json!({"ph": "X", "name": slice.name, "cat": slice.category, "ts": start, "dur": micros, "args": details}),
+            track,
+            &format!(r#"{timing},"cat":"{category}","name":{name},"args":{{{details}}}"#),
         );
     }
 }

@@ -108,7 +108,10 @@ fn a_timeline_of_many_batches_and_threads_loses_nothing() {
 
 #[test]
 fn a_timeline_that_cannot_be_written_gets_one_line_and_stops_nothing() {
-    let work = || assert_eq!(read::<u8>(&stream(), upload(&stream(), &[0u8; 0]).as_ptr(), 0), []);
+    let work = || {
+        let stream = stream();
+        assert_eq!(read::<u8>(&stream, upload(&stream, &[5u8]).as_ptr(), 1), [5u8]);
+    };
     let Some(stderr) = alone(&[("HIP_TRACE_FILE", "/dev/null/out.json")], work) else { return };
     assert_eq!(
         stderr.matches(r#"cannot write HIP_TRACE_FILE="/dev/null/out.json""#).count(),
