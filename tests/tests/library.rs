@@ -105,13 +105,13 @@ fn main() -> Result<ExitCode> {
             falls_back(&mut client("auto")?, &[hsa::LIBRARY, CUDA])
         }),
         test("auto_falls_back_with_one_line_when_rocr_has_no_gpu", idle_rocr.or(no_cuda), || {
-            falls_back(client("auto")?.env("LD_LIBRARY_PATH", rocr_folder()), &["hsa_init", CUDA])
+            falls_back(client("auto")?.env("LD_LIBRARY_PATH", rocr_folder()), &["/dev/kfd", CUDA])
         }),
         test("naming_rocr_without_it_says_what_was_tried", no_rocr, || {
             has_no_device(&mut client("rocr")?, hsa::LIBRARY)
         }),
         test("naming_rocr_without_a_gpu_says_what_was_tried", idle_rocr, || {
-            has_no_device(client("rocr")?.env("LD_LIBRARY_PATH", rocr_folder()), "hsa_init")
+            has_no_device(client("rocr")?.env("LD_LIBRARY_PATH", rocr_folder()), "/dev/kfd")
         }),
         test("naming_cuda_without_it_says_what_was_tried", no_cuda, || {
             has_no_device(&mut client("cuda")?, CUDA)
