@@ -21,7 +21,7 @@ pub(crate) enum Place<'a> {
     Array(&'a dyn Array, [usize; 3]),
 }
 
-/// A copy of a box, with at least one side on the device.
+/// A copy of a box. Both sides are [`MemoryKind::Pinned`] only if one of them is managed memory.
 ///
 /// Rows and slices that adjoin on both sides are already merged, so a contiguous copy between two
 /// [`Place::Memory`] has an extent of `[bytes, 1, 1]`.
@@ -31,6 +31,10 @@ pub(crate) struct Transfer<'a> {
     pub(crate) from: Place<'a>,
     /// Bytes in a row, rows, and slices.
     pub(crate) extent: [usize; 3],
+    /// Whether it should leave the compute units alone. Then it is one row.
+    pub(crate) on_engine: bool,
+    /// Whether the source is memory of another device, which that device shares with the queue's.
+    pub(crate) from_peer: bool,
 }
 
 /// A fill of a box, merged as a [`Transfer`] is.

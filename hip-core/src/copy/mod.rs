@@ -238,7 +238,7 @@ impl Stream {
         let mut sides = [to, from];
         let extent = merge(&mut sides, extent);
         let [to, from] = sides.map(Side::place);
-        let transfer = Transfer { to, from, extent };
+        let transfer = Transfer { to, from, extent, on_engine: false, from_peer: false };
         // SAFETY: the caller vouches for both sides.
         unsafe { self.submit(&Command::Copy(transfer)) }
     }

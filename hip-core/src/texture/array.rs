@@ -14,6 +14,10 @@ use crate::{Device, backend};
 
 static HANDLES: HandleTable<Array> = HandleTable::new(Tag::Array);
 
+pub(super) fn release_all(device: Device) {
+    HANDLES.remove_where(|array| array.device() == device);
+}
+
 /// The shape of an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -25,6 +25,13 @@ use crate::retire::Deferred;
 static HANDLES: Mutex<FxHashMap<usize, Texture>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
+/// Ends the handles of the device's textures and arrays.
+pub(crate) fn release_all(device: Device) {
+    let textures: Vec<_> = HANDLES.lock().extract_if(|_, all| all.device() == device).collect();
+    drop(textures);
+    array::release_all(device);
+}
+
 fn limits(device: Device) -> Result<ImageLimits> {
     device.check()?;
     match device.info().images {

@@ -4,6 +4,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use hip_sys::hsa::{HSA_AMD_SDMA_ENGINE_0, HSA_AMD_SDMA_ENGINE_1};
 
 use super::Gpu;
 use super::executable::{Executable, LoadedKernel};
@@ -13,6 +14,7 @@ use super::signal::Signal;
 use super::system::call;
 use crate::backend::{Dispatch, Fill, MemoryKind, Place, Rows, Signature, Transfer, downcast};
 use crate::module::refusal;
+use crate::trace::debug;
 use crate::{Arguments, Error, Result};
 
 static KERNELS: &[u8] = include_bytes!("../../../kernels/blit.hipfb");
@@ -83,14 +85,16 @@ fn rows(place: Place) -> Rows {
 pub(super) unsafe fn copy(gpu: &'static Gpu, writer: &mut Writer, copy: &Transfer) -> Result<()> {
     let (to, from) = (rows(copy.to), rows(copy.from));
     if let [size, 1, 1] = copy.extent
-        && size >= ENGINE_THRESHOLD
+        && (size >= ENGINE_THRESHOLD || copy.on_engine)
     {
+        debug!(CopyDetail, "{size} bytes go to a copy engine");
         // SAFETY: the caller vouches for both sides.
-        return unsafe { copy_with_engine(gpu, writer, to, from, size) };
+        return unsafe { copy_with_engine(gpu, writer, [to, from], size, copy.on_engine) };
     }
-    if from.kind == MemoryKind::Pinned {
+    if from.kind == MemoryKind::Pinned || copy.from_peer {
         writer.acquire_system();
     }
+    debug!(CopyDetail, "{:?} goes to the copy kernel", copy.extent);
     // SAFETY: the caller vouches for both sides.
     unsafe { run(writer, &blitter(gpu)?.copy, to, from, copy.extent, 0) }
 }
@@ -109,16 +113,18 @@ pub(super) unsafe fn fill(gpu: &'static Gpu, writer: &mut Writer, fill: &Fill) -
 unsafe fn copy_with_engine(
     gpu: &Gpu,
     writer: &mut Writer,
-    to: Rows,
-    from: Rows,
+    sides: [Rows; 2],
     size: usize,
+    insist: bool,
 ) -> Result<()> {
     let system = gpu.agent.system;
-    let side = |rows: Rows| {
-        let owner = if rows.kind == MemoryKind::Device { gpu.agent.handle } else { gpu.agent.cpu };
+    // ROCr would hand a copy between two CPU agents to a host thread.
+    let has_device_side = sides.iter().any(|rows| rows.kind == MemoryKind::Device);
+    let [(to, to_agent), (from, from_agent)] = sides.map(|rows| {
+        let on_host = rows.kind == MemoryKind::Pinned && has_device_side;
+        let owner = if on_host { gpu.agent.cpu } else { gpu.agent.handle };
         (ptr::with_exposed_provenance_mut(rows.address), owner)
-    };
-    let ((to, to_agent), (from, from_agent)) = (side(to), side(from));
+    });
     let before = writer.tail()?;
     // Both are made first: once the engine has the copy, nothing may keep the ring from waiting.
     let (copied, after) = (Signal::pending(system)?, Signal::pending(system)?);
@@ -126,10 +132,23 @@ unsafe fn copy_with_engine(
     // SAFETY: the GPU can reach both sides, and the barrier below holds both signals.
     unsafe {
         let done = copied.handle;
-        call!(
-            system,
-            hsa_amd_memory_async_copy(to, to_agent, from, from_agent, size, count, list, done)
-        )?;
+        let on = |engine| {
+            call!(
+                system,
+                hsa_amd_memory_async_copy_on_engine(
+                    to, to_agent, from, from_agent, size, count, list, done, engine, true
+                )
+            )
+        };
+        if insist {
+            // Left to itself, ROCr copies within one GPU with a kernel. Some GPUs have one engine.
+            on(HSA_AMD_SDMA_ENGINE_1).or_else(|_| on(HSA_AMD_SDMA_ENGINE_0))
+        } else {
+            call!(
+                system,
+                hsa_amd_memory_async_copy(to, to_agent, from, from_agent, size, count, list, done)
+            )
+        }?;
     }
     writer.barrier(after, [Some(copied), before]).map(drop)
 }

@@ -27,6 +27,24 @@ pub(super) fn signals(runtime: &Runtime, handles: &[hsa_signal_t]) -> Result<Vec
     handles.iter().map(|&handle| runtime.signals.get(handle)).collect()
 }
 
+/// Starts a copy of `size` bytes. Each side is an address and the agent that owns it.
+fn start(
+    runtime: &'static Runtime,
+    (to, to_agent): (u64, Agent),
+    (from, from_agent): (u64, Agent),
+    size: usize,
+    after: Vec<&'static Signal>,
+    completion: &'static Signal,
+) -> Result<()> {
+    if size == 0 {
+        // As in ROCr, an empty copy is dropped and never signals.
+        return require(to != 0 && from != 0);
+    }
+    let mover = Mover::Agent(if from_agent == Agent::Cpu { to_agent } else { from_agent });
+    let transfer = copy(runtime, mover, Place::at(to), Place::at(from), [size as u64, 1, 1])?;
+    Engine::submit(runtime, transfer, after, completion)
+}
+
 /// Applies the rules of a DMA engine to one side of a rectangular copy.
 fn corner(
     side: hsa_pitched_ptr_t,
@@ -63,13 +81,17 @@ entry! {
         size: usize, count: u32, after: Array<hsa_signal_t>, completion: &'static Signal,
     ) {
         let after = signals(runtime, after.get(count as usize)?)?;
-        if size == 0 {
-            // As in ROCr, an empty copy is dropped and never signals.
-            return require(!to.is_null() && !from.is_null());
-        }
-        let mover = Mover::Agent(if from_agent == Agent::Cpu { to_agent } else { from_agent });
-        let (to, from) = (Place::at(to as u64), Place::at(from as u64));
-        Engine::submit(runtime, copy(runtime, mover, to, from, [size as u64, 1, 1])?, after, completion)
+        start(runtime, (to as u64, to_agent), (from as u64, from_agent), size, after, completion)
+    }
+
+    fn hsa_amd_memory_async_copy_on_engine(
+        runtime, to: *mut c_void, to_agent: Agent, from: *const c_void, from_agent: Agent,
+        size: usize, count: u32, after: Array<hsa_signal_t>, completion: &'static Signal,
+        engine: u32, _force: bool,
+    ) {
+        require([HSA_AMD_SDMA_ENGINE_0, HSA_AMD_SDMA_ENGINE_1].contains(&engine))?;
+        let after = signals(runtime, after.get(count as usize)?)?;
+        start(runtime, (to as u64, to_agent), (from as u64, from_agent), size, after, completion)
     }
 
     fn hsa_amd_memory_async_copy_rect(
