@@ -1,6 +1,7 @@
 //! The one copy and the one fill that reach a back end.
 
-use super::{Array, MemoryKind};
+use super::MemoryKind;
+use crate::Array;
 
 /// Strided memory: byte `x` of row `y` of slice `z` is at `address + x + y * pitch + z * slice`.
 ///
@@ -18,7 +19,7 @@ pub(crate) struct Rows {
 pub(crate) enum Place<'a> {
     Memory(Rows),
     /// An array, from an origin in bytes (whole texels), rows and slices.
-    Array(&'a dyn Array, [usize; 3]),
+    Array(&'a Array, [usize; 3]),
 }
 
 /// A copy of a box. Both sides are [`MemoryKind::Pinned`] only if one of them is managed memory.

@@ -122,7 +122,7 @@ impl<'a> Side<'a> {
             Self::Pageable(_) => unreachable!("pageable memory is staged"),
             Self::Pinned(strides) => Place::Memory(strides.rows(MemoryKind::Pinned)),
             Self::Device(_, strides) => Place::Memory(strides.rows(MemoryKind::Device)),
-            Self::Array(array, origin) => Place::Array(array.driver(), origin),
+            Self::Array(array, origin) => Place::Array(array, origin),
         }
     }
 }

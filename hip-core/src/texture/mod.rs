@@ -27,7 +27,7 @@ static HANDLES: Mutex<FxHashMap<usize, Texture>> =
 
 /// Ends the handles of the device's textures and arrays.
 pub(crate) fn release_all(device: Device) {
-    let textures: Vec<_> = HANDLES.lock().extract_if(|_, all| all.device() == device).collect();
+    let textures: Vec<_> = HANDLES.lock().extract_if(|_, texture| texture.1 == device).collect();
     drop(textures);
     array::release_all(device);
 }
@@ -124,7 +124,7 @@ impl Resource {
 }
 
 /// A texture object.
-pub struct Texture(Deferred<(Box<dyn backend::Texture>, Option<Array>)>);
+pub struct Texture(Deferred<(Box<dyn backend::Texture>, Option<Array>)>, Device);
 
 impl Texture {
     /// Makes a texture for the kernels of `device`.
@@ -132,7 +132,7 @@ impl Texture {
         let (texels, format) = resource.texels(device)?;
         let driver = device.0.driver.create_texture(texels, &sampler.effective(format)?)?;
         let array = if let Resource::Array(array) = resource { Some(array.clone()) } else { None };
-        Ok(Self(Deferred::new((driver, array))))
+        Ok(Self(Deferred::new((driver, array)), device))
     }
 
     /// Makes a texture from the arguments of `hipCreateTextureObject`.

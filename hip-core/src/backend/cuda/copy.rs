@@ -84,7 +84,7 @@ fn side(place: Place) -> Side {
             slice: [rows.pitch, rows.slice / rows.pitch],
         },
         Place::Array(array, origin) => {
-            let array = downcast::<CudaArray>(array).handle();
+            let array = downcast::<CudaArray>(array.driver()).handle();
             Side { kind: CU_MEMORYTYPE_ARRAY, address: 0, array, origin, slice: [0; 2] }
         }
     }

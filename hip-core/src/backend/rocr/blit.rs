@@ -76,7 +76,7 @@ fn blitter(gpu: &'static Gpu) -> Result<&'static Blitter> {
 fn rows(place: Place) -> Rows {
     match place {
         Place::Memory(rows) => rows,
-        Place::Array(array, origin) => downcast::<LinearArray>(array).rows(origin),
+        Place::Array(array, origin) => downcast::<LinearArray>(array.driver()).rows(origin),
     }
 }
 
