@@ -2,6 +2,8 @@
 #ifndef HIP_EXT_RUST_H
 #define HIP_EXT_RUST_H
 
+#include <hip/hip_runtime_api.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -10,6 +12,16 @@ extern "C" {
  * the values at fault. Empty if no call has failed. hipGetLastError does not clear it. The text is
  * valid until this thread calls this function again. */
 const char* hipExtGetLastErrorMessage(void);
+
+/* What runs the kernels. */
+enum { hipExtBackendRocr = 0, hipExtBackendCuda = 1, hipExtBackendSoft = 2 };
+
+/* Gives a device's back end, and the driver's handles for it, which last as long as the process.
+ * On CUDA they are the CUdevice and its primary CUcontext. Elsewhere they are the `handle` of an
+ * hsa_agent_t and null; the system's ROCr does not know a software GPU's agent. `context` may be
+ * null. */
+hipError_t hipExtDeviceGetNativeHandle(int device, unsigned int* backend, uint64_t* handle,
+                                       void** context);
 
 #ifdef __cplusplus
 }

@@ -53,7 +53,8 @@ macro_rules! entry {
         #[allow(unused_unsafe, reason = "not every body follows a pointer")]
         #[allow(clippy::too_many_arguments, clippy::unused_unit, reason = "the signature is C's")]
         pub unsafe extern "C" fn $name($($param: $type),*) -> $value {
-            let call = const { $crate::entry::is_traced(stringify!($name)) }.then(|| {
+            let traced = const { $crate::entry::is_traced(stringify!($name)) };
+            let call = (traced && hip::raw::check_process().is_ok()).then(|| {
                 hip::raw::trace::Call::begin(stringify!($name), &[$((stringify!($param), &$param)),*])
             });
             // SAFETY: a body passes on only what its caller has vouched for.
@@ -82,6 +83,7 @@ pub(crate) fn status(
     call: Option<Call>,
     body: impl FnOnce() -> Result<()>,
 ) -> hipError_t {
+    let body = || hip::raw::check_process().and_then(|()| body());
     let code = guarded(name, call, |()| None, body).err().unwrap_or(Code::Success);
     last_error::note_result(code);
     code.into()
@@ -179,6 +181,15 @@ pub(crate) unsafe fn text<'a>(text: *const c_char, parameter: &str) -> Result<&'
         Some(text) => Ok(text),
         None => Err(null(parameter)),
     }
+}
+
+/// Reads an argument that C passes by address.
+///
+/// # Safety
+/// `pointer` is null or valid for reading a `T`.
+pub(crate) unsafe fn given<T>(pointer: *const T, parameter: &str) -> Result<T> {
+    // SAFETY: the caller vouches for the pointer.
+    (!pointer.is_null()).then(|| unsafe { pointer.read_unaligned() }).ok_or_else(|| null(parameter))
 }
 
 /// Refuses bits outside `known`.

@@ -2,8 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char};
-use std::io::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use hip::raw::{Code, Error};
 
@@ -48,14 +47,22 @@ fn report(call: &str, error: &Error) {
             | Code::ContextIsDestroyed
             | Code::FileNotFound
             | Code::NotFound
+            | Code::InvalidContext
+            | Code::ContextAlreadyInUse
+            | Code::UnsupportedLimit
+            | Code::PeerAccessAlreadyEnabled
+            | Code::PeerAccessNotEnabled
     );
     if expected {
         return;
     }
-    let mut reported = REPORTED.lock().unwrap_or_else(PoisonError::into_inner);
+    // No lock is waited for: in a forked child, its holder may not exist.
+    let Ok(mut reported) = REPORTED.try_lock() else { return };
     if reported.len() < MOST_REPORTS && !reported.contains(error) {
         reported.push(error.clone());
-        _ = std::io::stderr().write_all(format!("hip: {call}: {error}\n").as_bytes());
+        let line = format!("hip: {call}: {error}\n");
+        // SAFETY: the bytes are the line's.
+        unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
     }
 }
 

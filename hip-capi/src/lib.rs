@@ -7,30 +7,42 @@
 #[macro_use]
 mod entry;
 
+mod context;
 mod copy;
 mod device;
 mod error;
 mod event;
 mod fill;
+mod function;
 mod last_error;
 mod launch;
+mod lookup;
 mod memory;
 mod module;
+mod occupancy;
+mod peer;
 mod registration;
+mod settings;
 mod stream;
 mod symbol;
 mod texture;
 mod unsupported;
 
+pub use context::*;
 pub use copy::*;
 pub use device::*;
 pub use error::*;
 pub use event::*;
 pub use fill::*;
+pub use function::*;
 pub use launch::*;
+pub use lookup::*;
 pub use memory::*;
 pub use module::*;
+pub use occupancy::*;
+pub use peer::*;
 pub use registration::*;
+pub use settings::*;
 pub use stream::*;
 pub use symbol::*;
 pub use texture::*;

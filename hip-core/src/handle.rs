@@ -90,6 +90,12 @@ impl<T: Clone> HandleTable<T> {
         Some(value)
     }
 
+    /// Every live value.
+    pub(crate) fn values(&self) -> Vec<T> {
+        let slots = self.segments.iter().filter_map(OnceLock::get).flatten();
+        slots.filter_map(|slot| slot.0.read().as_ref().map(|(_, value)| value.clone())).collect()
+    }
+
     /// Ends the handles of the values that `doomed` picks, and returns those values.
     pub(crate) fn remove_where(&self, doomed: impl Fn(&T) -> bool) -> Vec<T> {
         let slots = self.segments.iter().filter_map(OnceLock::get).flatten();

@@ -186,6 +186,7 @@ impl Stream {
             blocks: config.grid,
             block: config.block,
             dynamic_shared: config.shared_memory as u32,
+            stack: device.stack_size(),
             arguments,
         };
         // SAFETY: the shape and the arguments suit the kernel, which is this device's.

@@ -27,7 +27,7 @@ mod stream;
 mod texture;
 pub mod trace;
 
-pub use backend::BackendKind;
+pub use backend::{BackendKind, NativeDevice};
 pub use copy::{Copy3d, Fill3d, Operand, Pattern, Pitched};
 pub use device::{Device, MemoryInfo};
 pub use error::{Code, Error, Result, error_description, error_name};
@@ -36,8 +36,8 @@ pub use event::Event;
 pub use hip_sys as sys;
 pub use launch::{Arguments, LaunchConfig, Parameter};
 pub use memory::{Memory, address_range, pinned_flags, pointer_attributes};
-pub use module::{FatBinary, Function, Global, Module};
-pub use runtime::{VERSION, init};
+pub use module::{FatBinary, Function, Global, Module, Occupancy};
+pub use runtime::{VERSION, check_process, init};
 pub use stream::{Completion, Progress, Stream};
 pub use texture::{
     AddressMode, Array, ArrayDesc, Channel, Filter, Format, Resource, Sampler, Texture,

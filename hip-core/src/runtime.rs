@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::config::CONFIG;
-use crate::device::DeviceState;
+use crate::device::{DeviceState, visible};
 use crate::error::{Result, fail};
 use crate::{BackendKind, Device, backend};
 
@@ -19,10 +19,12 @@ pub(crate) struct Runtime {
 
 static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
 static EXITING: AtomicBool = AtomicBool::new(false);
+static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// The runtime, started if need be.
 #[inline]
 pub(crate) fn get() -> Result<&'static Runtime> {
+    check_process()?;
     RUNTIME.get_or_init(start).as_ref().map_err(Clone::clone)
 }
 
@@ -30,7 +32,14 @@ fn start() -> Result<Runtime> {
     extern "C" fn note_exit() {
         EXITING.store(true, Ordering::Relaxed);
     }
+    extern "C" fn note_fork() {
+        FORKED.store(true, Ordering::Relaxed);
+        note_exit();
+    }
+    // SAFETY: the handler only stores to statics.
+    unsafe { libc::pthread_atfork(None, None, Some(note_fork)) };
     let (backend, devices) = backend::open(&CONFIG.backend)?;
+    let devices = visible::select(backend, devices)?;
     // Handlers run in reverse order, so this one runs before the driver's own destructors.
     // SAFETY: the handler only stores to a static.
     unsafe { libc::atexit(note_exit) };
@@ -38,15 +47,34 @@ fn start() -> Result<Runtime> {
     Ok(Runtime { backend, devices })
 }
 
-/// Every device, or none if the runtime has not started.
-pub(crate) fn devices() -> impl Iterator<Item = Device> {
-    let started = RUNTIME.get().and_then(|runtime| runtime.as_ref().ok());
-    started.into_iter().flat_map(|runtime| &runtime.devices).map(Device)
+fn started() -> Option<&'static Runtime> {
+    RUNTIME.get()?.as_ref().ok()
 }
 
-/// Whether the process is running its exit handlers, when giving things back is only a risk.
+/// The back end, if the runtime has started.
+pub(crate) fn backend() -> Option<BackendKind> {
+    started().map(|runtime| runtime.backend)
+}
+
+/// Every device, or none if the runtime has not started.
+pub(crate) fn devices() -> impl Iterator<Item = Device> {
+    started().into_iter().flat_map(|runtime| &runtime.devices).map(Device)
+}
+
+/// Whether the process is running its exit handlers or is a forked child, when giving things back
+/// is only a risk.
 pub(crate) fn exiting() -> bool {
     EXITING.load(Ordering::Relaxed)
+}
+
+/// Fails in a child that was forked after the runtime started. It has none of the driver's threads
+/// or queues, and any lock may be held for ever, so every call asks this first.
+#[inline]
+pub fn check_process() -> Result<()> {
+    if FORKED.load(Ordering::Relaxed) {
+        fail!(NotInitialized, "this process was forked after its parent's first HIP call");
+    }
+    Ok(())
 }
 
 /// Starts the runtime, as `hipInit` does. Every other call does so when it needs to.

@@ -29,6 +29,8 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) block: [u32; 3],
     /// Bytes of shared memory beyond the kernel's static ones.
     pub(crate) dynamic_shared: u32,
+    /// Bytes of stack for each thread, if the compiler could not bound the kernel's.
+    pub(crate) stack: u32,
     /// The explicit arguments. [`Signature::write`] lays them out with the hidden ones.
     pub(crate) arguments: Arguments<'a>,
 }

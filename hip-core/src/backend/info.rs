@@ -16,7 +16,10 @@ pub(crate) struct DeviceInfo {
     pub(crate) max_block: [u32; 3],
     pub(crate) multiprocessors: u32,
     pub(crate) threads_per_multiprocessor: u32,
+    pub(crate) blocks_per_multiprocessor: u32,
     pub(crate) registers_per_multiprocessor: u32,
+    /// The largest stack of one thread.
+    pub(crate) max_stack: u32,
     pub(crate) clock_khz: u32,
     pub(crate) memory_clock_khz: u32,
     /// The rate of the constant clock that kernels read.
@@ -24,8 +27,16 @@ pub(crate) struct DeviceInfo {
     pub(crate) memory_bus_bits: u32,
     pub(crate) l2_cache: u32,
     pub(crate) copy_engines: u32,
-    /// Domain, bus and device.
-    pub(crate) pci: [u32; 3],
+    /// Domain, bus, device and function.
+    pub(crate) pci: [u32; 4],
+    /// The nearest NUMA node, or -1.
+    pub(crate) numa_node: i32,
+    /// Whether the host can map all of its memory.
+    pub(crate) large_bar: bool,
+    /// The registers that flush the host data path, for memory and for registers; or zeros.
+    pub(crate) hdp_flush: [usize; 2],
+    /// Whether a watchdog stops long kernels.
+    pub(crate) watchdog: bool,
     pub(crate) chip_id: u32,
     pub(crate) revision: u32,
     pub(crate) dies: u32,
@@ -52,4 +63,51 @@ pub(crate) struct ImageLimits {
 impl ImageLimits {
     /// Bytes that the address and the pitch of textured memory must be multiples of.
     pub(crate) const ALIGNMENT: usize = 256;
+}
+
+/// The driver's own handles for a device. They last as long as the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NativeDevice {
+    /// An agent of the system's ROCr, or of the software GPU, whose agents ROCr does not know.
+    Hsa {
+        /// The `handle` of an `hsa_agent_t`.
+        agent: u64,
+    },
+    /// A device of the CUDA driver.
+    Cuda {
+        /// Its `CUdevice`.
+        device: i32,
+        /// Its primary `CUcontext`, in which all of the runtime's work runs.
+        context: *mut std::ffi::c_void,
+    },
+}
+
+/// The way from one device to another's memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Link {
+    /// Whether kernels can be given access to that memory.
+    pub(crate) accessible: bool,
+    pub(crate) atomics: bool,
+    /// An `hsa_amd_link_info_type_t`.
+    pub(crate) kind: u32,
+    pub(crate) hops: u32,
+    /// The driver's own figure for comparing links.
+    pub(crate) rank: u32,
+}
+
+/// What a kernel takes of its device.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Usage {
+    pub(crate) max_threads: u32,
+    /// Registers for each thread.
+    pub(crate) registers: u32,
+    /// Bytes of private memory for each thread.
+    pub(crate) local: u32,
+    /// Bytes of static shared memory for each block.
+    pub(crate) shared: u32,
+    /// Bytes of a separate constant memory.
+    pub(crate) constant: u32,
+    /// How many parts of a multiprocessor each hold [`super::Kernel::resident_blocks`].
+    pub(crate) units_per_multiprocessor: u32,
 }

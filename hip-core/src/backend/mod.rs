@@ -37,7 +37,8 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub(crate) use command::{Command, Dispatch};
-pub(crate) use info::{DeviceInfo, ImageLimits};
+pub use info::NativeDevice;
+pub(crate) use info::{DeviceInfo, ImageLimits, Link, Usage};
 pub(crate) use kernarg::{Implicit, Signature};
 pub(crate) use memory::{Allocator, MemoryKind};
 pub(crate) use queue::{Marker, Priority, Queue, Queues, TimelinePoint};
@@ -49,9 +50,26 @@ use crate::Result;
 use crate::texture::{ArrayDesc, Format, Sampler};
 
 /// One GPU. It lives until the process ends.
-pub(crate) trait Device: Allocator + Queues + Send + Sync {
+pub(crate) trait Device: Any + Allocator + Queues + Send + Sync {
     /// What the driver reports.
     fn info(&self) -> &DeviceInfo;
+
+    /// The driver's own handles for it.
+    fn native(&self) -> Result<NativeDevice>;
+
+    /// How it reaches the memory of `owner`, which is another device.
+    fn link(&self, owner: &dyn Device) -> Result<Link>;
+
+    /// The scratch that a queue may keep between launches, and the most that this can be set to.
+    /// `None` if the driver has no such limit.
+    fn scratch_limits(&self) -> Option<[usize; 2]> {
+        None
+    }
+
+    /// Sets the first of [`Device::scratch_limits`].
+    fn set_scratch_limit(&self, bytes: usize) -> Result<()> {
+        crate::error::fail!(UnsupportedLimit, "the driver has no scratch limit to set to {bytes}")
+    }
 
     /// The fault that has put the device out of action, if any. Every command asks, so this must
     /// cost about one load.
@@ -89,7 +107,14 @@ pub(crate) trait Module: Send + Sync {
 }
 
 /// A kernel that is ready to run. It is dropped before its module.
-pub(crate) trait Kernel: Any + Send + Sync {}
+pub(crate) trait Kernel: Any + Send + Sync {
+    /// What it takes of the device.
+    fn usage(&self) -> Result<Usage>;
+
+    /// How many blocks a multiprocessor holds at once. `threads` is not zero, and both figures are
+    /// within the device's limits for a block.
+    fn resident_blocks(&self, threads: u32, dynamic_shared: u32) -> Result<u32>;
+}
 
 /// Texels in a layout of the back end's choosing.
 pub(crate) trait Array: Any + Send + Sync {}

@@ -1,6 +1,11 @@
 //! Devices, and each thread's current one.
 
+mod context;
+mod identity;
+mod peer;
 mod properties;
+mod settings;
+pub(crate) mod visible;
 
 use std::cell::Cell;
 use std::fmt;
@@ -10,11 +15,12 @@ use crate::copy::StagingPool;
 use crate::error::{Result, fail};
 use crate::memory::Heap;
 use crate::stream::Streams;
-use crate::{BackendKind, Progress, retire, runtime};
+use crate::{BackendKind, NativeDevice, Progress, retire, runtime};
 
 /// What the runtime keeps for one device.
 pub(crate) struct DeviceState {
     ordinal: usize,
+    settings: settings::Settings,
     pub(crate) driver: Box<dyn backend::Device>,
     pub(crate) streams: Streams,
     pub(crate) spans: crate::trace::Spans,
@@ -27,6 +33,7 @@ impl DeviceState {
     pub(crate) fn new(ordinal: usize, driver: Box<dyn backend::Device>) -> Self {
         Self {
             ordinal,
+            settings: Default::default(),
             driver,
             streams: Streams::default(),
             spans: Default::default(),
@@ -51,6 +58,8 @@ pub struct MemoryInfo {
 }
 
 thread_local! {
+    /// Whether the thread has chosen a device for itself.
+    static CHOSEN: Cell<bool> = const { Cell::new(false) };
     /// It has no destructor, so it still works while the thread ends.
     static CURRENT: Cell<usize> = const { Cell::new(0) };
 }
@@ -79,6 +88,16 @@ impl Device {
     /// Makes it this thread's current device.
     pub fn make_current(self) {
         CURRENT.set(self.ordinal());
+        CHOSEN.set(true);
+    }
+
+    /// Makes the first of these devices current, unless this thread has chosen one.
+    pub fn prefer(ordinals: &[i32]) -> Result<()> {
+        let devices: Vec<_> = ordinals.iter().map(|&n| Self::get(n)).collect::<Result<_>>()?;
+        if let Some(first) = devices.first().filter(|_| !CHOSEN.get()) {
+            CURRENT.set(first.ordinal());
+        }
+        Ok(())
     }
 
     /// Its place among the devices.
@@ -98,7 +117,13 @@ impl Device {
 
     /// What runs its kernels.
     pub fn backend(self) -> BackendKind {
-        runtime::get().expect("a device exists, so the runtime has started").backend
+        runtime::backend().expect("a device exists, so the runtime has started")
+    }
+
+    /// The driver's own handles for it.
+    pub fn native(self) -> Result<NativeDevice> {
+        self.check()?;
+        self.0.driver.native()
     }
 
     /// How much memory it has.
@@ -112,6 +137,7 @@ impl Device {
 
     /// Waits for all the work that has been submitted to it.
     pub fn synchronize(self) -> Result<()> {
+        runtime::check_process()?;
         self.pending().try_for_each(|progress| progress.wait())?;
         retire::sweep();
         self.check()
@@ -120,6 +146,7 @@ impl Device {
     /// The fault that has put it out of action, if any. A fault lasts until the process ends.
     #[inline]
     pub fn check(self) -> Result<()> {
+        runtime::check_process()?;
         self.0.driver.check()
     }
 
@@ -128,6 +155,7 @@ impl Device {
     }
 
     pub(crate) fn heap(self, kind: MemoryKind) -> &'static Heap {
+        self.0.settings.note_use();
         match kind {
             MemoryKind::Device => &self.0.device_heap,
             MemoryKind::Pinned => &self.0.pinned_heap,

@@ -4,8 +4,8 @@
 use std::ffi::c_char;
 
 use hip_sys::{
-    DeviceAttribute as A, hipDeviceArch_t, hipDeviceAttribute_t, hipDeviceProp_tR0000,
-    hipDeviceProp_tR0600,
+    DeviceAttribute as A, hipChannelFormatDesc, hipDeviceArch_t, hipDeviceAttribute_t,
+    hipDeviceProp_tR0000, hipDeviceProp_tR0600,
 };
 
 use crate::Device;
@@ -61,6 +61,10 @@ impl Device {
             pciDeviceID: int(info.pci[2]),
             multiGpuBoardGroupID: int(info.pci[2]),
             integrated: info.integrated.into(),
+            isLargeBar: info.large_bar.into(),
+            hdpMemFlushCntl: std::ptr::with_exposed_provenance_mut(info.hdp_flush[0]),
+            hdpRegFlushCntl: std::ptr::with_exposed_provenance_mut(info.hdp_flush[1]),
+            kernelExecTimeoutEnabled: info.watchdog.into(),
 
             multiProcessorCount: int(info.multiprocessors),
             warpSize: int(info.wave_size),
@@ -68,7 +72,7 @@ impl Device {
             maxThreadsDim: info.max_block.map(int),
             maxGridSize: MAX_GRID.map(int),
             maxThreadsPerMultiProcessor: int(info.threads_per_multiprocessor),
-            maxBlocksPerMultiProcessor: int(info.threads_per_multiprocessor / info.wave_size),
+            maxBlocksPerMultiProcessor: int(info.blocks_per_multiprocessor),
             regsPerBlock: int(info.registers_per_multiprocessor),
             regsPerMultiprocessor: int(info.registers_per_multiprocessor),
             clockRate: int(info.clock_khz),
@@ -139,6 +143,25 @@ impl Device {
             isLargeBar asicRevision managedMemory directManagedMemAccessFromHost
             concurrentManagedAccess pageableMemoryAccess pageableMemoryAccessUsesHostPageTables
         }
+    }
+
+    /// The value of an attribute that is a register's address, if the device has that register.
+    pub fn address_attribute(self, attribute: hipDeviceAttribute_t) -> Option<*mut u32> {
+        let address = match attribute.try_into().ok()? {
+            A::HdpMemFlushCntl => self.properties().hdpMemFlushCntl,
+            A::HdpRegFlushCntl => self.properties().hdpRegFlushCntl,
+            _ => return None,
+        };
+        (!address.is_null()).then_some(address)
+    }
+
+    /// How many texels of this format a texture over linear memory can have.
+    pub fn max_linear_texture(self, format: &hipChannelFormatDesc) -> Result<usize> {
+        let bits: i64 = [format.x, format.y, format.z, format.w].map(i64::from).iter().sum();
+        if bits < 8 {
+            fail!(InvalidValue, "a texel of {bits} bits is less than a byte");
+        }
+        Ok(self.properties().maxTexture1DLinear as usize / (bits as usize / 8))
     }
 
     /// One attribute. Those that AMD's runtime does not answer are `hipErrorInvalidValue`.
@@ -239,9 +262,11 @@ impl Device {
             A::CanUseStreamWaitValue
             | A::FineGrainSupport
             | A::VirtualMemoryManagementSupported => 0,
-            other @ (A::HdpMemFlushCntl | A::HdpRegFlushCntl | A::HostNumaId) => {
-                fail!(NotSupported, "the attribute {other:?} is not supported")
-            }
+            A::HostNumaId => info.numa_node,
+            A::HdpMemFlushCntl | A::HdpRegFlushCntl => match self.address_attribute(attribute) {
+                Some(address) => fail!(InvalidValue, "{attribute:?} is an address, {address:p}"),
+                None => 0,
+            },
             other => fail!(InvalidValue, "HIP gives no value for the attribute {other:?}"),
         })
     }

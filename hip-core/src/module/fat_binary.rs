@@ -124,6 +124,14 @@ impl FatBinary {
     }
 }
 
+/// Makes every fat binary forget that it is loaded on `device`.
+pub(super) fn take_modules(device: Device) -> Vec<Module> {
+    let take = |binary: FatBinary| {
+        binary.0.modules.lock().extract_if(.., |module| module.device() == device).next()
+    };
+    HANDLES.values().into_iter().filter_map(take).collect()
+}
+
 /// Whether `address` is in the executable, and not in a library or on the heap.
 fn in_program(address: usize) -> bool {
     let base = |address: usize| {

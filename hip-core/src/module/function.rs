@@ -1,5 +1,6 @@
 //! A module's kernels.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 
 use code_object::KernelKind;
@@ -18,15 +19,17 @@ pub(super) struct Entry {
     name: String,
     /// The index of its metadata, and its arguments. One of NVIDIA's formats has neither.
     described: Option<(usize, Signature)>,
-    /// Set by the first launch.
+    /// Set by the first launch, or the first question that only the driver can answer.
     ready: OnceLock<Result<Box<dyn Kernel>>>,
     handle: OnceLock<usize>,
+    /// What the program has declared as its most dynamic shared memory, or `u32::MAX`.
+    pub(super) declared_shared: AtomicU32,
 }
 
 /// A kernel. It keeps its module loaded.
 #[derive(Clone)]
 pub struct Function {
-    entry: Arc<Entry>,
+    pub(super) entry: Arc<Entry>,
     module: Module,
 }
 
@@ -49,7 +52,8 @@ impl Module {
         } else {
             (None, OnceLock::from(Ok(self.0.loaded.driver.kernel(name, None)?)))
         };
-        Ok(Entry { name: name.into(), described, ready, handle: OnceLock::new() })
+        let (handle, declared_shared) = (OnceLock::new(), u32::MAX.into());
+        Ok(Entry { name: name.into(), described, ready, handle, declared_shared })
     }
 
     /// A function's handle keeps its module loaded, so unloading starts with them.
@@ -96,13 +100,16 @@ impl Function {
     /// # Safety
     /// The module's constructors may run.
     pub(crate) unsafe fn kernel(&self) -> Result<&dyn Kernel> {
-        let prepare = || {
-            if self.metadata().is_some_and(|kernel| kernel.kind != KernelKind::Init) {
-                // SAFETY: the caller allows it.
-                unsafe { self.module.construct() }?;
-            }
-            self.module.0.loaded.driver.kernel(self.name(), self.metadata())
-        };
+        if self.metadata().is_some_and(|kernel| kernel.kind != KernelKind::Init) {
+            // SAFETY: the caller allows it.
+            unsafe { self.module.construct() }?;
+        }
+        self.prepared()
+    }
+
+    /// The driver's kernel, which must not run before its module's constructors have.
+    pub(super) fn prepared(&self) -> Result<&dyn Kernel> {
+        let prepare = || self.module.0.loaded.driver.kernel(self.name(), self.metadata());
         self.entry.ready.get_or_init(prepare).as_deref().map_err(Clone::clone)
     }
 

@@ -3,6 +3,7 @@
 mod fat_binary;
 mod function;
 mod image;
+mod resources;
 
 use std::ffi::c_void;
 use std::path::Path;
@@ -16,6 +17,7 @@ use hip_sys::{HostMallocFlags, hipModule_t};
 use image::Nvidia;
 pub(crate) use image::refusal;
 use parking_lot::Mutex;
+pub use resources::Occupancy;
 use rustc_hash::FxHashMap;
 
 use crate::backend::{self, Image, MemoryKind};
@@ -165,6 +167,13 @@ impl Module {
         HANDLES.remove(handle).ok_or_else(unknown)?.end_function_handles();
         Ok(())
     }
+}
+
+/// Unloads the modules that C has on `device`. A fat binary is loaded afresh at its next use.
+pub(crate) fn release_all(device: Device) {
+    let mut modules = HANDLES.remove_where(|module| module.device() == device);
+    modules.extend(fat_binary::take_modules(device));
+    modules.iter().for_each(Module::end_function_handles);
 }
 
 /// A variable in device memory. It keeps its module loaded.

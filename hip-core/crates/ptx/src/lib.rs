@@ -40,8 +40,10 @@ pub use texture::texture_descriptor;
 /// The name of the kernel in each module that [`Program::print`] makes.
 pub const ENTRY: &CStr = c"kernel";
 
-/// Bytes of stack that each thread of a kernel with recursion or indirect calls gets.
-const DYNAMIC_STACK: u32 = 4096;
+/// The fewest bytes of stack that each thread of a kernel with recursion or indirect calls gets.
+const LEAST_STACK: u32 = 4096;
+/// The most that [`Program::with_stack`] gives.
+pub const MAX_STACK: u32 = LEAST_STACK << (Variant::STACKS - 1);
 
 /// What one printing of a [`Program`] may assume about its launches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,18 +52,21 @@ pub struct Variant {
     alignment: u32,
     /// A block has at most [`Variant::FEWEST_THREADS`] times 2 to this power threads.
     size: u32,
+    /// A dynamic stack has [`LEAST_STACK`] times 2 to this power bytes.
+    stack: u32,
 }
 
 impl Variant {
     /// A block of this size leaves each thread all the registers that it can name.
     const FEWEST_THREADS: u32 = 256;
     const SIZES: u32 = 3;
+    const STACKS: u32 = 7;
     /// How many variants there are.
-    pub const COUNT: usize = ((align::BITS + 1) * Self::SIZES) as usize;
+    pub const COUNT: usize = ((align::BITS + 1) * Self::SIZES * Self::STACKS) as usize;
 
     /// A number under [`Variant::COUNT`] that no other variant has.
     pub fn index(self) -> usize {
-        (self.alignment * Self::SIZES + self.size) as usize
+        ((self.alignment * Self::SIZES + self.size) * Self::STACKS + self.stack) as usize
     }
 
     fn max_threads(self) -> u32 {
@@ -79,6 +84,7 @@ pub struct Program {
     facts: Facts,
     shape: Shape,
     scratch_bytes: u32,
+    has_dynamic_stack: bool,
     plan: divergence::Plan,
     syncs: lockstep::Syncs,
     bases: align::Bases,
@@ -100,12 +106,12 @@ impl Program {
         order::weaken(&mut function);
         let plan = divergence::Plan::new(&function, &facts);
         fold::masks(&mut function, &plan);
-        let stack = if descriptor.has_dynamic_stack() { DYNAMIC_STACK } else { 0 };
         Self {
             syncs: lockstep::Syncs::place(&function, &facts, &plan),
             bases: align::Bases::of(&function),
             layout: params::Layout::of(&function, descriptor.kernarg_bytes),
-            scratch_bytes: descriptor.scratch_bytes.saturating_add(stack),
+            scratch_bytes: descriptor.scratch_bytes,
+            has_dynamic_stack: descriptor.has_dynamic_stack(),
             function,
             facts,
             shape,
@@ -123,7 +129,20 @@ impl Program {
     pub fn prepare(&self, launch: &Launch, param: &mut [u8]) -> Variant {
         self.layout.write(launch, param);
         let blocks = launch.threads().div_ceil(Variant::FEWEST_THREADS);
-        Variant { alignment: self.bases.alignment(param), size: blocks.next_power_of_two().ilog2() }
+        let size = blocks.next_power_of_two().ilog2();
+        Variant { alignment: self.bases.alignment(param), size, stack: 0 }
+    }
+
+    /// `variant` with a dynamic stack of at least `bytes`, if the kernel needs one.
+    pub fn with_stack(&self, variant: Variant, bytes: u32) -> Variant {
+        let bytes = if self.has_dynamic_stack { bytes.min(MAX_STACK) } else { 0 };
+        Variant { stack: bytes.div_ceil(LEAST_STACK).next_power_of_two().ilog2(), ..variant }
+    }
+
+    /// Bytes of private memory for each thread.
+    fn scratch_bytes(&self, variant: Variant) -> u32 {
+        let stack = if self.has_dynamic_stack { LEAST_STACK << variant.stack } else { 0 };
+        self.scratch_bytes.saturating_add(stack)
     }
 
     /// The size of the CUDA block that runs a launch's workgroup.

@@ -54,7 +54,7 @@ impl Gpu {
         self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 
-    fn context(&self) -> Result<CUcontext> {
+    pub(super) fn context(&self) -> Result<CUcontext> {
         let retain = || {
             let mut context = null_mut();
             // SAFETY: it writes one handle.

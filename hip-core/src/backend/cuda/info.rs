@@ -3,10 +3,11 @@
 use std::ffi::CStr;
 
 use hip_sys::cuda::*;
+use hip_sys::hsa::{HSA_AMD_LINK_INFO_TYPE_PCIE, HSA_AMD_LINK_INFO_TYPE_XGMI};
 
 use super::driver::{Gpu, check};
 use crate::Result;
-use crate::backend::{DeviceInfo, ImageLimits};
+use crate::backend::{DeviceInfo, ImageLimits, Link};
 
 /// The LDS of a gfx1100 workgroup. Every GPU since Volta can give a block as much.
 pub(super) const LDS_BYTES: u32 = 64 << 10;
@@ -48,6 +49,8 @@ pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {
         max_block: [1024; 3],
         multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         threads_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+        blocks_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?,
+        max_stack: ptx::MAX_STACK,
         registers_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?,
         clock_khz: get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)?,
         memory_clock_khz: get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?,
@@ -59,7 +62,13 @@ pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {
             get(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?,
             get(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?,
             get(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?,
+            0,
         ],
+        // Drivers before CUDA 12.2 do not know it.
+        numa_node: get(CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID).map_or(-1, |node| node as i32),
+        large_bar: false,
+        hdp_flush: [0; 2],
+        watchdog: get(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
         chip_id: 0,
         revision: 0,
         dies: 1,
@@ -67,5 +76,25 @@ pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {
         integrated: get(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0,
         host_atomics: get(CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED)? != 0,
         images: Some(IMAGES),
+    })
+}
+
+/// The driver does not name a link's kind. One that carries atomics is NVLink, which is reported as
+/// AMD's twin of it.
+pub(super) fn link(from: &Gpu, to: &Gpu) -> Result<Link> {
+    let get = |name| {
+        let (api, mut value) = (from.api, 0);
+        // SAFETY: it writes one integer.
+        let status =
+            unsafe { (api.cuDeviceGetP2PAttribute)(&mut value, name, from.device, to.device) };
+        check(api, "cuDeviceGetP2PAttribute", status).map(|()| value as u32)
+    };
+    let atomics = get(CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED)? != 0;
+    Ok(Link {
+        accessible: get(CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED)? != 0,
+        atomics,
+        kind: if atomics { HSA_AMD_LINK_INFO_TYPE_XGMI } else { HSA_AMD_LINK_INFO_TYPE_PCIE },
+        hops: 1,
+        rank: get(CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK)?,
     })
 }

@@ -10,7 +10,7 @@ use ptx::{Program, Variant};
 use super::driver::{Gpu, Handle};
 use super::info::LDS_BYTES;
 use super::module::{LoadedImage, NativeModule};
-use crate::backend::{Dispatch, Implicit, Kernel};
+use crate::backend::{Dispatch, Implicit, Kernel, Usage};
 use crate::error::{Code, Error, Result};
 use crate::launch::Arguments;
 
@@ -22,9 +22,67 @@ pub(super) enum CudaKernel {
     Translated(Translated),
 }
 
-impl Kernel for CudaKernel {}
+impl Kernel for CudaKernel {
+    fn usage(&self) -> Result<Usage> {
+        match self {
+            Self::Native(gpu, function) => usage(gpu, function.0),
+            Self::Translated(kernel) => {
+                let (max_threads, shared) = (kernel.max_threads, kernel.static_lds);
+                let (function, _) = kernel.typical(max_threads)?;
+                Ok(Usage { max_threads, shared, ..usage(kernel.image.gpu, function)? })
+            }
+        }
+    }
+
+    fn resident_blocks(&self, threads: u32, dynamic_shared: u32) -> Result<u32> {
+        let (gpu, (function, threads), shared) = match self {
+            Self::Native(gpu, function) => (*gpu, (function.0, threads), dynamic_shared),
+            Self::Translated(kernel) => {
+                (kernel.image.gpu, kernel.typical(threads)?, kernel.static_lds + dynamic_shared)
+            }
+        };
+        let (mut blocks, threads, shared) = (0, threads as i32, shared as usize);
+        // SAFETY: the function's module is loaded, and it writes one integer.
+        unsafe {
+            call!(
+                gpu,
+                cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, function, threads, shared)
+            )
+        }?;
+        Ok(blocks as u32)
+    }
+}
+
+/// `function` belongs to a loaded module.
+fn usage(gpu: &Gpu, function: CUfunction) -> Result<Usage> {
+    let get = |name| {
+        let mut value = 0;
+        // SAFETY: the function's module is loaded, and it writes one integer.
+        unsafe { call!(gpu, cuFuncGetAttribute(&mut value, name, function)) }.map(|()| value as u32)
+    };
+    Ok(Usage {
+        max_threads: get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+        registers: get(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+        local: get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+        shared: get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+        constant: get(CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES)?,
+        units_per_multiprocessor: 1,
+    })
+}
+
+/// CUDA makes a kernel ask for more than 48 KiB of shared memory, and HIP does not.
+fn allow_all_shared_memory(gpu: &Gpu, function: CUfunction) -> Result<()> {
+    let bytes = LDS_BYTES.saturating_sub(usage(gpu, function)?.shared) as i32;
+    let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    // SAFETY: the function's module is loaded.
+    unsafe { call!(gpu, cuFuncSetAttribute(function, attribute, bytes)) }
+}
 
 impl CudaKernel {
+    pub(super) fn native(gpu: &'static Gpu, function: Handle<CUfunc_st>) -> Result<Self> {
+        allow_all_shared_memory(gpu, function.0).map(|()| Self::Native(gpu, function))
+    }
+
     /// `id` is the launch's index in its queue, and `param` is room to build its parameter in.
     ///
     /// # Safety
@@ -85,6 +143,7 @@ pub(super) struct Translated {
     name: String,
     descriptor: u64,
     static_lds: u32,
+    max_threads: u32,
     shapes: [OnceLock<Result<Box<Shaped>>>; 3],
     image: Arc<LoadedImage>,
 }
@@ -100,6 +159,7 @@ impl Translated {
             name: metadata.name.clone(),
             descriptor: metadata.descriptor,
             static_lds: metadata.group_segment_size,
+            max_threads: metadata.max_workgroup_size.clamp(1, 1024),
             shapes: Default::default(),
             image,
         }
@@ -110,7 +170,10 @@ impl Translated {
         let translate = || match rdna::translate(self.image.source(self.descriptor), shape) {
             Ok(kernel) => {
                 let program = Program::new(kernel, shape);
-                Ok(Box::new(Shaped { program, variants: Default::default() }))
+                Ok(Box::new(Shaped {
+                    program,
+                    variants: [const { OnceLock::new() }; Variant::COUNT],
+                }))
             }
             Err(error) => {
                 Err(Error::new(Code::NotSupported, format!("`{}` can't run: {error}", self.name)))
@@ -131,10 +194,18 @@ impl Translated {
             Error::new(error.code(), format!("`{}` can't run: {}", self.name, error.message()))
         })?;
         let function = module.function(ptx::ENTRY)?;
-        let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        // SAFETY: the function's module is loaded.
-        unsafe { call!(gpu, cuFuncSetAttribute(function.0, attribute, LDS_BYTES as i32)) }?;
+        allow_all_shared_memory(gpu, function.0)?;
         Ok(slot.get_or_init(|| (function, module)).0.0)
+    }
+
+    /// What runs a row of `threads` with well-aligned arguments, and the threads that it takes.
+    fn typical(&self, threads: u32) -> Result<(CUfunction, u32)> {
+        let block = [threads, 1, 1];
+        let shaped @ Shaped { program, .. } = self.shaped(block)?;
+        let (blocks, first_block) = ([1; 3], [0; 2]);
+        let launch = ptx::Launch { blocks, block, first_block, lds_bytes: 0, image: 0, id: 0 };
+        let variant = program.prepare(&launch, &mut vec![0; program.param_bytes()]);
+        Ok((self.function(shaped, variant)?, program.block(&launch)[0]))
     }
 
     /// # Safety
@@ -157,7 +228,8 @@ impl Translated {
         let starts = |axis: usize| (0..blocks[axis]).step_by(MAX_GRID_SIDE as usize);
         for (y, z) in starts(2).flat_map(|z| starts(1).map(move |y| (y, z))) {
             let part = ptx::Launch { blocks, block, first_block: [y, z], lds_bytes, image, id };
-            let function = self.function(shaped, program.prepare(&part, param))?;
+            let variant = program.with_stack(program.prepare(&part, param), dispatch.stack);
+            let function = self.function(shaped, variant)?;
             let [height, depth] = [blocks[1] - y, blocks[2] - z].map(|n| n.min(MAX_GRID_SIDE));
             let native = Dispatch {
                 blocks: [blocks[0], height, depth],

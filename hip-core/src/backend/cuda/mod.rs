@@ -20,7 +20,9 @@ mod texture;
 use driver::Gpu;
 use hip_sys::cuda::*;
 
-use super::{Array, Device, DeviceInfo, Image, Module, Texels, Texture};
+use super::{
+    Array, Device, DeviceInfo, Image, Link, Module, NativeDevice, Texels, Texture, downcast,
+};
 use crate::error::{Code, Error, Result, fail};
 use crate::texture::{ArrayDesc, Sampler};
 
@@ -69,6 +71,14 @@ struct CudaDevice {
 impl Device for CudaDevice {
     fn info(&self) -> &DeviceInfo {
         &self.info
+    }
+
+    fn native(&self) -> Result<NativeDevice> {
+        Ok(NativeDevice::Cuda { device: self.gpu.device, context: self.gpu.context()?.cast() })
+    }
+
+    fn link(&self, owner: &dyn Device) -> Result<Link> {
+        info::link(self.gpu, downcast::<Self>(owner).gpu)
     }
 
     fn check(&self) -> Result<()> {

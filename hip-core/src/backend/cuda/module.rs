@@ -63,7 +63,7 @@ impl Module for NativeModule {
         let Some(function) = find(name, |name| self.function(name))? else {
             fail!(NotFound, "the module has no kernel `{name}`");
         };
-        Ok(Box::new(CudaKernel::Native(self.gpu, function)))
+        Ok(Box::new(CudaKernel::native(self.gpu, function)?))
     }
 
     fn global(&self, name: &str) -> Result<Option<(usize, usize)>> {

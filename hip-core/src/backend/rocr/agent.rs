@@ -5,7 +5,9 @@ use std::ffi::CStr;
 use code_object::Target;
 use hip_sys::hsa::*;
 
+use super::executable::scratch_limit;
 use super::memory::Pools;
+use super::occupancy::register_file;
 use super::system::{System, attribute, call, collect};
 use crate::backend::{DeviceInfo, ImageLimits};
 use crate::error::{Result, fail};
@@ -20,7 +22,7 @@ pub(super) struct Agent {
     pub(super) pools: Pools,
 }
 
-fn text(bytes: &[u8]) -> String {
+pub(super) fn text(bytes: &[u8]) -> String {
     let length = CStr::from_bytes_until_nul(bytes).map_or(bytes.len(), CStr::count_bytes);
     String::from_utf8_lossy(&bytes[..length]).into_owned()
 }
@@ -28,16 +30,6 @@ fn text(bytes: &[u8]) -> String {
 fn get<T: bytemuck::Pod>(system: &System, agent: hsa_agent_t, name: u32) -> Result<T> {
     // SAFETY: no attribute of an agent is larger than the buffer.
     attribute(|out| unsafe { call!(system, hsa_agent_get_info(agent, name, out)) })
-}
-
-/// Vector registers in one SIMD, for each lane. ROCr does not report it.
-fn registers_per_lane(processor: &str) -> u32 {
-    match processor {
-        "gfx90a" | "gfx942" | "gfx950" => 512,
-        "gfx1100" | "gfx1101" | "gfx1151" | "gfx1200" | "gfx1201" => 1536,
-        _ if processor.starts_with("gfx1") => 1024,
-        _ => 256,
-    }
 }
 
 impl Agent {
@@ -110,6 +102,7 @@ impl Agent {
         let lanes = wave_size * units;
         let max_block: [u16; 3] = self.get(HSA_AGENT_INFO_WORKGROUP_MAX_DIM)?;
         let properties = optional(HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES);
+        let nearest = self.system.cpus.iter().position(|cpu| cpu.handle == self.cpu.handle);
         Ok(DeviceInfo {
             name: if name.is_empty() { target.processor.clone() } else { name },
             uuid: std::array::from_fn(|index| serial.get(index).copied().unwrap_or(0)),
@@ -121,8 +114,10 @@ impl Agent {
             max_block: max_block.map(u32::from),
             multiprocessors: required(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)?.div_ceil(units),
             threads_per_multiprocessor: required(HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU)? * lanes,
+            blocks_per_multiprocessor: required(HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU)? * units,
+            max_stack: scratch_limit(&target.processor),
             registers_per_multiprocessor: required(HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU)?
-                * registers_per_lane(&target.processor)
+                * register_file(&target.processor).0
                 * lanes,
             clock_khz: optional(HSA_AMD_AGENT_INFO_MAX_CLOCK_FREQUENCY) * 1000,
             memory_clock_khz: optional(HSA_AMD_AGENT_INFO_MEMORY_MAX_FREQUENCY) * 1000,
@@ -130,7 +125,16 @@ impl Agent {
             memory_bus_bits: optional(HSA_AMD_AGENT_INFO_MEMORY_WIDTH),
             l2_cache: self.get::<[u32; 4]>(HSA_AGENT_INFO_CACHE_SIZE).map_or(0, |sizes| sizes[1]),
             copy_engines: optional(HSA_AMD_AGENT_INFO_NUM_SDMA_ENG),
-            pci: [optional(HSA_AMD_AGENT_INFO_DOMAIN), location >> 8 & 0xff, location >> 3 & 0x1f],
+            pci: [
+                optional(HSA_AMD_AGENT_INFO_DOMAIN),
+                location >> 8 & 0xff,
+                location >> 3 & 0x1f,
+                location & 7,
+            ],
+            numa_node: nearest.map_or(-1, |index| index as i32),
+            large_bar: self.may_reach(self.cpu, self.pools.device)?,
+            hdp_flush: self.get(HSA_AMD_AGENT_INFO_HDP_FLUSH).unwrap_or_default(),
+            watchdog: false,
             chip_id: optional(HSA_AMD_AGENT_INFO_CHIP_ID),
             revision: optional(HSA_AMD_AGENT_INFO_ASIC_REVISION),
             dies: optional(HSA_AMD_AGENT_INFO_NUM_XCC).max(1),

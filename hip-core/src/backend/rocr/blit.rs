@@ -211,6 +211,7 @@ unsafe fn run(
             blocks,
             block,
             dynamic_shared: 0,
+            stack: 0,
             arguments,
         };
         // SAFETY: the kernel stays inside these columns of the box.

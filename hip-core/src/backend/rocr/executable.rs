@@ -7,14 +7,13 @@ use std::sync::Arc;
 use code_object::CodeObject;
 use hip_sys::hsa::*;
 
-use super::agent::Agent;
+use super::agent::{Agent, text};
+use super::occupancy::waves_per_simd;
 use super::ring::LAP_BYTES;
 use super::system::{attribute, call};
-use crate::backend::{Kernel, Module};
+use crate::backend::{Kernel, Module, Usage};
 use crate::error::{Result, fail};
 
-/// The stack of a thread whose needs the compiler could not bound: HIP's default limit.
-const DYNAMIC_STACK: u32 = 1024;
 /// The alignment of a pool's allocations, and so the most that an argument block can have.
 const PAGE: u32 = 4096;
 
@@ -35,11 +34,34 @@ pub(super) struct Executable {
 pub(super) struct LoadedKernel {
     pub(super) object: u64,
     pub(super) shared_size: u32,
-    pub(super) private_size: u32,
     pub(super) kernarg_alignment: usize,
+    has_dynamic_stack: bool,
+    usage: Usage,
+    wave_size: u32,
+    /// The waves that the registers of a compute unit, or of a workgroup processor, have room for.
+    resident_waves: u32,
+    /// The shared memory that those waves divide.
+    shared_capacity: u32,
 }
 
-impl Kernel for LoadedKernel {}
+impl LoadedKernel {
+    /// Bytes of scratch for each thread, when dynamic stacks have `stack` bytes.
+    pub(super) fn private_size(&self, stack: u32) -> u32 {
+        self.usage.local.max(if self.has_dynamic_stack { stack } else { 0 })
+    }
+}
+
+impl Kernel for LoadedKernel {
+    fn usage(&self) -> Result<Usage> {
+        Ok(self.usage)
+    }
+
+    fn resident_blocks(&self, threads: u32, dynamic_shared: u32) -> Result<u32> {
+        let shared = self.shared_size.saturating_add(dynamic_shared);
+        let by_memory = self.shared_capacity.checked_div(shared).unwrap_or(u32::MAX);
+        Ok(by_memory.min(self.resident_waves / threads.div_ceil(self.wave_size)))
+    }
+}
 
 impl Executable {
     pub(super) fn load(agent: Agent, object: &Arc<CodeObject<'static>>) -> Result<Self> {
@@ -99,23 +121,38 @@ impl Executable {
                  {LAP_BYTES} and {PAGE}"
             );
         }
-        let stack = if kernel.uses_dynamic_stack { DYNAMIC_STACK } else { 0 };
-        let private_size = kernel.private_segment_size.max(stack);
+        let private_size = kernel.private_segment_size;
         let limit = scratch_limit(&self.object.target().processor);
         if private_size > limit {
             fail!(LaunchOutOfResources, "`{name}` needs {private_size} bytes of stack, of {limit}");
         }
+        let processor = text(&self.agent.get::<[u8; 64]>(HSA_AGENT_INFO_NAME)?);
+        let (wave_size, paired) = (kernel.wavefront_size.max(1), kernel.workgroup_processor_mode);
+        let simds =
+            self.agent.get::<u32>(HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU)? << u32::from(paired);
+        let waves = waves_per_simd(&processor, wave_size, kernel.vgpr_count, kernel.sgpr_count);
         Ok(LoadedKernel {
             object: get(HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT)? as u64,
             shared_size: kernel.group_segment_size,
-            private_size,
+            has_dynamic_stack: kernel.uses_dynamic_stack,
+            usage: Usage {
+                max_threads: kernel.max_workgroup_size,
+                registers: kernel.vgpr_count,
+                local: private_size,
+                shared: kernel.group_segment_size,
+                constant: 0,
+                units_per_multiprocessor: 1 + u32::from(processor.starts_with("gfx1") && !paired),
+            },
+            wave_size,
+            resident_waves: simds * waves,
+            shared_capacity: self.agent.pools.shared_size,
             kernarg_alignment: alignment.next_power_of_two() as usize,
         })
     }
 }
 
 /// The most scratch for one thread: what the field that sizes a wave's can hold, less a reserve.
-fn scratch_limit(processor: &str) -> u32 {
+pub(super) fn scratch_limit(processor: &str) -> u32 {
     let (bits, lanes) = match processor {
         _ if processor.starts_with("gfx12") => (18, 32),
         _ if processor.starts_with("gfx1") => (15, 32),

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 /// The pools that one GPU uses.
 #[derive(Clone, Copy)]
 pub(super) struct Pools {
-    device: hsa_amd_memory_pool_t,
+    pub(super) device: hsa_amd_memory_pool_t,
     pinned: hsa_amd_memory_pool_t,
     kernarg: hsa_amd_memory_pool_t,
     pub(super) device_size: usize,

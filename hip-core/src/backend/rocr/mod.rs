@@ -6,7 +6,9 @@ mod agent;
 mod blit;
 mod executable;
 mod image;
+mod link;
 mod memory;
+mod occupancy;
 mod queue;
 mod ring;
 mod signal;
@@ -21,7 +23,7 @@ use parking_lot::Mutex;
 use system::System;
 
 use super::{Array, Device, DeviceInfo, Image, Module, Priority};
-use super::{Texels, Texture};
+use super::{Link, NativeDevice, Texels, Texture, downcast};
 use crate::error::{Code, Error, Result, fail};
 use crate::texture::{ArrayDesc, Sampler};
 
@@ -71,6 +73,32 @@ struct Gpu {
 impl Device for &'static Gpu {
     fn info(&self) -> &DeviceInfo {
         &self.info
+    }
+
+    fn native(&self) -> Result<NativeDevice> {
+        Ok(NativeDevice::Hsa { agent: self.agent.handle.handle })
+    }
+
+    fn link(&self, owner: &dyn Device) -> Result<Link> {
+        self.agent.link(downcast::<Self>(owner).agent.pools.device)
+    }
+
+    fn scratch_limits(&self) -> Option<[usize; 2]> {
+        let names = [
+            hsa::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_CURRENT,
+            hsa::HSA_AMD_AGENT_INFO_SCRATCH_LIMIT_MAX,
+        ];
+        Some(names.map(|name| self.agent.get(name).unwrap_or(0)))
+    }
+
+    fn set_scratch_limit(&self, bytes: usize) -> Result<()> {
+        let set = self.agent.system.api.hsa_amd_agent_set_async_scratch_limit;
+        // SAFETY: the agent is ROCr's.
+        if set.is_none_or(|set| unsafe { set(self.agent.handle, bytes) } != hsa::HSA_STATUS_SUCCESS)
+        {
+            fail!(InvalidValue, "the device does not take a scratch limit of {bytes} bytes");
+        }
+        Ok(())
     }
 
     fn check(&self) -> Result<()> {

@@ -276,7 +276,7 @@ impl Writer<'_> {
             grid_size_x: blocks[0] * block[0],
             grid_size_y: blocks[1] * block[1],
             grid_size_z: blocks[2] * block[2],
-            private_segment_size: kernel.private_size,
+            private_segment_size: kernel.private_size(dispatch.stack),
             group_segment_size: kernel.shared_size + dispatch.dynamic_shared,
             kernel_object: kernel.object,
             kernarg_address: kernarg.cast(),

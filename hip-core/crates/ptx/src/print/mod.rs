@@ -46,7 +46,7 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
     let (entry, size) = (ENTRY.to_string_lossy(), program.param_bytes());
     let version = if size > SMALL_PARAM { "8.1" } else { "7.7" };
     let threads = variant.max_threads();
-    let scratch = program.scratch_bytes.max(1).next_multiple_of(16);
+    let scratch = program.scratch_bytes(variant).max(1).next_multiple_of(16);
     let scratch = format!(".local .align 16 .b8 scratch[{scratch}];\n");
     let scratch = if text.contains("scratch") { &scratch } else { "" };
     let queue = if text.contains("queue") { ".global .align 64 .b8 queue[256];\n" } else { "" };
