@@ -1,12 +1,15 @@
-//! Allocation, and what is known about a pointer.
+//! Allocating, registering and freeing memory.
 
 use std::ffi::{c_uint, c_void};
 use std::ptr;
 
-use hip::raw::sys::{HostMallocFlags, hipDeviceptr_t, hipPointerAttribute_t};
+use hip::raw::sys::{
+    HostMallocFlags, HostRegisterFlags, hipDeviceptr_t, hipExtent, hipMemAttachGlobal,
+    hipMemAttachHost, hipPitchedPtr,
+};
 use hip::raw::{self, Device, Memory, Result};
 
-use crate::entry::{Out, known_flags, optional};
+use crate::entry::{Out, invalid, known_flags, optional};
 
 /// Hands new memory to C. Programs test the pointer, so a failure leaves it null.
 fn hand_over(pointer: Out<*mut c_void>, make: impl FnOnce(Device) -> Result<Memory>) -> Result<()> {
@@ -19,19 +22,45 @@ fn pinned(pointer: Out<*mut c_void>, size: usize, flags: c_uint) -> Result<()> {
     hand_over(pointer, |device| Memory::pinned(device, size, flags))
 }
 
+fn rows(pointer: Out<*mut c_void>, pitch: Out<usize>, width: usize, height: usize) -> Result<()> {
+    hand_over(pointer, |device| {
+        let (memory, step) = Memory::pitched(device, width, height)?;
+        pitch.set(step).map(|()| memory)
+    })
+}
+
 entry! {
     /// Allocates memory on the current device.
     fn hipMalloc(pointer: *mut *mut c_void, size: usize) {
         hand_over(out!(pointer), |device| Memory::device(device, size))
     }
 
+    /// Allocates one of the varieties of device memory, or a word for streams to wait on.
+    fn hipExtMallocWithFlags(pointer: *mut *mut c_void, size: usize, flags: c_uint) {
+        hand_over(out!(pointer), |device| Memory::device_with_flags(device, size, flags))
+    }
+
     /// Allocates `height` rows of `width` bytes, and gives their pitch.
     fn hipMallocPitch(pointer: *mut *mut c_void, pitch: *mut usize, width: usize, height: usize) {
-        let pitch = out!(pitch);
-        hand_over(out!(pointer), |device| {
-            let (memory, step) = Memory::pitched(device, width, height)?;
-            pitch.set(step).map(|()| memory)
-        })
+        rows(out!(pointer), out!(pitch), width, height)
+    }
+
+    /// [`hipMallocPitch`], for elements of 4, 8 or 16 bytes.
+    fn hipMemAllocPitch(
+        pointer: *mut hipDeviceptr_t, pitch: *mut usize, width: usize, height: usize, element: c_uint,
+    ) {
+        if width == 0 || height == 0 || ![4, 8, 16].contains(&element) {
+            let shape = format!("{height} rows of {width} bytes");
+            return Err(invalid(format!("cannot allocate {shape} for elements of {element}")));
+        }
+        rows(out!(pointer), out!(pitch), width, height)
+    }
+
+    /// Allocates slices of pitched rows.
+    fn hipMalloc3D(pitched: *mut hipPitchedPtr, extent: hipExtent) {
+        let (pitched, hipExtent { width, height, depth }) = (out!(pitched), extent);
+        let (memory, pitch) = Memory::volume(Device::current()?, [width, height, depth])?;
+        pitched.set(hipPitchedPtr { ptr: memory.into_raw(), pitch, xsize: width, ysize: height })
     }
 
     /// Waits for the device, then frees memory.
@@ -56,6 +85,11 @@ entry! {
         pinned(out!(pointer), size, 0)
     }
 
+    /// The driver-style name for [`hipMallocHost`].
+    fn hipMemAllocHost(pointer: *mut *mut c_void, size: usize) {
+        pinned(out!(pointer), size, 0)
+    }
+
     /// Waits for the device, then frees pinned memory.
     fn hipHostFree(pointer: *mut c_void) {
         Memory::free(pointer)
@@ -66,16 +100,24 @@ entry! {
         Memory::free(pointer)
     }
 
-    /// Gives the flags that pinned memory was allocated with.
-    fn hipHostGetFlags(flags: *mut c_uint, host: *mut c_void) {
-        out!(flags).set(raw::pinned_flags(host)?.bits())
+    /// Lets every device reach a range of the program's own memory.
+    fn hipHostRegister(host: *mut c_void, size: usize, flags: c_uint) {
+        let flags = known_flags(flags, HostRegisterFlags::all().bits())?;
+        raw::register_host(Device::current()?, host, size, HostRegisterFlags::from_bits_retain(flags))
     }
 
-    /// Gives the address at which kernels reach pinned memory.
-    fn hipHostGetDevicePointer(pointer: *mut *mut c_void, host: *mut c_void, flags: c_uint) {
-        known_flags(flags, 0)?;
-        raw::pinned_flags(host)?;
-        out!(pointer).set(raw::pointer_attributes(host)?.devicePointer)
+    /// Waits for the devices, then undoes [`hipHostRegister`].
+    fn hipHostUnregister(host: *mut c_void) {
+        raw::unregister_host(host)
+    }
+
+    /// Allocates memory that the host and every device use at one address.
+    fn hipMallocManaged(pointer: *mut *mut c_void, size: usize, flags: c_uint) {
+        let pointer = out!(pointer);
+        if size == 0 || ![hipMemAttachGlobal, hipMemAttachHost].contains(&flags) {
+            return Err(invalid(format!("cannot manage {size} bytes with the flags {flags:#x}")));
+        }
+        hand_over(pointer, |device| Memory::managed(device, size))
     }
 
     /// Gives the current device's free and total memory.
@@ -83,17 +125,5 @@ entry! {
         let info = Device::current()?.memory_info()?;
         optional(free, info.free)?;
         optional(total, info.total)
-    }
-
-    /// Gives the start and the size of the allocation that holds a pointer.
-    fn hipMemGetAddressRange(base: *mut hipDeviceptr_t, size: *mut usize, pointer: hipDeviceptr_t) {
-        let (start, bytes) = raw::address_range(pointer)?;
-        optional(base, start)?;
-        optional(size, bytes)
-    }
-
-    /// Says where a pointer's memory lies.
-    fn hipPointerGetAttributes(attributes: *mut hipPointerAttribute_t, pointer: *const c_void) {
-        out!(attributes).set(raw::pointer_attributes(pointer)?)
     }
 }

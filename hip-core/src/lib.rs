@@ -21,6 +21,7 @@ mod handle;
 mod launch;
 mod memory;
 mod module;
+mod numa;
 mod retire;
 mod runtime;
 mod stream;
@@ -35,7 +36,11 @@ pub use event::Event;
 /// HIP's C types.
 pub use hip_sys as sys;
 pub use launch::{Arguments, LaunchConfig, Parameter};
-pub use memory::{Memory, address_range, pinned_flags, pointer_attributes};
+pub use memory::{
+    Location, Memory, PointerValue, address_range, advise, allocation_size, device_pointer,
+    pinned_flags, pointer_attribute, pointer_attributes, range_attribute, register_host,
+    set_pointer_attribute, unregister_host,
+};
 pub use module::{FatBinary, Function, Global, Module, Occupancy};
 pub use runtime::{VERSION, check_process, init};
 pub use stream::{Completion, Progress, Stream};

@@ -1,6 +1,6 @@
 //! Everything that a queue can be asked to do.
 
-use super::{Fill, Kernel, Marker, Signature, Transfer};
+use super::{Fill, Kernel, Marker, Prefetch, Signature, Transfer};
 use crate::launch::Arguments;
 
 /// One unit of work. It borrows what it names only until it is submitted.
@@ -9,6 +9,7 @@ pub(crate) enum Command<'a> {
     Launch(Dispatch<'a>),
     Copy(Transfer<'a>),
     Fill(Fill),
+    Prefetch(Prefetch),
     /// Moves the marker to this place in the queue.
     Record(&'a dyn Marker),
     /// Holds later commands until the marker's present place, already submitted, is reached.

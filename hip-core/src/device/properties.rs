@@ -98,6 +98,10 @@ impl Device {
             localL1CacheSupported: 1,
             ECCEnabled: info.ecc.into(),
             canMapHostMemory: 1,
+            hostRegisterSupported: 1,
+            hostRegisterReadOnlySupported: 1,
+            managedMemory: 1,
+            concurrentManagedAccess: 1,
             unifiedAddressing: 1,
             hostNativeAtomicSupported: info.host_atomics.into(),
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use hip_sys::{DeviceFlags, Limit, hipDeviceScheduleMask, hipLimit_t};
 
 use crate::error::{Result, fail};
-use crate::{Device, module, retire, texture};
+use crate::{Device, memory, module, retire, texture};
 
 const DEFAULT_FLAGS: DeviceFlags = DeviceFlags::SCHEDULE_SPIN;
 
@@ -116,6 +116,7 @@ impl Device {
         crate::check_process()?;
         let finished = self.synchronize();
         texture::release_all(self);
+        memory::release_all(self);
         module::release_all(self);
         retire::sweep();
         self.0.settings.keep_flags(DEFAULT_FLAGS.bits());

@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use parking_lot::Mutex;
 
-use crate::backend::MemoryKind;
+use crate::backend::{Backing, MemoryKind};
 use crate::error::{Code, Result, fail};
+use crate::trace::debug;
 use crate::{Device, retire};
 
 const SLAB: usize = 2 << 20;
@@ -34,10 +35,11 @@ struct State {
     cached: usize,
 }
 
-/// Memory that goes back to its heap as soon as it is dropped.
+/// Memory that goes back as soon as it is dropped: to its heap if it is of a plain variety, and
+/// otherwise to the driver.
 pub(crate) struct Block {
     pub(crate) device: Device,
-    pub(crate) kind: MemoryKind,
+    backing: Backing,
     pub(crate) address: usize,
     /// The size after rounding.
     size: usize,
@@ -45,24 +47,51 @@ pub(crate) struct Block {
 
 impl Block {
     /// Allocates `size` bytes, which is not zero.
-    pub(crate) fn new(device: Device, kind: MemoryKind, size: usize) -> Result<Self> {
+    pub(crate) fn new(device: Device, backing: impl Into<Backing>, size: usize) -> Result<Self> {
         device.check()?;
-        let limit = if kind == MemoryKind::Device { device.info().memory } else { 1 << 47 };
+        let backing = backing.into();
+        let on_device = backing.kind() == MemoryKind::Device;
+        let limit = if on_device { device.info().memory } else { 1 << 47 };
         if size > limit {
             fail!(OutOfMemory, "{size} bytes are more than the {limit} that can be allocated");
         }
         retire::sweep();
-        let heap = device.heap(kind);
-        let size = heap.round(size);
-        let address = reclaiming(device, || heap.take(device, size))?;
-        Ok(Self { device, kind, address, size })
+        let heap = heap_of(device, backing);
+        let size = heap.map_or(size.next_multiple_of(super::PAGE), |heap| heap.round(size));
+        let address = reclaiming(device, || match heap {
+            Some(heap) => heap.take(device, size),
+            None => allocate(device, backing, size),
+        })?;
+        Ok(Self { device, backing, address, size })
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        self.device.heap(self.kind).put(self.device, self.address, self.size);
+        match heap_of(self.device, self.backing) {
+            Some(heap) => heap.put(self.device, self.address, self.size),
+            // SAFETY: such a block is a whole allocation, and its owner has dropped it.
+            None => unsafe { free(self.device, self.backing, self.address, self.size) },
+        }
     }
+}
+
+fn heap_of(device: Device, backing: Backing) -> Option<&'static Heap> {
+    matches!(backing, Backing::Device | Backing::Pinned).then(|| device.heap(backing.kind()))
+}
+
+fn allocate(device: Device, backing: Backing, size: usize) -> Result<usize> {
+    let address = device.0.driver.allocate(backing, size)?;
+    debug!(Mem, "the driver gave {size} bytes of {backing:?} memory at {address:#x}");
+    Ok(address)
+}
+
+/// # Safety
+/// The arguments are those of one [`allocate`], whose memory nothing uses.
+unsafe fn free(device: Device, backing: Backing, address: usize, size: usize) {
+    debug!(Mem, "the driver takes back {size} bytes of {backing:?} memory at {address:#x}");
+    // SAFETY: the caller's promise is the same.
+    unsafe { device.0.driver.free(backing, address, size) }
 }
 
 /// Runs `allocate`, and again with all spare memory given back if there was too little.
@@ -121,13 +150,13 @@ impl Heap {
             return Ok(address);
         }
         drop(state);
-        device.0.driver.allocate(self.kind, size)
+        allocate(device, self.kind.into(), size)
     }
 
     fn put(&self, device: Device, address: usize, size: usize) {
         if size > CACHE_LIMIT {
             // SAFETY: such a block is a whole allocation, and its owner has dropped it.
-            return unsafe { device.0.driver.free(self.kind, address) };
+            return unsafe { free(device, self.kind.into(), address, size) };
         }
         let mut state = self.state.lock();
         let whole = match size {
@@ -145,7 +174,7 @@ impl Heap {
         while let Some((address, size)) = state.cache.pop_front_if(|_| state.cached > limit) {
             state.cached -= size;
             // SAFETY: the cache holds only whole allocations that nothing uses.
-            unsafe { device.0.driver.free(self.kind, address) };
+            unsafe { free(device, self.kind.into(), address, size) };
         }
     }
 }

@@ -1,48 +1,161 @@
 //! Which allocation an address lies in.
+//!
+//! Every copy asks, so each thread remembers its last few answers. Those cost the same however many
+//! allocations there are, and take no lock.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::ffi::c_void;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use hip_sys::{HostMallocFlags, MemoryType, hipInvalidDeviceId, hipPointerAttribute_t};
 use parking_lot::RwLock;
 
 use crate::Device;
 use crate::backend::MemoryKind;
 use crate::error::{Result, fail};
 
-/// An allocation or a module's variable, with the size that the program sees.
+/// Where a region came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// It is a module's variable.
+    Variable,
+    Device,
+    Pinned,
+    /// It is a word for streams to wait on.
+    Signal,
+    /// It is the program's own memory.
+    Registered,
+    Managed,
+}
+
+/// An allocation, a registered range or a module's variable, with the size that the program sees.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Region {
+    /// Its start, as whichever of `host` and `mapped` it was found by.
     pub(crate) address: usize,
     pub(crate) size: usize,
     pub(crate) device: Device,
     pub(crate) kind: MemoryKind,
-    pub(crate) flags: HostMallocFlags,
+    pub(crate) origin: Origin,
+    /// The flags of the call that made it.
+    pub(crate) flags: u32,
+    /// Whether a blocking copy or fill that touches it always finishes before it returns.
+    pub(crate) synchronous: bool,
+    /// No other region has had or will have it.
+    pub(super) id: u64,
+    /// Its start for the host and for devices. They can differ only if it is registered.
+    host: usize,
+    mapped: usize,
 }
 
+/// By address. A region with two addresses is here twice.
 static REGIONS: RwLock<BTreeMap<usize, Region>> = RwLock::new(BTreeMap::new());
+/// Counts the changes that make remembered regions stale. It changes under the map's lock.
+static GENERATION: AtomicU64 = AtomicU64::new(0);
+
+const REMEMBERED: usize = 4;
+
+struct Recent {
+    generation: Cell<u64>,
+    regions: [Cell<Option<Region>>; REMEMBERED],
+    oldest: Cell<usize>,
+}
+
+thread_local! {
+    /// It has no destructor, so it still works while the thread ends.
+    static RECENT: Recent = const {
+        let regions = [const { Cell::new(None) }; REMEMBERED];
+        Recent { generation: Cell::new(0), regions, oldest: Cell::new(0) }
+    };
+}
 
 /// Keeps a region in the map until it is dropped.
 pub(crate) struct Listing(pub(crate) Region);
 
 impl Listing {
     pub(crate) fn new(region: Region) -> Self {
-        REGIONS.write().insert(region.address, region);
+        let mut regions = REGIONS.write();
+        regions.extend(region.starts().map(|address| (address, Region { address, ..region })));
         Self(region)
     }
 }
 
 impl Drop for Listing {
     fn drop(&mut self) {
-        REGIONS.write().remove(&self.0.address);
+        let mut regions = REGIONS.write();
+        for start in self.0.starts() {
+            regions.remove(&start);
+        }
+        GENERATION.fetch_add(1, Ordering::Release);
     }
 }
 
 impl Region {
+    pub(crate) fn new(origin: Origin, device: Device, address: usize, size: usize) -> Self {
+        static IDS: AtomicU64 = AtomicU64::new(1);
+        let kind = match origin {
+            Origin::Variable | Origin::Device => MemoryKind::Device,
+            _ => MemoryKind::Pinned,
+        };
+        let (id, host, mapped) = (IDS.fetch_add(1, Ordering::Relaxed), address, address);
+        Self { address, size, device, kind, origin, flags: 0, synchronous: false, id, host, mapped }
+    }
+
+    pub(super) fn with_flags(self, flags: u32) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// The same region, which devices reach at `mapped`.
+    pub(super) fn mapped_at(self, mapped: usize) -> Self {
+        Self { mapped, ..self }
+    }
+
     /// The region that holds `address`. `None` means pageable memory, or no memory at all.
     pub(crate) fn find(address: usize) -> Option<Self> {
-        let (_, &region) = REGIONS.read().range(..=address).next_back()?;
-        (address - region.address < region.size).then_some(region)
+        let holds = |region: &Self| address.wrapping_sub(region.address) < region.size;
+        RECENT.with(|recent| {
+            // Read before the map, so that a change in between discards what is remembered now.
+            let generation = GENERATION.load(Ordering::Acquire);
+            if recent.generation.replace(generation) != generation {
+                recent.regions.iter().for_each(|slot| slot.set(None));
+            }
+            recent.regions.iter().filter_map(Cell::get).find(holds).or_else(|| {
+                let region =
+                    Some(*REGIONS.read().range(..=address).next_back()?.1).filter(holds)?;
+                let slot = recent.oldest.replace((recent.oldest.get() + 1) % REMEMBERED);
+                recent.regions[slot].set(Some(region));
+                Some(region)
+            })
+        })
+    }
+
+    /// A region that shares a byte with the range from `start` up to `end`.
+    pub(super) fn overlapping(start: usize, end: usize) -> Option<Self> {
+        let (_, &region) = REGIONS.read().range(..end).next_back()?;
+        (region.address + region.size > start).then_some(region)
+    }
+
+    pub(super) fn set_synchronous(&self, synchronous: bool) {
+        let mut regions = REGIONS.write();
+        for start in self.starts() {
+            if let Some(region) = regions.get_mut(&start).filter(|region| region.id == self.id) {
+                region.synchronous = synchronous;
+            }
+        }
+        GENERATION.fetch_add(1, Ordering::Release);
+    }
+
+    fn starts(&self) -> impl Iterator<Item = usize> {
+        std::iter::once(self.host).chain((self.mapped != self.host).then_some(self.mapped))
+    }
+
+    /// Where devices reach `address`, which is inside.
+    pub(crate) fn on_device(&self, address: usize) -> usize {
+        self.mapped + (address - self.address)
+    }
+
+    /// Where the host reaches `address`, which is inside, if it can at all.
+    pub(crate) fn on_host(&self, address: usize) -> usize {
+        self.host + (address - self.address)
     }
 
     /// Checks that `span` bytes from `address`, which is inside, do not run past the end.
@@ -58,35 +171,20 @@ impl Region {
     }
 }
 
-/// What `hipPointerGetAttributes` reports. A pointer that HIP does not know is unregistered.
-pub fn pointer_attributes(pointer: *const c_void) -> Result<hipPointerAttribute_t> {
-    crate::runtime::get()?;
-    let mut attributes = hipPointerAttribute_t { device: hipInvalidDeviceId, ..Default::default() };
-    if let Some(region) = Region::find(pointer.addr()) {
-        attributes.device = region.device.ordinal() as i32;
-        attributes.devicePointer = pointer.cast_mut();
-        attributes.allocationFlags = region.flags.bits();
-        attributes.type_ = MemoryType::Device.into();
-        if region.kind == MemoryKind::Pinned {
-            attributes.type_ = MemoryType::Host.into();
-            attributes.hostPointer = pointer.cast_mut();
-        }
-    }
-    Ok(attributes)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// The start and the size of the allocation that holds `pointer`.
-pub fn address_range(pointer: *const c_void) -> Result<(*mut c_void, usize)> {
-    match Region::find(pointer.addr()) {
-        Some(region) => Ok((pointer.cast_mut().with_addr(region.address), region.size)),
-        None => fail!(NotFound, "{pointer:p} is not in any allocation"),
-    }
-}
-
-/// The flags of the pinned allocation that holds `pointer`, which devices reach at the same address.
-pub fn pinned_flags(pointer: *const c_void) -> Result<HostMallocFlags> {
-    match Region::find(pointer.addr()) {
-        Some(region) if region.kind == MemoryKind::Pinned => Ok(region.flags),
-        _ => fail!(InvalidValue, "{pointer:p} is not in pinned memory"),
+    #[test]
+    fn a_range_that_devices_reach_elsewhere_is_found_by_both_addresses_until_it_ends() {
+        let region = Region::new(Origin::Registered, Device::get(0).unwrap(), 0x1010, 0x100);
+        let listing = Listing::new(region.mapped_at(0x5010));
+        let both = |at| Region::find(at).map(|found| (found.on_host(at), found.on_device(at)));
+        assert_eq!([0x1017, 0x5017].map(both), [Some((0x1017, 0x5017)); 2]);
+        assert_eq!([0x100f, 0x1110, 0x5110].map(both), [None; 3]);
+        region.mapped_at(0x5010).set_synchronous(true);
+        assert!(Region::find(0x5017).unwrap().synchronous);
+        drop(listing);
+        assert_eq!([0x1017, 0x5017].map(both), [None; 2]);
     }
 }

@@ -13,17 +13,17 @@ use code_object::{CodeObject, KernelKind};
 pub use fat_binary::FatBinary;
 use function::Entry;
 pub use function::Function;
-use hip_sys::{HostMallocFlags, hipModule_t};
+use hip_sys::hipModule_t;
 use image::Nvidia;
 pub(crate) use image::refusal;
 use parking_lot::Mutex;
 pub use resources::Occupancy;
 use rustc_hash::FxHashMap;
 
-use crate::backend::{self, Image, MemoryKind};
+use crate::backend::{self, Image};
 use crate::error::{Code, Error, Result, fail};
 use crate::handle::{HandleTable, Tag};
-use crate::memory::{Listing, Region};
+use crate::memory::{Listing, Origin, Region};
 use crate::retire::Deferred;
 use crate::{Arguments, BackendKind, Device, LaunchConfig, Stream};
 
@@ -138,10 +138,8 @@ impl Module {
             let Some((address, size)) = self.0.loaded.driver.global(name)? else {
                 fail!(NotFound, "the module has no variable `{name}`");
             };
-            let (device, kind, flags) =
-                (self.device(), MemoryKind::Device, HostMallocFlags::empty());
-            globals
-                .insert(name.into(), Listing::new(Region { address, size, device, kind, flags }));
+            let region = Region::new(Origin::Variable, self.device(), address, size);
+            globals.insert(name.into(), Listing::new(region));
         }
         let Region { address, size, .. } = globals[name].0;
         Ok(Global { _module: self.clone(), address, size })

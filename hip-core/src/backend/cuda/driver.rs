@@ -172,6 +172,7 @@ fn refusal(api: &Api, name: &str, status: CUresult) -> Error {
     let code = match status {
         CUDA_ERROR_INVALID_VALUE => Code::InvalidValue,
         CUDA_ERROR_OUT_OF_MEMORY => Code::OutOfMemory,
+        CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED => Code::HostMemoryAlreadyRegistered,
         CUDA_ERROR_DEINITIALIZED => Code::Deinitialized,
         CUDA_ERROR_NO_DEVICE => Code::NoDevice,
         CUDA_ERROR_INVALID_IMAGE

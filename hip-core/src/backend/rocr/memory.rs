@@ -1,16 +1,24 @@
 //! Memory pools, and allocations from them.
 
+use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ptr;
 
+use hip_sys::MemoryAdvise;
 use hip_sys::hsa::*;
 
 use super::Gpu;
 use super::agent::Agent;
 use super::system::{System, attribute, call, collect};
-use crate::backend::{Allocator, MemoryKind};
+use crate::backend::{Allocator, Backing, MemoryKind, PinMode, Site, downcast};
 use crate::error::{Error, Result};
+
+const FINE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
+const COARSE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
+const KERNARG: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
+/// The pool whose memory no cache holds.
+const EXTENDED: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_EXTENDED_SCOPE_FINE_GRAINED;
 
 /// The pools that one GPU uses.
 #[derive(Clone, Copy)]
@@ -58,9 +66,6 @@ impl Pools {
         gpu: hsa_agent_t,
         cpu: hsa_agent_t,
     ) -> Result<Option<Self>> {
-        const FINE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
-        const COARSE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
-        const KERNARG: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
         let (local, host) = (pools(system, gpu)?, pools(system, cpu)?);
         let choose = || {
             let device = local.iter().find(|pool| pool.flags & COARSE != 0)?;
@@ -112,17 +117,60 @@ impl Drop for Allocation {
     }
 }
 
+impl System {
+    /// Whether ROCr knows this feature of the system, and has it.
+    pub(super) fn supports(&self, feature: hsa_system_info_t) -> bool {
+        // SAFETY: a feature's attribute is one byte.
+        let has = attribute::<u8>(|out| unsafe { call!(self, hsa_system_get_info(feature, out)) });
+        has.is_ok_and(|has| has != 0)
+    }
+
+    /// Leaves `agents`, which are not none, and the owner as the only ones with access.
+    ///
+    /// # Safety
+    /// `address` is the start of a live allocation.
+    unsafe fn allow(
+        &self,
+        address: usize,
+        agents: impl Iterator<Item = hsa_agent_t>,
+    ) -> Result<()> {
+        let (agents, start) = (Vec::from_iter(agents), ptr::with_exposed_provenance(address));
+        let (count, list) = (agents.len() as u32, agents.as_ptr());
+        // SAFETY: the caller vouches for the memory, and the list holds `count` agents.
+        unsafe { call!(self, hsa_amd_agents_allow_access(count, list, ptr::null(), start)) }
+    }
+}
+
 impl Agent {
-    pub(super) fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Allocation> {
-        match kind {
-            MemoryKind::Device => self.allocate_from(self.pools.device, size, &[]),
-            MemoryKind::Pinned => self.allocate_from(self.pools.pinned, size, &self.system.gpus),
-        }
+    /// Managed memory is pinned here, for a system without SVM.
+    pub(super) fn allocate(&self, backing: impl Into<Backing>, size: usize) -> Result<Allocation> {
+        let backing = backing.into();
+        let guests = if backing.kind() == MemoryKind::Pinned { &self.system.gpus[..] } else { &[] };
+        let flags = match backing {
+            Backing::Contiguous => HSA_AMD_MEMORY_POOL_CONTIGUOUS_FLAG,
+            _ => HSA_AMD_MEMORY_POOL_STANDARD_FLAG,
+        };
+        self.allocate_from(self.pool(backing)?, size, flags, guests)
+    }
+
+    fn pool(&self, backing: Backing) -> Result<hsa_amd_memory_pool_t> {
+        let Pools { device, pinned, .. } = self.pools;
+        let (owner, wanted, otherwise): (_, &[u32], _) = match backing {
+            Backing::Device => return Ok(device),
+            Backing::Pinned | Backing::Managed => return Ok(pinned),
+            Backing::FineGrained => (self.handle, &[FINE, EXTENDED], device),
+            Backing::Uncached | Backing::Contiguous => (self.handle, &[EXTENDED, FINE], device),
+            Backing::PinnedUncached => (self.cpu, &[EXTENDED], pinned),
+            Backing::PinnedOn(node) => (self.at(Site::Host(Some(node))), &[FINE], pinned),
+        };
+        let offered = pools(self.system, owner)?;
+        let find = |&flag| offered.iter().find(|pool| pool.flags & (flag | KERNARG) == flag);
+        Ok(wanted.iter().find_map(find).map_or(otherwise, |pool| pool.handle))
     }
 
     /// Allocates host memory that kernel arguments may be read from.
     pub(super) fn allocate_kernarg(&self, size: usize) -> Result<Allocation> {
-        self.allocate_from(self.pools.kernarg, size, &[self.handle])
+        self.allocate_from(self.pools.kernarg, size, 0, &[self.handle])
     }
 
     /// Only a pool's owner can reach its memory until `guests` are granted access.
@@ -130,23 +178,20 @@ impl Agent {
         &self,
         pool: hsa_amd_memory_pool_t,
         size: usize,
+        flags: u32,
         guests: &[hsa_agent_t],
     ) -> Result<Allocation> {
         let system = self.system;
         let mut start: *mut c_void = ptr::null_mut();
         // SAFETY: the pool is ROCr's, and `start` is writable.
-        unsafe { call!(system, hsa_amd_memory_pool_allocate(pool, size, 0, &mut start)) }.map_err(
-            |error| {
+        unsafe { call!(system, hsa_amd_memory_pool_allocate(pool, size, flags, &mut start)) }
+            .map_err(|error| {
                 Error::new(error.code(), format!("no room for {size} bytes ({})", error.message()))
-            },
-        )?;
+            })?;
         let allocation = Allocation { system, address: start.expose_provenance() };
         if !guests.is_empty() {
-            let (count, agents) = (guests.len() as u32, guests.as_ptr());
-            // SAFETY: the memory was just allocated, and the list holds `count` agents.
-            unsafe {
-                call!(system, hsa_amd_agents_allow_access(count, agents, ptr::null(), start))
-            }?;
+            // SAFETY: the memory was just allocated.
+            unsafe { system.allow(allocation.address, guests.iter().copied()) }?;
         }
         Ok(allocation)
     }
@@ -174,12 +219,92 @@ impl Allocator for &'static Gpu {
         self.agent.get(HSA_AMD_AGENT_INFO_MEMORY_AVAIL)
     }
 
-    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<usize> {
-        Ok(self.agent.allocate(kind, size)?.into_address())
+    fn allocate(&self, backing: Backing, size: usize) -> Result<usize> {
+        let system = self.agent.system;
+        if backing == Backing::Managed && system.has_svm() {
+            return system.map_managed(size);
+        }
+        let allocation = self.agent.allocate(backing, size)?;
+        if backing.kind() == MemoryKind::Device {
+            let mut sharing = self.sharing.lock();
+            if !sharing.guests.is_empty() {
+                // SAFETY: the memory was just allocated.
+                unsafe { self.admit(allocation.address, &sharing.guests) }?;
+            }
+            sharing.allocations.insert(allocation.address);
+        }
+        Ok(allocation.into_address())
     }
 
-    unsafe fn free(&self, _: MemoryKind, address: usize) {
-        // SAFETY: the caller gives back an address from `allocate`.
-        drop(unsafe { Allocation::from_address(self.agent.system, address) });
+    unsafe fn free(&self, backing: Backing, address: usize, size: usize) {
+        let system = self.agent.system;
+        self.sharing.lock().allocations.remove(&address);
+        // SAFETY: the caller gives back what `allocate` made in the same way.
+        unsafe {
+            match backing {
+                Backing::Managed if system.has_svm() => system.unmap_managed(address, size),
+                _ => drop(Allocation::from_address(system, address)),
+            }
+        }
+    }
+
+    unsafe fn pin(&self, address: usize, size: usize, mode: PinMode) -> Result<usize> {
+        let backing =
+            if mode == PinMode::Plain { Backing::Pinned } else { Backing::PinnedUncached };
+        let (system, pool) = (self.agent.system, self.agent.pool(backing)?);
+        let (host, mut mapped) = (ptr::with_exposed_provenance_mut(address), ptr::null_mut());
+        let everyone = ptr::null_mut();
+        // SAFETY: the caller keeps the memory mapped, and `mapped` is writable.
+        unsafe {
+            call!(
+                system,
+                hsa_amd_memory_lock_to_pool(host, size, everyone, 0, pool, 0, &mut mapped)
+            )
+        }?;
+        Ok(mapped.expose_provenance())
+    }
+
+    unsafe fn unpin(&self, address: usize) {
+        let host = ptr::with_exposed_provenance_mut(address);
+        // SAFETY: the caller vouches for the range.
+        unsafe { (self.agent.system.api.hsa_amd_memory_unlock)(host) };
+    }
+
+    fn advise(&self, address: usize, size: usize, advice: MemoryAdvise, site: Site) -> Result<()> {
+        self.agent.advise(address, size, advice, site)
+    }
+
+    fn set_peer_access(&self, owner: &dyn Allocator, on: bool) -> Result<()> {
+        let (owner, guest) = (downcast::<Self>(owner), self.agent.handle);
+        let Sharing { allocations, guests } = &mut *owner.sharing.lock();
+        let others = guests.iter().copied().filter(|other| other.handle != guest.handle);
+        let wanted = Vec::from_iter(others.chain(on.then_some(guest)));
+        // SAFETY: an allocation is unlisted before it is freed.
+        let admit =
+            |list: &[_]| allocations.iter().try_for_each(|&at| unsafe { owner.admit(at, list) });
+        admit(&wanted).inspect_err(|_| _ = admit(guests))?;
+        *guests = wanted;
+        Ok(())
+    }
+
+    fn supports_rdma(&self) -> bool {
+        self.agent.system.supports(HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED)
+    }
+}
+
+/// A GPU's allocations of its own memory, and the other GPUs that may use them.
+#[derive(Default)]
+pub(super) struct Sharing {
+    allocations: BTreeSet<usize>,
+    guests: Vec<hsa_agent_t>,
+}
+
+impl Gpu {
+    /// # Safety
+    /// `address` is the start of one of its live allocations.
+    unsafe fn admit(&self, address: usize, guests: &[hsa_agent_t]) -> Result<()> {
+        let agents = guests.iter().copied().chain([self.agent.handle]);
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.agent.system.allow(address, agents) }
     }
 }

@@ -7,6 +7,7 @@ mod blit;
 mod executable;
 mod image;
 mod link;
+mod managed;
 mod memory;
 mod occupancy;
 mod queue;
@@ -52,6 +53,7 @@ pub(super) fn open(api: Api) -> Result<Vec<Box<dyn Device>>> {
         let gpu: &'static Gpu = Box::leak(Box::new(Gpu {
             info: agent.describe()?,
             agent,
+            sharing: Mutex::default(),
             rings: Mutex::default(),
             blitter: OnceLock::new(),
         }));
@@ -64,6 +66,7 @@ pub(super) fn open(api: Api) -> Result<Vec<Box<dyn Device>>> {
 struct Gpu {
     agent: Agent,
     info: DeviceInfo,
+    sharing: Mutex<memory::Sharing>,
     /// The hardware queues made so far. They last as long as the process.
     rings: Mutex<Vec<(Priority, Arc<ring::Ring>)>>,
     /// Loaded by the first copy or fill that needs it.

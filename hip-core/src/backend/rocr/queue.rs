@@ -10,7 +10,7 @@ use super::agent::Agent;
 use super::ring::{Ring, Writer};
 use super::signal::Signal;
 use super::system::call;
-use super::{Gpu, blit};
+use super::{Gpu, blit, managed};
 use crate::Result;
 use crate::backend::{Command, Marker, Priority, Queue, Queues, TimelinePoint, downcast};
 
@@ -86,6 +86,7 @@ impl Queue for StreamQueue {
                 Command::Launch(ref dispatch) => writer.dispatch(dispatch),
                 Command::Copy(ref transfer) => blit::copy(self.gpu, writer, transfer),
                 Command::Fill(ref fill) => blit::fill(self.gpu, writer, fill),
+                Command::Prefetch(ref prefetch) => managed::prefetch(self.gpu, writer, prefetch),
                 Command::Record(marker) => self.record(writer, downcast(marker)),
                 Command::Wait(marker) => self.await_marker(writer, downcast(marker)),
             }?;
