@@ -23,6 +23,10 @@ enum { hipExtBackendRocr = 0, hipExtBackendCuda = 1, hipExtBackendSoft = 2 };
 hipError_t hipExtDeviceGetNativeHandle(int device, unsigned int* backend, uint64_t* handle,
                                        void** context);
 
+/* Gives the driver's queue behind a stream, which takes all the stream's later work: a CUstream, or
+ * an hsa_queue_t* that other streams may share and that only the runtime may write packets to. */
+hipError_t hipExtStreamGetNativeHandle(void** queue, hipStream_t stream);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,9 +1,12 @@
 //! Streams.
 
-use std::ffi::{c_int, c_uint};
+use std::ffi::{c_int, c_uint, c_ulonglong, c_void};
 
-use hip::raw::sys::{EventWaitFlags, StreamFlags, hipDevice_t, hipEvent_t, hipStream_t};
-use hip::raw::{Device, Event, Result, Stream};
+use hip::raw::sys::{
+    EventWaitFlags, StreamFlags, hipDevice_t, hipEvent_t, hipLaunchAttributeID,
+    hipLaunchAttributeValue, hipStream_t,
+};
+use hip::raw::{Code, Device, Error, Event, Result, Stream};
 
 use crate::entry::{known_flags, null, optional, ready};
 
@@ -54,6 +57,10 @@ entry! {
     and hipStreamWaitEvent_spt, streams {
         known_flags(flags, EventWaitFlags::all().bits())?;
         let event = Event::from_handle(event)?;
+        if flags != 0 {
+            let cause = "hipEventWaitExternal needs a stream that is being captured";
+            return Err(Error::new(Code::IllegalState, cause));
+        }
         streams.get(stream)?.wait_event(&event)
     }
 
@@ -74,5 +81,59 @@ entry! {
     /// Gives a stream's device.
     fn hipStreamGetDevice(stream: hipStream_t, device: *mut hipDevice_t) {
         out!(device).set(Stream::from_handle(stream)?.device().ordinal() as hipDevice_t)
+    }
+
+    /// Returns a stream's device, or -1.
+    fn hipGetStreamDeviceId(stream: hipStream_t) -> c_int {
+        Ok(Stream::from_handle(stream).map_or(-1, |stream| stream.device().ordinal() as c_int))
+    }
+
+    /// Gives a number that no other stream of the process has.
+    fn hipStreamGetId(stream: hipStream_t, id: *mut c_ulonglong) {
+        out!(id).set(Stream::from_valid_handle(stream)?.id())
+    }
+
+    /// Gives a stream's synchronization policy or priority.
+    fn hipStreamGetAttribute(stream: hipStream_t, attr: hipLaunchAttributeID,
+                             value: *mut hipLaunchAttributeValue) {
+        out!(value).set(Stream::from_valid_handle(stream)?.attribute(attr.try_into()?)?)
+    }
+
+    /// Sets a stream's synchronization policy.
+    fn hipStreamSetAttribute(stream: hipStream_t, attr: hipLaunchAttributeID,
+                             value: *const hipLaunchAttributeValue) {
+        let value = value.as_ref().ok_or_else(|| null("value"))?;
+        Stream::from_valid_handle(stream)?.set_attribute(attr.try_into()?, value)
+    }
+
+    /// Gives one stream the synchronization policy of another.
+    fn hipStreamCopyAttributes(dst: hipStream_t, src: hipStream_t) {
+        Stream::from_valid_handle(dst)?.set_policy(Stream::from_valid_handle(src)?.policy());
+        Ok(())
+    }
+
+    /// Makes a stream for some compute units, which must be all of them.
+    fn hipExtStreamCreateWithCUMask(stream: *mut hipStream_t, words: u32, mask: *const u32) {
+        if stream.is_null() {
+            return Err(Error::new(Code::InvalidHandle, "`stream` is a null pointer"));
+        }
+        if mask.is_null() {
+            return Err(null("mask"));
+        }
+        let mask = std::slice::from_raw_parts(mask, words as usize);
+        out!(stream).set(Stream::with_unit_mask(Device::current()?, mask)?.into_handle())
+    }
+
+    /// Gives the compute units that a stream may use.
+    fn hipExtStreamGetCUMask(stream: hipStream_t, words: u32, mask: *mut u32) {
+        out!(mask);
+        let units = Stream::from_handle(stream)?.unit_mask(words as usize)?;
+        mask.copy_from_nonoverlapping(units.as_ptr(), units.len());
+        Ok(())
+    }
+
+    /// Gives the `hsa_queue_t*` or the `CUstream` behind a stream.
+    fn hipExtStreamGetNativeHandle(queue: *mut *mut c_void, stream: hipStream_t) {
+        out!(queue).set(Stream::from_handle(stream)?.native().as_ptr())
     }
 }

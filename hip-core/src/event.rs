@@ -1,13 +1,14 @@
 //! Events: places in a stream that can be waited for and timed.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use hip_sys::{EventFlags, hipEvent_t};
+use parking_lot::Mutex;
 
-use crate::backend::{Command, Marker};
 use crate::error::{Code, Error, Result, fail};
 use crate::handle::{HandleTable, Tag};
+use crate::stream::Mark;
+use crate::trace::debug;
 use crate::{Device, Stream};
 
 static HANDLES: HandleTable<Event> = HandleTable::new(Tag::Event);
@@ -19,12 +20,15 @@ pub struct Event(Arc<State>);
 struct State {
     device: Device,
     timed: bool,
-    marker: Box<dyn Marker>,
-    recorded: AtomicBool,
+    /// Its last recording. Whoever waits for it keeps that one, whatever is recorded later.
+    mark: Mutex<Option<Arc<Mark>>>,
 }
 
 impl Event {
     /// Makes an event for the streams of `device`.
+    ///
+    /// Every event sleeps in a long wait and releases to the whole system, which satisfies the flags
+    /// that ask for either or for less.
     pub fn new(device: Device, flags: EventFlags) -> Result<Self> {
         let scopes = EventFlags::RELEASE_TO_DEVICE
             | EventFlags::RELEASE_TO_SYSTEM
@@ -33,15 +37,11 @@ impl Event {
         if !EventFlags::all().contains(flags) || (flags & scopes).bits().count_ones() > 1 {
             fail!(InvalidValue, "{:#x} is not an event's flags", flags.bits());
         }
-        if flags.contains(EventFlags::INTERPROCESS) {
-            if timed {
-                fail!(InvalidValue, "an interprocess event must have timing disabled");
-            }
-            fail!(NotSupported, "interprocess events are not supported");
+        if flags.contains(EventFlags::INTERPROCESS) && timed {
+            fail!(InvalidValue, "an interprocess event must have timing disabled");
         }
         device.check()?;
-        let marker = device.0.driver.create_marker(timed)?;
-        Ok(Self(Arc::new(State { device, timed, marker, recorded: AtomicBool::new(false) })))
+        Ok(Self(Arc::new(State { device, timed, mark: Mutex::new(None) })))
     }
 
     /// Moves it to the end of `stream`'s work so far.
@@ -50,21 +50,22 @@ impl Event {
         if own != other {
             fail!(InvalidHandle, "an event of {own:?} cannot be recorded on {other:?}");
         }
-        // SAFETY: the marker belongs to the stream's device.
-        unsafe { stream.submit(&Command::Record(&*self.0.marker)) }?;
-        self.0.recorded.store(true, Ordering::Release);
-        Ok(())
+        stream.record(&self.0.mark, self.0.timed)
     }
 
     /// Whether the work before it has retired.
     pub fn is_done(&self) -> Result<bool> {
         self.0.device.check()?;
-        self.recorded().map_or(Ok(true), Marker::reached)
+        self.recorded().map_or(Ok(true), |mark| mark.reached())
     }
 
     /// Waits for the work before it.
     pub fn synchronize(&self) -> Result<()> {
-        self.recorded().map_or(Ok(()), Marker::wait)?;
+        self.0.device.check()?;
+        if let Some(mark) = self.recorded() {
+            debug!(Sync, "the host waits for an event of {:?}", self.0.device);
+            mark.wait()?;
+        }
         self.0.device.check()
     }
 
@@ -79,14 +80,15 @@ impl Event {
         if !(self.0.timed && start.0.timed) {
             fail!(InvalidHandle, "an event with timing disabled has no time");
         }
-        if !(start.is_done()? && self.is_done()?) {
+        self.0.device.check()?;
+        if !(first.reached()? && last.reached()?) {
             fail!(NotReady, "the work before an event has not finished");
         }
-        last.since(first)
+        last.since(&first)
     }
 
-    fn recorded(&self) -> Option<&dyn Marker> {
-        self.0.recorded.load(Ordering::Acquire).then_some(&*self.0.marker)
+    fn recorded(&self) -> Option<Arc<Mark>> {
+        self.0.mark.lock().clone()
     }
 
     /// Gives it a handle, which keeps it alive until [`Event::destroy`].
@@ -101,7 +103,15 @@ impl Event {
 
     /// Ends a handle. Streams that wait for the event still do.
     pub fn destroy(handle: hipEvent_t) -> Result<()> {
-        HANDLES.remove(handle).map(drop).ok_or_else(|| unknown(handle))
+        match HANDLES.remove(handle) {
+            Some(_) => Ok(()),
+            None if handle.is_null() => Err(unknown(handle)),
+            None => Err(unknown(handle).recode(Code::ContextIsDestroyed)),
+        }
+    }
+
+    pub(crate) fn release_all(device: Device) {
+        HANDLES.remove_where(|event| event.0.device == device);
     }
 }
 
@@ -113,8 +123,10 @@ impl Stream {
     /// Makes its later work wait for the place that `event` has now, on any device.
     pub fn wait_event(&self, event: &Event) -> Result<()> {
         match event.recorded() {
-            // SAFETY: the marker has been recorded.
-            Some(marker) => unsafe { self.submit(&Command::Wait(marker)) },
+            Some(mark) => {
+                debug!(Sync, "{self:?} follows an event of {:?}", event.0.device);
+                self.follow(mark)
+            }
             None => self.device().check(),
         }
     }

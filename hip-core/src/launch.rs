@@ -182,6 +182,7 @@ impl Stream {
             // SAFETY: the caller vouches for the module's code.
             kernel: unsafe { function.kernel() }?,
             name,
+            function: Some(function),
             signature,
             blocks: config.grid,
             block: config.block,

@@ -6,8 +6,8 @@
 //!
 //! # Lock order
 //!
-//! A thread takes these only downwards: the registry of fat binaries; a module's tables; the null
-//! stream; any other stream; a device's list of busy streams; a back end's own. The handle tables,
+//! A thread takes these only downwards: the registry of fat binaries; a module's tables; an event;
+//! the null stream; any other stream; a device's list of busy streams; a back end's own. The handle tables,
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
 //! above a back end while they are locked.
 
@@ -43,7 +43,7 @@ pub use memory::{
 };
 pub use module::{FatBinary, Function, Global, Module, Occupancy};
 pub use runtime::{VERSION, check_process, init};
-pub use stream::{Completion, Progress, Stream};
+pub use stream::{Comparison, Completion, NativeQueue, Progress, Stream, ValueOp, Word};
 pub use texture::{
     AddressMode, Array, ArrayDesc, Channel, Filter, Format, Resource, Sampler, Texture,
 };

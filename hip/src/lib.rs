@@ -40,6 +40,7 @@ mod event;
 mod launch;
 mod memory;
 mod module;
+mod order;
 mod stream;
 mod texture;
 
@@ -48,7 +49,9 @@ pub use device::Device;
 pub use event::Event;
 /// The runtime under this API, with HIP's own rules, raw pointers and C's types.
 pub use hip_core as raw;
-pub use hip_core::{AddressMode, BackendKind, Code as ErrorCode, Error, Result};
+pub use hip_core::{
+    AddressMode, BackendKind, Code as ErrorCode, Comparison, Error, NativeQueue, Result,
+};
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
 pub use memory::{Buffer, Memory, Pinned, Pitched};
 pub use module::{Global, Kernel, Module};

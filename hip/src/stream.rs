@@ -1,9 +1,7 @@
 //! Streams.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use crate::raw::sys::StreamFlags;
-use crate::{Device, Result, raw};
+use crate::{Device, NativeQueue, Result, raw};
 
 /// A queue of work that one device runs in order, while the host goes on.
 ///
@@ -21,9 +19,8 @@ pub struct Stream {
 impl Device {
     /// Makes a stream.
     pub fn stream(self) -> Result<Stream> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let raw = raw::Stream::new(self.0, StreamFlags::NON_BLOCKING, 0)?;
-        Ok(Stream { raw, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) })
+        Ok(Stream { id: raw.id(), raw })
     }
 }
 
@@ -31,6 +28,11 @@ impl Stream {
     /// The device that it runs on.
     pub fn device(&self) -> Device {
         Device(self.raw.device())
+    }
+
+    /// The driver's own queue, which takes all its later work.
+    pub fn native(&self) -> NativeQueue {
+        self.raw.native()
     }
 
     /// Waits for its work.

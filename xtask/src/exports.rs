@@ -12,8 +12,11 @@ use object::{LittleEndian, elf};
 pub const SONAME: &str = "libamdhip64.so.7";
 
 /// The functions that this library has and AMD's lacks.
-pub const EXTENSIONS: &[(&str, &str)] =
-    &[("hipExtDeviceGetNativeHandle", "hip_rust_1"), ("hipExtGetLastErrorMessage", "hip_rust_1")];
+pub const EXTENSIONS: &[(&str, &str)] = &[
+    ("hipExtDeviceGetNativeHandle", "hip_rust_1"),
+    ("hipExtGetLastErrorMessage", "hip_rust_1"),
+    ("hipExtStreamGetNativeHandle", "hip_rust_1"),
+];
 
 /// Symbol versions, by function.
 pub type Exports = BTreeMap<String, String>;

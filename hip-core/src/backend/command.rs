@@ -1,6 +1,7 @@
 //! Everything that a queue can be asked to do.
 
 use super::{Fill, Kernel, Marker, Prefetch, Signature, Transfer};
+use crate::Function;
 use crate::launch::Arguments;
 
 /// One unit of work. It borrows what it names only until it is submitted.
@@ -20,6 +21,8 @@ pub(crate) enum Command<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Dispatch<'a> {
     pub(crate) kernel: &'a dyn Kernel,
+    /// What owns `kernel` and `signature`; `None` for a back end's own kernels.
+    pub(crate) function: Option<&'a Function>,
     /// The kernel's symbol, for reports.
     pub(crate) name: &'a str,
     /// The layout of the arguments; `None` for a kernel of an `Image::Nvidia`.

@@ -114,6 +114,11 @@ pub(crate) trait Kernel: Any + Send + Sync {
     /// How many blocks a multiprocessor holds at once. `threads` is not zero, and both figures are
     /// within the device's limits for a block.
     fn resident_blocks(&self, threads: u32, dynamic_shared: u32) -> Result<u32>;
+
+    /// The arguments of a kernel that has no metadata, if the driver can tell.
+    fn parameters(&self) -> Option<Vec<crate::Parameter>> {
+        None
+    }
 }
 
 /// Texels in a layout of the back end's choosing.

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::Command;
-use crate::Result;
+use crate::{NativeQueue, Result};
 
 /// The part of a device that runs work.
 pub(crate) trait Queues {
@@ -22,10 +22,10 @@ pub(crate) enum Priority {
     Low,
 }
 
-/// A place in one queue's work. Later commands never get smaller points, and may get equal ones.
+/// A place in one queue's work. Only that queue can read it, and zero is its start.
 ///
 /// A point costs nothing until someone asks about it: a count of submissions will do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct TimelinePoint(pub(crate) u64);
 
 /// An in-order stream of commands.
@@ -38,6 +38,14 @@ pub(crate) trait Queue: Send + Sync {
 
     /// Whether the queue has passed `point`. It may say no until later commands have retired too.
     fn reached(&self, point: TimelinePoint) -> Result<bool>;
+
+    /// [`Queue::reached`], for a program that asks. It may take a moment to find out for sure.
+    fn query(&self, point: TimelinePoint) -> Result<bool> {
+        self.reached(point)
+    }
+
+    /// The driver's own queue, which takes all its work from now on.
+    fn native(&self) -> NativeQueue;
 
     /// Spins briefly, then sleeps, until the queue has passed `point`. It may also wait for later
     /// commands that are already submitted. Where that matters, the core uses a [`Marker`].

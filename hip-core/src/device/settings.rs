@@ -115,6 +115,7 @@ impl Device {
     pub fn reset(self) -> Result<()> {
         crate::check_process()?;
         let finished = self.synchronize();
+        crate::stream::release_all(self);
         texture::release_all(self);
         memory::release_all(self);
         module::release_all(self);

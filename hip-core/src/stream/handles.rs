@@ -5,14 +5,20 @@ use std::cell::RefCell;
 
 use hip_sys::{StreamFlags, hipStream_t, hipStreamLegacy, hipStreamPerThread};
 
-use crate::error::{Result, fail};
+use crate::error::{Code, Result, fail};
 use crate::handle::{HandleTable, Tag};
-use crate::{Device, Stream};
+use crate::{Device, Event, Stream};
 
 static HANDLES: HandleTable<Stream> = HandleTable::new(Tag::Stream);
 
 thread_local! {
     static PER_THREAD: RefCell<Vec<Stream>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Ends the handles of a device's streams and events.
+pub(crate) fn release_all(device: Device) {
+    HANDLES.remove_where(|stream| stream.device() == device);
+    Event::release_all(device);
 }
 
 impl Device {
@@ -51,6 +57,14 @@ impl Stream {
             Some(stream) => Ok(Cow::Owned(stream)),
             None => fail!(ContextIsDestroyed, "{handle:p} is not a live stream"),
         }
+    }
+
+    /// [`Stream::from_handle`], for the calls that report a stale one as `hipErrorInvalidHandle`.
+    pub fn from_valid_handle(handle: hipStream_t) -> Result<Cow<'static, Self>> {
+        Self::from_handle(handle).map_err(|error| match error.code() {
+            Code::ContextIsDestroyed => error.recode(Code::InvalidHandle),
+            _ => error,
+        })
     }
 
     /// Ends a handle. The stream's work goes on.

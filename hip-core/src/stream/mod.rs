@@ -1,19 +1,35 @@
 //! Streams: in-order work on one device.
 
+mod attributes;
 mod handles;
+mod mark;
 mod order;
+mod owned;
+mod park;
+mod progress;
+mod submit;
+mod value;
+mod watcher;
+mod workers;
 
 use std::fmt;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock};
 
-use hip_sys::StreamFlags;
+pub use attributes::NativeQueue;
+pub(crate) use handles::release_all;
+use hip_sys::{StreamFlags, SynchronizationPolicy};
+pub(crate) use mark::Mark;
 pub(crate) use order::Streams;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
+pub use progress::Progress;
+use submit::Lane;
+pub use value::{Comparison, ValueOp, Word};
 
-use crate::backend::{Command, Marker, Priority, Queue, TimelinePoint};
-use crate::error::{Result, fail};
+use crate::backend::{Priority, Queue};
+use crate::error::{Error, Result, fail};
+use crate::trace::debug;
 use crate::{Device, retire};
 
 /// Whether a copy or a fill is one of HIP's synchronous calls or one of its `Async` ones.
@@ -42,21 +58,32 @@ enum Role {
 pub struct Stream(Arc<State>);
 
 struct State {
+    id: u64,
     device: Device,
     role: Role,
     priority: Priority,
+    policy: Mutex<SynchronizationPolicy>,
     queue: Box<dyn Queue>,
-    /// Held around every submission. It guards how many commands precede `fence`.
-    submitting: Mutex<u64>,
-    /// How many commands were submitted, and the point of the last of them or a later one.
+    /// Held around every submission.
+    lane: Mutex<Lane>,
+    /// Whether commands stay on the host, for a worker to issue. It changes only under `lane`.
+    parked: AtomicBool,
+    /// Notified when a worker has advanced `issued`.
+    advanced: Condvar,
+    /// The first failure of parked work that nobody has been told of.
+    failure: Mutex<Option<Error>>,
+    /// How many commands were submitted.
     submitted: AtomicU64,
+    /// How many of them have entered the queue or have run on the host.
+    issued: AtomicU64,
+    /// The point of what last entered the queue.
     point: AtomicU64,
     /// How many commands are known to have retired.
     retired: AtomicU64,
+    /// Whether a copy has been issued since the last launch.
+    follows_copy: AtomicBool,
     /// Whether the device's list of busy streams holds this one.
     listed: AtomicBool,
-    /// What other streams wait on to keep the null stream's order.
-    fence: OnceLock<Box<dyn Marker>>,
     /// How many of the null stream's commands this stream has been ordered after.
     follows_null: AtomicU64,
     /// How many of this stream's commands the null stream has been ordered after.
@@ -84,18 +111,25 @@ impl Stream {
     }
 
     fn create(device: Device, role: Role, priority: Priority) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         device.check()?;
         Ok(Self(Arc::new(State {
+            id: NEXT_ID.fetch_add(1, Relaxed),
             device,
             role,
             priority,
+            policy: Mutex::new(SynchronizationPolicy::Auto),
             queue: crate::trace::traced(device, device.0.driver.create_queue(priority)?)?,
-            submitting: Mutex::new(0),
+            lane: Mutex::default(),
+            parked: AtomicBool::new(false),
+            advanced: Condvar::new(),
+            failure: Mutex::new(None),
             submitted: AtomicU64::new(0),
+            issued: AtomicU64::new(0),
             point: AtomicU64::new(0),
             retired: AtomicU64::new(0),
+            follows_copy: AtomicBool::new(false),
             listed: AtomicBool::new(false),
-            fence: OnceLock::new(),
             follows_null: AtomicU64::new(0),
             precedes_null: AtomicU64::new(0),
         })))
@@ -129,9 +163,11 @@ impl Stream {
     }
 
     /// Waits for its work. The null stream also waits for the blocking streams.
+    ///
+    /// It reports, once, a host function's panic or a parked command that the device refused.
     pub fn synchronize(&self) -> Result<()> {
         if self.0.role == Role::Null {
-            self.predecessors().try_for_each(|stream| stream.finish())?;
+            self.predecessors().try_for_each(|stream| stream.progress().wait())?;
         }
         self.finish()?;
         retire::sweep();
@@ -143,45 +179,26 @@ impl Stream {
         self.device().check()?;
         if self.0.role == Role::Null {
             for stream in self.predecessors() {
-                if !stream.progress().is_done()? {
+                if !stream.progress().query()? {
                     return Ok(false);
                 }
             }
         }
-        self.progress().is_done()
-    }
-
-    /// The work that has been submitted to it so far.
-    pub fn progress(&self) -> Progress {
-        Progress { stream: self.clone(), place: self.0.place() }
+        self.progress().query()
     }
 
     /// Waits for its own work.
     pub(crate) fn finish(&self) -> Result<()> {
-        self.0.wait(self.0.place())
+        self.0.wait(&self.0.place())?;
+        self.0.failure.lock().take().map_or(Ok(()), Err)
     }
 
     /// Waits for everything that its next command would, so that the host can act in its place.
     pub(crate) fn settle(&self) -> Result<()> {
-        self.predecessors().try_for_each(|stream| stream.finish())?;
+        debug!(Sync, "the host takes a turn in {self:?}");
+        self.predecessors().try_for_each(|stream| stream.progress().wait())?;
         self.finish()?;
         self.device().check()
-    }
-
-    /// The one way in which work reaches a device.
-    ///
-    /// # Safety
-    /// The command obeys the contract in [`crate::backend`].
-    pub(crate) unsafe fn submit(&self, command: &Command) -> Result<()> {
-        let state = &*self.0;
-        state.device.check()?;
-        let _turn = self.take_turn()?;
-        // SAFETY: the caller vouches for the command, and the turn excludes other submissions.
-        let point = unsafe { state.queue.submit(command) }?;
-        state.point.store(point.0, Release);
-        state.submitted.fetch_add(1, SeqCst);
-        state.device.0.streams.note_work(self);
-        Ok(())
     }
 }
 
@@ -195,56 +212,17 @@ impl Eq for Stream {}
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} stream of {:?}", self.0.role, self.device())
+        self.0.fmt(f)
     }
 }
 
-/// A number of a stream's commands, and a point by which they have retired.
-type Place = (u64, TimelinePoint);
-
-impl State {
-    fn place(&self) -> Place {
-        // In this order, the point is never older than the count.
-        let count = self.submitted.load(Acquire);
-        (count, TimelinePoint(self.point.load(Acquire)))
-    }
-
-    fn wait(&self, (count, point): Place) -> Result<()> {
-        if self.retired.load(Acquire) < count {
-            self.queue.wait(point)?;
-            self.retired.fetch_max(count, Release);
-        }
-        Ok(())
-    }
-
-    /// Whether it has commands beyond the first `ordered` that may not have retired.
-    fn has_work_after(&self, ordered: &AtomicU64) -> bool {
-        self.submitted.load(Acquire) > ordered.load(Relaxed).max(self.retired.load(Acquire))
-    }
-}
-
-/// The work that a stream had been given at some moment.
-#[derive(Clone, Debug)]
-pub struct Progress {
-    stream: Stream,
-    place: Place,
-}
-
-impl Progress {
-    /// Whether the work has retired.
-    pub fn is_done(&self) -> Result<bool> {
-        let (state, (count, point)) = (&self.stream.0, self.place);
-        if state.retired.load(Acquire) < count {
-            if !state.queue.reached(point)? {
-                return Ok(false);
-            }
-            state.retired.fetch_max(count, Release);
-        }
-        Ok(true)
-    }
-
-    /// Waits until the work has retired. After an error, some of it may still be running.
-    pub fn wait(&self) -> Result<()> {
-        self.stream.0.wait(self.place)
+impl fmt::Debug for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let role = match self.role {
+            Role::Null => "null",
+            Role::Blocking => "blocking",
+            Role::NonBlocking => "non-blocking",
+        };
+        write!(f, "{role} stream {} of {:?}", self.id, self.device)
     }
 }

@@ -7,11 +7,14 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Role, Stream};
-use crate::backend::{Command, Marker, Priority};
+use super::submit::Turn;
+use super::watcher::Watcher;
+use super::{Mark, Role, Stream};
+use crate::backend::Priority;
+use crate::trace::debug;
 use crate::{Device, Result};
 
 /// The streams of one device.
@@ -22,6 +25,8 @@ pub(crate) struct Streams {
     busy: Mutex<Vec<Stream>>,
     /// Whether a blocking stream has been given work since the null stream last looked.
     blocking_work: AtomicBool,
+    /// Polls the words of this device's memory that streams wait for.
+    pub(super) watcher: Watcher,
 }
 
 impl Streams {
@@ -87,63 +92,67 @@ impl Stream {
         candidates.into_iter().filter(move |stream| stream.0.role == role)
     }
 
-    /// Takes the right to submit, having made the queue wait for the stream's predecessors.
-    pub(super) fn take_turn(&self) -> Result<MutexGuard<'_, u64>> {
+    /// Whether its next command would stay on the host, behind something that may be waiting for
+    /// the caller.
+    pub(crate) fn is_parked(&self) -> bool {
+        let parked = |stream: &Self| stream.0.parked.load(Acquire);
+        parked(self) || self.predecessors().any(|stream| parked(&stream))
+    }
+
+    /// Takes the right to submit, having made the stream wait for its predecessors.
+    #[inline]
+    pub(super) fn take_turn(&self) -> Result<Turn<'_>> {
         let streams = &self.device().0.streams;
         match (self.0.role, streams.null.get()) {
-            (Role::Blocking, Some(null)) if null.0.has_work_after(&self.0.follows_null) => {
+            (Role::Blocking, Some(null)) if null.has_work_after(&self.0.follows_null) => {
                 // The null stream's lock comes before any other's.
                 let fence = null.fence()?;
-                let turn = self.0.submitting.lock();
-                self.follow(&turn, fence, &self.0.follows_null)?;
+                let mut turn = Turn::new(self);
+                debug!(Sync, "{self:?} follows {null:?}");
+                follow(&mut turn, fence, &self.0.follows_null)?;
                 Ok(turn)
             }
             (Role::Null, _) => {
-                let turn = self.0.submitting.lock();
+                let mut turn = Turn::new(self);
                 if streams.blocking_work.load(SeqCst) {
                     streams.blocking_work.store(false, SeqCst);
                     self.predecessors()
-                        .filter(|other| other.0.has_work_after(&other.0.precedes_null))
+                        .filter(|other| other.has_work_after(&other.0.precedes_null))
                         .try_for_each(|other| {
-                            self.follow(&turn, other.fence()?, &other.0.precedes_null)
+                            debug!(Sync, "{self:?} follows {other:?}");
+                            follow(&mut turn, other.fence()?, &other.0.precedes_null)
                         })
                         .inspect_err(|_| streams.blocking_work.store(true, SeqCst))?;
                 }
                 Ok(turn)
             }
-            _ => Ok(self.0.submitting.lock()),
+            _ => Ok(Turn::new(self)),
         }
     }
 
-    /// A marker after all its commands so far, and how many they are.
-    fn fence(&self) -> Result<(&dyn Marker, u64)> {
+    /// Whether it has commands beyond the first `ordered` that may not have retired.
+    fn has_work_after(&self, ordered: &AtomicU64) -> bool {
         let state = &*self.0;
-        let mut fenced = state.submitting.lock();
-        let marker = match state.fence.get() {
-            Some(marker) => &**marker,
-            None => {
-                let marker = state.device.0.driver.create_marker(false)?;
-                &**state.fence.get_or_init(|| marker)
-            }
-        };
-        let count = state.submitted.load(Acquire);
-        if *fenced < count {
-            // SAFETY: the marker is this device's, and the stream's lock is held.
-            unsafe { state.queue.submit(&Command::Record(marker)) }?;
-            *fenced = count;
-        }
-        Ok((marker, count))
+        state.submitted.load(Acquire) > ordered.load(Relaxed).max(state.retired.load(Acquire))
     }
 
-    fn follow(
-        &self,
-        _turn: &MutexGuard<u64>,
-        (marker, count): (&dyn Marker, u64),
-        ordered: &AtomicU64,
-    ) -> Result<()> {
-        // SAFETY: a stream with work has recorded its fence, and the caller holds this one's lock.
-        unsafe { self.0.queue.submit(&Command::Wait(marker)) }?;
-        ordered.fetch_max(count, Relaxed);
-        Ok(())
+    /// A mark after all its commands so far, and how many they are. It has at least one.
+    fn fence(&self) -> Result<(Arc<Mark>, u64)> {
+        let mut turn = Turn::new(self);
+        let count = self.0.submitted.load(Acquire);
+        if turn.lane.fenced < count {
+            let mut fence = turn.lane.fence.take();
+            let recorded = turn.record(&mut fence, false);
+            turn.lane.fence = fence;
+            recorded?;
+            turn.lane.fenced = count;
+        }
+        Ok((turn.lane.fence.clone().expect("a stream with work has a fence by now"), count))
     }
+}
+
+fn follow(turn: &mut Turn, (mark, count): (Arc<Mark>, u64), ordered: &AtomicU64) -> Result<()> {
+    turn.wait(mark)?;
+    ordered.fetch_max(count, Relaxed);
+    Ok(())
 }

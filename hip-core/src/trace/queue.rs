@@ -157,6 +157,14 @@ impl Queue for Traced {
         self.inner.reached(point)
     }
 
+    fn query(&self, point: TimelinePoint) -> Result<bool> {
+        self.inner.query(point)
+    }
+
+    fn native(&self) -> crate::NativeQueue {
+        self.inner.native()
+    }
+
     fn wait(&self, point: TimelinePoint) -> Result<()> {
         self.inner.wait(point)?;
         self.device.0.spans.0.lock().collect(true);

@@ -156,7 +156,7 @@ fn stale_and_foreign_handles_are_refused() {
     Event::destroy(event).unwrap();
     assert_fails(Stream::from_handle(stream), Code::ContextIsDestroyed, "not a live stream");
     assert_fails(Stream::destroy(std::ptr::null_mut()), Code::InvalidHandle, "null");
-    assert_fails(Event::destroy(event), Code::InvalidHandle, "not a live event");
+    assert_fails(Event::destroy(event), Code::ContextIsDestroyed, "not a live event");
 }
 
 #[test]

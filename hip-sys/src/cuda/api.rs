@@ -104,6 +104,8 @@ function_table! {
     }
 
     optional {
+        fn cuFuncGetParamInfo(function: CUfunction, index: usize, offset: *mut usize,
+            size: *mut usize) -> CUresult;
         // NUMA nodes as places for managed memory, from CUDA 12.2.
         fn cuMemAdvise_v2(address: CUdeviceptr, size: usize, advice: CUmem_advise,
             location: CUmemLocation) -> CUresult;

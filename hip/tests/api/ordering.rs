@@ -123,3 +123,31 @@ fn threads_share_a_stream_a_module_and_memory() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_host_function_that_panics_fails_one_synchronize_and_stops_nothing() {
+    let stream = hip::Device::open(0).unwrap().stream().unwrap();
+    let mut buffer = stream.zeros(4).unwrap();
+    stream.on_host(|| panic!("on purpose")).unwrap();
+    stream.fill(&mut buffer, 3u32).unwrap();
+    assert!(stream.synchronize().unwrap_err().message().contains("panicked"));
+    assert_eq!(stream.download(&buffer).unwrap(), [3; 4]);
+}
+
+#[test]
+fn a_wait_for_a_value_outlasts_its_buffer() {
+    let device = hip::Device::open(0).unwrap();
+    let (waiter, writer) = (device.stream().unwrap(), device.stream().unwrap());
+    let words = writer.upload(&[0u64; 2]).unwrap();
+    writer.synchronize().unwrap();
+    assert!(waiter.write_value(&words, 2, 1).unwrap_err().message().contains("no element 2"));
+
+    let (sender, receiver) = std::sync::mpsc::channel::<()>();
+    waiter.wait_value(&words, 1, hip::Comparison::Equal, 1 << 40).unwrap();
+    writer.on_host(move || _ = receiver.recv()).unwrap();
+    writer.write_value(&words, 1, 1 << 40).unwrap();
+    drop(words);
+    assert!(!waiter.is_idle().unwrap());
+    drop(sender);
+    waiter.synchronize().unwrap();
+}

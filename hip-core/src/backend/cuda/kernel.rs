@@ -23,6 +23,19 @@ pub(super) enum CudaKernel {
 }
 
 impl Kernel for CudaKernel {
+    fn parameters(&self) -> Option<Vec<crate::Parameter>> {
+        let Self::Native(gpu, function) = self else { return None };
+        let describe = gpu.api.cuFuncGetParamInfo?;
+        let parameter = |index| {
+            let (mut offset, mut size) = (0, 0);
+            // SAFETY: the function is loaded. It writes two sizes, or refuses an index past the end.
+            let ask = |_: &Api| unsafe { describe(function.0, index, &mut offset, &mut size) };
+            gpu.call("cuFuncGetParamInfo", ask).ok()?;
+            Some(crate::Parameter { offset, size, is_pointer: false })
+        };
+        Some((0..).map_while(parameter).collect())
+    }
+
     fn usage(&self) -> Result<Usage> {
         match self {
             Self::Native(gpu, function) => usage(gpu, function.0),

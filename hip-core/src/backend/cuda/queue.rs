@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use super::CudaDevice;
 use super::driver::{Gpu, Handle, wait_until};
 use super::kernel::CudaKernel;
-use crate::Result;
 use crate::backend::{Command, Marker, Priority, Queue, Queues, TimelinePoint, downcast};
+use crate::{NativeQueue, Result};
 
 /// Room for the parameter of nearly any kernel, so that launches don't allocate.
 const PARAM_CAPACITY: usize = 4608;
@@ -86,6 +86,10 @@ impl Queue for CudaQueue {
             self.gpu.release_if_idle();
         }
         Ok(idle)
+    }
+
+    fn native(&self) -> NativeQueue {
+        NativeQueue::Cuda(self.stream.0.cast())
     }
 
     fn wait(&self, point: TimelinePoint) -> Result<()> {

@@ -206,6 +206,7 @@ unsafe fn run(
         let (signature, arguments) = (Some(signature), Arguments::Packed(bytemuck::bytes_of(&job)));
         let dispatch = Dispatch {
             kernel,
+            function: None,
             name: "blit",
             signature,
             blocks,

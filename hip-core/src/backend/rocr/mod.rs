@@ -12,18 +12,19 @@ mod memory;
 mod occupancy;
 mod queue;
 mod ring;
+mod rings;
 mod signal;
 mod system;
 
 use std::fs::File;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use agent::Agent;
 use hip_sys::hsa::{self, Api};
 use parking_lot::Mutex;
 use system::System;
 
-use super::{Array, Device, DeviceInfo, Image, Module, Priority};
+use super::{Array, Device, DeviceInfo, Image, Module};
 use super::{Link, NativeDevice, Texels, Texture, downcast};
 use crate::error::{Code, Error, Result, fail};
 use crate::texture::{ArrayDesc, Sampler};
@@ -54,7 +55,7 @@ pub(super) fn open(api: Api) -> Result<Vec<Box<dyn Device>>> {
             info: agent.describe()?,
             agent,
             sharing: Mutex::default(),
-            rings: Mutex::default(),
+            rings: Default::default(),
             blitter: OnceLock::new(),
         }));
         Ok(Box::new(gpu))
@@ -67,8 +68,7 @@ struct Gpu {
     agent: Agent,
     info: DeviceInfo,
     sharing: Mutex<memory::Sharing>,
-    /// The hardware queues made so far. They last as long as the process.
-    rings: Mutex<Vec<(Priority, Arc<ring::Ring>)>>,
+    rings: rings::Rings,
     /// Loaded by the first copy or fill that needs it.
     blitter: OnceLock<blit::Blitter>,
 }

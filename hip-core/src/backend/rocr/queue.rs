@@ -7,15 +7,14 @@ use hip_sys::hsa::hsa_amd_profiling_dispatch_time_t;
 use parking_lot::Mutex;
 
 use super::agent::Agent;
-use super::ring::{Ring, Writer};
+use super::ring::Writer;
+use super::rings::Seat;
 use super::signal::Signal;
 use super::system::call;
 use super::{Gpu, blit, managed};
-use crate::Result;
 use crate::backend::{Command, Marker, Priority, Queue, Queues, TimelinePoint, downcast};
-
-/// The hardware queues of each priority. A GPU schedules only a few at once, as AMD's runtime knows.
-const RINGS_PER_PRIORITY: usize = 4;
+use crate::config::CONFIG;
+use crate::{NativeQueue, Result};
 
 impl Queues for &'static Gpu {
     fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>> {
@@ -27,31 +26,16 @@ impl Queues for &'static Gpu {
     }
 }
 
-/// A stream's share of a ring.
+/// A stream's share of the rings.
 pub(super) struct StreamQueue {
     gpu: &'static Gpu,
-    ring: Arc<Ring>,
+    seat: Seat,
 }
 
 impl StreamQueue {
-    /// Takes a ring of its own while there are any, and then the least shared.
     pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Self> {
-        let mut rings = gpu.rings.lock();
-        let peers = rings.iter().filter(|(level, _)| *level == priority).map(|(_, ring)| ring);
-        let all_made = peers.clone().count() == RINGS_PER_PRIORITY;
-        let ring = match peers.min_by_key(|ring| Arc::strong_count(ring)) {
-            Some(ring) if all_made || Arc::strong_count(ring) == 1 => ring.clone(),
-            _ => {
-                let ring = Arc::new(Ring::new(gpu.agent, &gpu.info.target.processor, priority)?);
-                rings.push((priority, ring.clone()));
-                ring
-            }
-        };
-        Ok(Self { gpu, ring })
-    }
-
-    fn ring_id(&self) -> usize {
-        Arc::as_ptr(&self.ring).addr()
+        Signal::reserve(gpu.agent.system, CONFIG.stream_signals)?;
+        Ok(Self { gpu, seat: Seat::new(gpu, priority)? })
     }
 
     fn record(&self, writer: &mut Writer, marker: &SignalMarker) -> Result<()> {
@@ -60,7 +44,7 @@ impl StreamQueue {
             true => Some(writer.barrier(Signal::pending(self.gpu.agent.system)?, [None, None])?),
             false => writer.tail()?,
         };
-        marker.replace(signal.map(|signal| (self.ring_id(), signal)));
+        marker.replace(signal.map(|signal| (writer.ring_id(), signal)));
         Ok(())
     }
 
@@ -68,7 +52,7 @@ impl StreamQueue {
         writer.acquire_system();
         let place = marker.place.lock().clone();
         if let Some((ring, signal)) = place
-            && ring != self.ring_id()
+            && ring != writer.ring_id()
             && !signal.has_fired()
         {
             writer.barrier(Signal::pending(self.gpu.agent.system)?, [Some(signal), None])?;
@@ -79,9 +63,9 @@ impl StreamQueue {
 
 impl Queue for StreamQueue {
     unsafe fn submit(&self, command: &Command<'_>) -> Result<TimelinePoint> {
-        let writer = &mut self.ring.writer()?;
+        let writer = &mut self.seat.writer()?;
         // SAFETY: the caller vouches for the command.
-        unsafe {
+        let written = unsafe {
             match *command {
                 Command::Launch(ref dispatch) => writer.dispatch(dispatch),
                 Command::Copy(ref transfer) => blit::copy(self.gpu, writer, transfer),
@@ -89,17 +73,30 @@ impl Queue for StreamQueue {
                 Command::Prefetch(ref prefetch) => managed::prefetch(self.gpu, writer, prefetch),
                 Command::Record(marker) => self.record(writer, downcast(marker)),
                 Command::Wait(marker) => self.await_marker(writer, downcast(marker)),
-            }?;
-        }
-        Ok(writer.point())
+            }
+        };
+        // A command that failed may have written some of its packets.
+        let point = self.seat.advance(writer);
+        written.map(|()| point)
     }
 
     fn reached(&self, point: TimelinePoint) -> Result<bool> {
-        self.ring.reached(point)
+        let (ring, point) = self.seat.locate(point);
+        ring.reached(point)
+    }
+
+    fn query(&self, point: TimelinePoint) -> Result<bool> {
+        let (ring, point) = self.seat.locate(point);
+        ring.query(point)
+    }
+
+    fn native(&self) -> NativeQueue {
+        NativeQueue::Hsa(self.seat.pin().native().cast())
     }
 
     fn wait(&self, point: TimelinePoint) -> Result<()> {
-        self.ring.wait(point)
+        let (ring, point) = self.seat.locate(point);
+        ring.wait(point)
     }
 }
 

@@ -39,7 +39,7 @@ use super::memory::Allocation;
 use super::signal::Signal;
 use super::system::{System, call, on_queue_error};
 use crate::Result;
-use crate::backend::{Dispatch, Implicit, Priority, TimelinePoint, downcast};
+use crate::backend::{Dispatch, Implicit, Priority, downcast};
 
 const LAPS: usize = 8;
 /// The argument bytes of one lap, and so the most that a kernel can take.
@@ -49,6 +49,9 @@ const LAP_PACKETS: u64 = 256;
 const PACKETS: u32 = 2 * LAPS as u32 * LAP_PACKETS as u32;
 /// A cache line, so that the host never writes one that the device has fetched for another kernel.
 const KERNARG_ALIGNMENT: usize = 128;
+
+/// How long a query waits for a barrier that it had to add, behind packets that have all started.
+const QUERY_MICROSECONDS: u64 = 1000;
 
 /// Signals that a barrier keeps from being reused. It waits for the first.
 pub(super) type Held = [Option<Arc<Signal>>; 2];
@@ -105,8 +108,7 @@ impl Ring {
         let system = agent.system;
         let kernargs = agent.allocate_kernarg(LAPS * LAP_BYTES)?;
         // Enough for every lap, so that no launch has to make one.
-        let signals: Result<Vec<_>> = (0..=LAPS).map(|_| Signal::create(system)).collect();
-        system.spare_signals.lock().extend(signals?);
+        Signal::add_spares(system, LAPS + 1)?;
 
         let size = PACKETS.min(agent.get(HSA_AGENT_INFO_QUEUE_MAX_SIZE)?);
         let mut queue = ptr::null_mut();
@@ -154,11 +156,24 @@ impl Ring {
 
     /// Starts a command, waiting first if the ring is full.
     pub(super) fn writer(&self) -> Result<Writer<'_>> {
-        let mut writer = Writer { ring: self, cursor: self.cursor.lock() };
-        if writer.cursor.written - writer.cursor.lap_start >= LAP_PACKETS {
-            writer.next_lap()?;
-        }
-        Ok(writer)
+        Writer { ring: self, cursor: self.cursor.lock() }.with_room()
+    }
+
+    /// Starts a command only if every packet is known to have retired.
+    pub(super) fn writer_if_idle(&self) -> Option<Result<Writer<'_>>> {
+        let cursor = self.cursor.try_lock()?;
+        self.is_past(cursor.written).then(|| Writer { ring: self, cursor }.with_room())
+    }
+
+    /// How many packets may not have retired. Asking makes sure that their end will be noticed.
+    pub(super) fn backlog(&self) -> u64 {
+        let Some(cursor) = self.cursor.try_lock() else { return u64::MAX };
+        let mut writer = Writer { ring: self, cursor };
+        writer.tail().map_or(u64::MAX, |_| writer.point() - self.retired.load(Acquire))
+    }
+
+    pub(super) fn native(&self) -> *mut hsa_queue_t {
+        self.queue.0
     }
 
     /// Forgets the barriers that have retired, and returns the signal of the first that covers
@@ -180,19 +195,44 @@ impl Ring {
         self.retired.load(Acquire) >= point
     }
 
-    pub(super) fn reached(&self, TimelinePoint(point): TimelinePoint) -> Result<bool> {
+    /// Whether the barriers that it already has show `point` to have retired.
+    pub(super) fn is_past(&self, point: u64) -> bool {
+        self.has_retired(point) || self.signal_after(point).is_none() && self.has_retired(point)
+    }
+
+    /// Adds a barrier if nothing else would tell when `point` retires, and returns its signal.
+    fn cover(&self, point: u64) -> Result<Option<Arc<Signal>>> {
         // A writer may be asleep on a full ring. Then it has added a barrier, or the next poll will.
         if self.signal_after(point).is_none()
             && !self.has_retired(point)
             && let Some(cursor) = self.cursor.try_lock()
         {
-            Writer { ring: self, cursor }.tail()?;
+            return Writer { ring: self, cursor }.tail();
         }
+        Ok(None)
+    }
+
+    pub(super) fn reached(&self, point: u64) -> Result<bool> {
+        self.cover(point)?;
         let reached = self.has_retired(point);
         self.system.check().map(|()| reached)
     }
 
-    pub(super) fn wait(&self, TimelinePoint(point): TimelinePoint) -> Result<()> {
+    /// [`Ring::reached`], giving a new barrier the time to pass work that has already ended.
+    pub(super) fn query(&self, point: u64) -> Result<bool> {
+        // SAFETY: the queue is live.
+        let started =
+            unsafe { (self.system.api.hsa_queue_load_read_index_scacquire)(self.queue.0) };
+        if let Some(signal) = self.cover(point)?
+            && started >= point
+        {
+            signal.wait_briefly(QUERY_MICROSECONDS);
+        }
+        let reached = self.is_past(point);
+        self.system.check().map(|()| reached)
+    }
+
+    pub(super) fn wait(&self, point: u64) -> Result<()> {
         let signal = match self.signal_after(point) {
             None if !self.has_retired(point) => {
                 Writer { ring: self, cursor: self.cursor.lock() }.tail()?
@@ -210,9 +250,21 @@ pub(super) struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn with_room(mut self) -> Result<Self> {
+        if self.cursor.written - self.cursor.lap_start >= LAP_PACKETS {
+            self.next_lap()?;
+        }
+        Ok(self)
+    }
+
     /// The point after everything written so far.
-    pub(super) fn point(&self) -> TimelinePoint {
-        TimelinePoint(self.cursor.written)
+    pub(super) fn point(&self) -> u64 {
+        self.cursor.written
+    }
+
+    /// What tells its ring from every other.
+    pub(super) fn ring_id(&self) -> usize {
+        self.ring.queue.0.addr()
     }
 
     /// Makes the next dispatch see what the host and other devices have written.

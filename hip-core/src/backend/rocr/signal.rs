@@ -7,6 +7,7 @@ use hip_sys::hsa::*;
 
 use super::system::{System, call};
 use crate::Result;
+use crate::trace::debug;
 
 /// How long a wait spins before it sleeps.
 const SPIN_MICROSECONDS: u64 = 50;
@@ -20,16 +21,34 @@ pub(super) struct Signal {
 }
 
 impl Signal {
-    pub(super) fn create(system: &'static System) -> Result<Arc<Self>> {
+    fn create(system: &'static System) -> Result<Arc<Self>> {
         let mut handle = hsa_signal_t::default();
         // SAFETY: naming no consumers lets every agent wait on it, and `handle` is writable.
         unsafe { call!(system, hsa_signal_create(1, 0, ptr::null(), &mut handle)) }?;
         Ok(Arc::new(Self { system, handle }))
     }
 
+    /// Makes `count` signals for later use.
+    pub(super) fn add_spares(system: &'static System, count: usize) -> Result<()> {
+        let signals = (0..count).map(|_| Self::create(system)).collect::<Result<Vec<_>>>()?;
+        let mut spare = system.spare_signals.lock();
+        spare.extend(signals);
+        debug!(Signal, "made {count} in advance, so {} are spare", spare.len());
+        Ok(())
+    }
+
+    /// Makes sure that `count` signals are spare.
+    pub(super) fn reserve(system: &'static System, count: usize) -> Result<()> {
+        let missing = count.saturating_sub(system.spare_signals.lock().len());
+        if missing == 0 { Ok(()) } else { Self::add_spares(system, missing) }
+    }
+
     /// A pending signal, reused if one is spare.
     pub(super) fn pending(system: &'static System) -> Result<Arc<Self>> {
-        let Some(signal) = system.spare_signals.lock().pop() else { return Self::create(system) };
+        let Some(signal) = system.spare_signals.lock().pop() else {
+            debug!(Signal, "none is spare, so the pool grows");
+            return Self::create(system);
+        };
         // SAFETY: nothing refers to a spare signal, so there is no waiter to wake.
         unsafe { (system.api.hsa_signal_silent_store_relaxed)(signal.handle, 1) };
         Ok(signal)
@@ -49,21 +68,27 @@ impl Signal {
         unsafe { (self.system.api.hsa_signal_load_scacquire)(self.handle) < 1 }
     }
 
+    fn wait_for(&self, microseconds: u64, state: hsa_wait_state_t) -> bool {
+        let timeout = self.system.frequency * microseconds / 1_000_000;
+        let (signal, below) = (self.handle, HSA_SIGNAL_CONDITION_LT);
+        // SAFETY: the signal is live.
+        unsafe { (self.system.api.hsa_signal_wait_scacquire)(signal, below, 1, timeout, state) < 1 }
+    }
+
+    /// Spins, then sleeps for at most about `microseconds`. Returns whether it has fired.
+    pub(super) fn wait_briefly(&self, microseconds: u64) -> bool {
+        self.wait_for(SPIN_MICROSECONDS, HSA_WAIT_STATE_ACTIVE)
+            || self.wait_for(microseconds, HSA_WAIT_STATE_BLOCKED)
+    }
+
     pub(super) fn wait(&self) -> Result<()> {
-        let system = self.system;
-        let wait = |microseconds, state| {
-            let timeout = system.frequency * microseconds / 1_000_000;
-            let (signal, below) = (self.handle, HSA_SIGNAL_CONDITION_LT);
-            // SAFETY: the signal is live.
-            unsafe { (system.api.hsa_signal_wait_scacquire)(signal, below, 1, timeout, state) < 1 }
-        };
-        system.check()?;
-        if !wait(SPIN_MICROSECONDS, HSA_WAIT_STATE_ACTIVE) {
-            while !wait(NAP_MICROSECONDS, HSA_WAIT_STATE_BLOCKED) {
-                system.check()?;
-            }
+        self.system.check()?;
+        let mut fired = self.wait_briefly(NAP_MICROSECONDS);
+        while !fired {
+            self.system.check()?;
+            fired = self.wait_for(NAP_MICROSECONDS, HSA_WAIT_STATE_BLOCKED);
         }
-        system.check()
+        self.system.check()
     }
 }
 

@@ -1,0 +1,71 @@
+//! One recording of an event or of a stream's fence.
+
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::backend::Marker;
+use crate::{Device, Result};
+
+/// A place in a stream, which may not have reached a queue yet.
+///
+/// It is recorded again only while nothing else refers to it, so a reference is a fixed place.
+pub(crate) struct Mark {
+    pub(super) marker: Box<dyn Marker>,
+    /// How recording `marker` went. `None` while its stream keeps that step on the host.
+    outcome: Mutex<Option<Result<()>>>,
+    decided: Condvar,
+}
+
+impl Mark {
+    /// The mark in `slot` if it is free to move, and otherwise a new one.
+    pub(super) fn renew(
+        slot: &mut Option<Arc<Self>>,
+        device: Device,
+        timed: bool,
+    ) -> Result<Arc<Self>> {
+        if let Some(mark) = slot
+            && Arc::get_mut(mark).is_some()
+        {
+            return Ok(mark.clone());
+        }
+        let marker = device.0.driver.create_marker(timed)?;
+        Ok(Arc::new(Self { marker, outcome: Mutex::new(None), decided: Condvar::new() }))
+    }
+
+    pub(super) fn set_outcome(&self, outcome: Option<Result<()>>) {
+        *self.outcome.lock() = outcome;
+        self.decided.notify_all();
+    }
+
+    /// Whether it is in a queue, so that another queue may wait for it.
+    pub(super) fn is_issued(&self) -> Result<bool> {
+        self.outcome.lock().clone().transpose().map(|issued| issued.is_some())
+    }
+
+    pub(super) fn wait_until_issued(&self) -> Result<()> {
+        let mut outcome = self.outcome.lock();
+        loop {
+            match &*outcome {
+                Some(outcome) => return outcome.clone(),
+                None => self.decided.wait(&mut outcome),
+            }
+        }
+    }
+
+    /// Whether the work before it has retired.
+    pub(crate) fn reached(&self) -> Result<bool> {
+        Ok(self.is_issued()? && self.marker.reached()?)
+    }
+
+    /// Waits for the work before it.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.wait_until_issued()?;
+        self.marker.wait()
+    }
+
+    /// Milliseconds since `start`. Both are timed, reached, and of one device.
+    pub(crate) fn since(&self, start: &Self) -> Result<f32> {
+        self.marker.since(&*start.marker)
+    }
+}
