@@ -23,7 +23,7 @@
 //!
 //! - Device memory holds only [`Pod`] values and never lends references, so a race between streams
 //!   gives stale values at worst.
-//! - [`Pinned`] memory lends a slice only after it has waited for the work that uses it.
+//! - [`Pinned`] and [`Managed`] memory lends a slice only after waiting for the work that uses it.
 //! - A copy has finished with a slice or a `Vec` when it returns.
 //! - Dropping anything is allowed at any time, and never waits. What the device may still use is
 //!   freed after the work that was queued before the drop.
@@ -53,7 +53,7 @@ pub use hip_core::{
     AddressMode, BackendKind, Code as ErrorCode, Comparison, Error, NativeQueue, Result,
 };
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
-pub use memory::{Buffer, Memory, Pinned, Pitched};
+pub use memory::{Advice, Buffer, Location, Managed, Memory, Pinned, Pitched, Volume};
 pub use module::{Global, Kernel, Module};
 pub use stream::Stream;
 pub use texture::{Array, Texel, Texture, TextureBuilder};
@@ -62,4 +62,5 @@ const _: () = {
     const fn shared_between_threads<T: Send + Sync>() {}
     shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
+    shared_between_threads::<(Managed<u8>, Volume<u8>)>();
 };

@@ -45,6 +45,10 @@ pub(crate) struct DeviceInfo {
     pub(crate) integrated: bool,
     /// Whether its atomics and the host's are atomic with respect to each other.
     pub(crate) host_atomics: bool,
+    /// Whether it has managed memory that the host may use while kernels run.
+    pub(crate) managed_memory: bool,
+    /// Whether other hardware, such as a network card, can be given its memory.
+    pub(crate) rdma: bool,
     /// `None` for a device that has no textures.
     pub(crate) images: Option<ImageLimits>,
 }

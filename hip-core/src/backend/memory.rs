@@ -40,9 +40,6 @@ pub(crate) trait Allocator: Any + Send + Sync {
     /// Starts or stops this device's access to what `owner`, which is its peer, has allocated and
     /// will allocate. The core makes one such call at a time.
     fn set_peer_access(&self, owner: &dyn Allocator, on: bool) -> Result<()>;
-
-    /// Whether other hardware, such as a network card, can be given this device's memory.
-    fn supports_rdma(&self) -> bool;
 }
 
 /// Where an allocation lives.

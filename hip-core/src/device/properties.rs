@@ -99,9 +99,8 @@ impl Device {
             ECCEnabled: info.ecc.into(),
             canMapHostMemory: 1,
             hostRegisterSupported: 1,
-            hostRegisterReadOnlySupported: 1,
-            managedMemory: 1,
-            concurrentManagedAccess: 1,
+            managedMemory: info.managed_memory.into(),
+            concurrentManagedAccess: info.managed_memory.into(),
             unifiedAddressing: 1,
             hostNativeAtomicSupported: info.host_atomics.into(),
 

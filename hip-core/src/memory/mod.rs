@@ -131,6 +131,9 @@ impl Memory {
 
     /// Allocates memory that the host and every device use at one address, and that may migrate.
     pub fn managed(device: Device, size: usize) -> Result<Self> {
+        if !device.info().managed_memory {
+            fail!(NotSupported, "{device:?} cannot share managed memory with a running host");
+        }
         Self::new(device, Origin::Managed, Backing::Managed, size, 0)
     }
 

@@ -132,9 +132,7 @@ pub fn pointer_attribute(
         A::Mapped => Bool(true),
         // Only pools and virtual memory have the operating system's handles.
         A::AllowedHandleTypes => Word(MemAllocationHandleType::None as u32),
-        A::IsGpuDirectRdmaCapable => {
-            Word((allocated && region.device.0.driver.supports_rdma()).into())
-        }
+        A::IsGpuDirectRdmaCapable => Word((allocated && region.device.info().rdma).into()),
         A::AccessFlags => {
             let shared = on_host || allocated && current.has_peer_access(region.device);
             let usable = shared || current == region.device;

@@ -9,6 +9,7 @@ mod ordering;
 mod parking;
 mod programs;
 mod queues;
+mod sharing;
 mod support;
 mod textures;
 mod trace;

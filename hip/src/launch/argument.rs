@@ -5,14 +5,16 @@ use std::any::type_name;
 use bytemuck::{NoUninit, Pod};
 
 use crate::memory::{Locate, Storage, Users};
-use crate::{Buffer, Device, Global, Grid, Kernel, Pinned, Pitched, Result, Stream, Texture};
+use crate::{
+    Buffer, Device, Global, Grid, Kernel, Managed, Pinned, Pitched, Result, Stream, Texture, Volume,
+};
 
 /// One argument of a kernel.
 ///
 /// | The kernel takes | Pass |
 /// | --- | --- |
 /// | A number, a `bool` or a struct | A value of the same layout that is [`NoUninit`], as every [`Pod`] is |
-/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Pitched`], [`Global`] or [`Pinned`], or a [`Pointer`] |
+/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Pitched`], [`Volume`], [`Global`], [`Pinned`] or [`Managed`], or a [`Pointer`] |
 /// | A `hipTextureObject_t` | `&`[`Texture`] |
 ///
 /// The host's own memory is out of a kernel's reach:
@@ -124,6 +126,7 @@ macro_rules! pass_memory {
 
 pass_memory!(&Buffer<T>, &Pitched<T>, &Global<T>, &Pinned<T>);
 pass_memory!(&mut Buffer<T>, &mut Pitched<T>, &mut Global<T>, &mut Pinned<T>);
+pass_memory!(&Volume<T>, &mut Volume<T>, &Managed<T>, &mut Managed<T>);
 
 macro_rules! tuples {
     (@one $($value:ident $type:ident)*) => {

@@ -2,8 +2,10 @@
 
 mod buffer;
 mod copy;
+mod managed;
 mod pinned;
 mod pitched;
+mod volume;
 
 use std::any::type_name;
 use std::ffi::c_void;
@@ -11,16 +13,18 @@ use std::fmt;
 
 pub use buffer::Buffer;
 use bytemuck::Pod;
+pub use managed::{Advice, Location, Managed};
 pub use pinned::Pinned;
 pub(crate) use pinned::Users;
 pub use pitched::Pitched;
+pub use volume::Volume;
 
 use crate::{Device, Result, raw};
 
 /// Elements of type `T` that [`Stream::copy`](crate::Stream::copy) can read or write.
 ///
-/// It is implemented for [`Buffer`], [`Pitched`], [`Array`](crate::Array),
-/// [`Global`](crate::Global) and [`Pinned`], and for the host's slices, arrays and vectors.
+/// It is implemented for [`Buffer`], [`Pitched`], [`Volume`], [`Array`](crate::Array),
+/// [`Global`](crate::Global), [`Pinned`] and [`Managed`], and for slices, arrays and vectors.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not memory that holds `{T}`")]
 pub trait Memory<T: Pod>: Locate<T> {}
 

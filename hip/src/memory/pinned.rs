@@ -1,5 +1,6 @@
 //! Page-locked host memory, and the record of who is using it.
 
+use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
@@ -63,6 +64,7 @@ use crate::{Device, Result, Stream, raw};
 #[derive(Debug)]
 pub struct Pinned<T: Pod> {
     memory: raw::Memory,
+    mapped: usize,
     len: usize,
     users: Users,
     element: PhantomData<T>,
@@ -72,14 +74,52 @@ impl Device {
     /// Allocates `len` zeros in pinned host memory, which every device can use.
     pub fn pinned<T: Pod>(self, len: usize) -> Result<Pinned<T>> {
         let memory = raw::Memory::pinned(self.0, bytes::<T>(len)?, HostMallocFlags::empty())?;
-        let pinned = Pinned { memory, len, users: Users::default(), element: PhantomData };
-        // SAFETY: the memory is new, holds `len` elements, and is aligned as `elements` says.
-        unsafe { pinned.elements().cast::<T>().write_bytes(0, len) };
-        Ok(pinned)
+        // SAFETY: the memory is new, is the host's to use, and holds `len` elements.
+        unsafe { Pinned::zeroed(memory, len) }
+    }
+
+    /// Takes a vector's elements and pins them where they lie, with no copy. After an error the
+    /// vector has them still.
+    ///
+    /// ```
+    /// let mut samples = vec![1u32, 2, 3];
+    /// let pinned = hip::Device::open(0)?.pin(&mut samples)?;
+    /// assert!(samples.is_empty() && pinned.read()? == [1, 2, 3]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    pub fn pin<T: Pod + Send + Sync>(self, elements: &mut Vec<T>) -> Result<Pinned<T>> {
+        let len = elements.len();
+        bytes::<T>(len)?;
+        let memory = raw::Memory::adopt(self.0, elements)?;
+        // SAFETY: the memory is the vector's `len` elements, and the runtime now owns it.
+        unsafe { Pinned::over(memory, len) }
     }
 }
 
 impl<T: Pod> Pinned<T> {
+    /// # Safety
+    /// The host can use `memory`, which holds `len` elements, and no work is using it.
+    unsafe fn over(memory: raw::Memory, len: usize) -> Result<Self> {
+        let mapped = if len == 0 { 0 } else { raw::device_pointer(memory.as_ptr())?.addr() };
+        Ok(Self { memory, mapped, len, users: Users::default(), element: PhantomData })
+    }
+
+    /// # Safety
+    /// As for [`Pinned::over`], but the elements need not be initialised.
+    pub(super) unsafe fn zeroed(memory: raw::Memory, len: usize) -> Result<Self> {
+        // SAFETY: the caller vouches for the memory, which is aligned as `elements` says.
+        unsafe {
+            let pinned = Self::over(memory, len)?;
+            pinned.elements().cast::<T>().write_bytes(0, len);
+            Ok(pinned)
+        }
+    }
+
+    /// Where devices reach it.
+    pub(super) fn mapped(&self) -> *const c_void {
+        std::ptr::with_exposed_provenance(self.mapped)
+    }
+
     /// Waits for the work that uses it, then lends its elements.
     pub fn read(&self) -> Result<&[T]> {
         self.users.wait()?;
@@ -104,7 +144,7 @@ impl<T: Pod> Pinned<T> {
         self.len == 0
     }
 
-    /// Aligned, because allocations are to 256 bytes and `bytes` refuses a `T` that needs more.
+    /// Aligned: a vector is, allocations are to 256 bytes, and `bytes` refuses a `T` that needs more.
     fn elements(&self) -> NonNull<[T]> {
         let first = NonNull::new(self.memory.as_ptr().cast()).unwrap_or(NonNull::dangling());
         NonNull::slice_from_raw_parts(first, self.len)
@@ -113,7 +153,7 @@ impl<T: Pod> Pinned<T> {
 
 impl<T: Pod> Locate<T> for Pinned<T> {
     fn place(&self) -> Place<'_> {
-        let storage = Storage::Pinned(self.memory.as_ptr(), &self.users);
+        let storage = Storage::Pinned(self.mapped(), &self.users);
         Place { storage, shape: Shape::Linear(self.len) }
     }
 }

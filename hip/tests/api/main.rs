@@ -3,6 +3,7 @@
 mod launch;
 mod memory;
 mod ordering;
+mod shared;
 
 use std::fmt::Debug;
 

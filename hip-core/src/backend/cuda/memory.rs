@@ -132,10 +132,6 @@ impl Allocator for CudaDevice {
             }
         })
     }
-
-    fn supports_rdma(&self) -> bool {
-        self.gpu.attribute(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED).is_ok_and(|is| is != 0)
-    }
 }
 
 impl CudaQueue {

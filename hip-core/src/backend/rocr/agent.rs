@@ -140,6 +140,8 @@ impl Agent {
             dies: optional(HSA_AMD_AGENT_INFO_NUM_XCC).max(1),
             ecc: target.sramecc == Some(true),
             integrated: properties & HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU != 0,
+            managed_memory: true,
+            rdma: self.system.supports(HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED),
             host_atomics: self.shares_atomics_with_host(),
             images: self.image_limits(),
             target,

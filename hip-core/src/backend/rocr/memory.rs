@@ -286,10 +286,6 @@ impl Allocator for &'static Gpu {
         *guests = wanted;
         Ok(())
     }
-
-    fn supports_rdma(&self) -> bool {
-        self.agent.system.supports(HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED)
-    }
 }
 
 /// A GPU's allocations of its own memory, and the other GPUs that may use them.
