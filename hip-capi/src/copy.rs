@@ -1,13 +1,13 @@
-//! Copies of bytes, of rows, and to and from arrays.
+//! Copies of bytes, of rows and of boxes.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 
 use hip::raw::Completion::{Async, Blocking};
 use hip::raw::sys::MemcpyKind::{DeviceToDevice, DeviceToHost, HostToDevice};
-use hip::raw::sys::{hipArray_const_t, hipArray_t, hipDeviceptr_t, hipMemcpyKind, hipStream_t};
-use hip::raw::{Array, Copy3d, Operand, Pitched, Stream};
+use hip::raw::sys::{HIP_MEMCPY3D, hip_Memcpy2D, hipDeviceptr_t, hipMemcpy3DParms, hipMemcpy3DPeerParms, hipMemcpyKind, hipStream_t};
+use hip::raw::{Copy3d, Pitched, Result, Stream};
 
-use crate::entry::Streams;
+use crate::entry::{Streams, null};
 
 entry! {
     /// Copies `size` bytes.
@@ -46,53 +46,73 @@ entry! {
         streams.get(stream)?.copy(&copy.direction(kind.try_into()?), Async)
     }
 
-    /// Copies rows into an array, from byte `x` of row `y` on.
-    fn hipMemcpy2DToArray(dst: hipArray_t, x: usize, y: usize, src: *const c_void, spitch: usize,
-                          width: usize, height: usize, kind: hipMemcpyKind)
-    and hipMemcpy2DToArray_spt, streams {
-        let to = Operand::Array(&Array::from_handle(dst)?, [x, y, 0]);
-        let copy = Copy3d::rows(to, Pitched::new(src, spitch), width, height);
-        streams.null()?.copy(&copy.direction(kind.try_into()?), Blocking)
+    /// Copies the rows that `copy` describes.
+    fn hipMemcpyParam2D(copy: *const hip_Memcpy2D) {
+        Streams::Legacy.null()?.copy(&Copy3d::from_driver_2d(described(copy)?)?, Blocking)
     }
 
-    /// Queues [`hipMemcpy2DToArray`].
-    fn hipMemcpy2DToArrayAsync(dst: hipArray_t, x: usize, y: usize, src: *const c_void,
-                               spitch: usize, width: usize, height: usize, kind: hipMemcpyKind,
-                               stream: hipStream_t)
-    and hipMemcpy2DToArrayAsync_spt, streams {
-        let to = Operand::Array(&Array::from_handle(dst)?, [x, y, 0]);
-        let copy = Copy3d::rows(to, Pitched::new(src, spitch), width, height);
-        streams.get(stream)?.copy(&copy.direction(kind.try_into()?), Async)
+    /// Queues [`hipMemcpyParam2D`].
+    fn hipMemcpyParam2DAsync(copy: *const hip_Memcpy2D, stream: hipStream_t) {
+        Stream::from_handle(stream)?.copy(&Copy3d::from_driver_2d(described(copy)?)?, Async)
     }
 
-    /// Copies rows out of an array, from byte `x` of row `y` on.
-    fn hipMemcpy2DFromArray(dst: *mut c_void, dpitch: usize, src: hipArray_const_t, x: usize,
-                            y: usize, width: usize, height: usize, kind: hipMemcpyKind)
-    and hipMemcpy2DFromArray_spt, streams {
-        let from = Operand::Array(&Array::from_handle(src)?, [x, y, 0]);
-        let copy = Copy3d::rows(Pitched::new(dst, dpitch), from, width, height);
-        streams.null()?.copy(&copy.direction(kind.try_into()?), Blocking)
+    /// The same as [`hipMemcpyParam2D`], which needs no alignment either.
+    fn hipDrvMemcpy2DUnaligned(copy: *const hip_Memcpy2D) {
+        Streams::Legacy.null()?.copy(&Copy3d::from_driver_2d(described(copy)?)?, Blocking)
     }
 
-    /// Queues [`hipMemcpy2DFromArray`].
-    fn hipMemcpy2DFromArrayAsync(dst: *mut c_void, dpitch: usize, src: hipArray_const_t, x: usize,
-                                 y: usize, width: usize, height: usize, kind: hipMemcpyKind,
-                                 stream: hipStream_t)
-    and hipMemcpy2DFromArrayAsync_spt, streams {
-        let from = Operand::Array(&Array::from_handle(src)?, [x, y, 0]);
-        let copy = Copy3d::rows(Pitched::new(dst, dpitch), from, width, height);
-        streams.get(stream)?.copy(&copy.direction(kind.try_into()?), Async)
+    /// Copies the box that `copy` describes.
+    fn hipMemcpy3D(copy: *const hipMemcpy3DParms) and hipMemcpy3D_spt, streams {
+        streams.null()?.copy(&Copy3d::from_parms(described(copy)?)?, Blocking)
     }
 
-    /// Copies rows between arrays.
-    fn hipMemcpy2DArrayToArray(dst: hipArray_t, dst_x: usize, dst_y: usize, src: hipArray_const_t,
-                               src_x: usize, src_y: usize, width: usize, height: usize,
-                               kind: hipMemcpyKind) {
-        let to = Operand::Array(&Array::from_handle(dst)?, [dst_x, dst_y, 0]);
-        let from = Operand::Array(&Array::from_handle(src)?, [src_x, src_y, 0]);
-        let copy = Copy3d::rows(to, from, width, height).direction(kind.try_into()?);
+    /// Queues [`hipMemcpy3D`].
+    fn hipMemcpy3DAsync(copy: *const hipMemcpy3DParms, stream: hipStream_t)
+    and hipMemcpy3DAsync_spt, streams {
+        streams.get(stream)?.copy(&Copy3d::from_parms(described(copy)?)?, Async)
+    }
+
+    /// Copies the box that `copy` describes.
+    fn hipDrvMemcpy3D(copy: *const HIP_MEMCPY3D) {
+        Streams::Legacy.null()?.copy(&Copy3d::from_driver_3d(described(copy)?)?, Blocking)
+    }
+
+    /// Queues [`hipDrvMemcpy3D`].
+    fn hipDrvMemcpy3DAsync(copy: *const HIP_MEMCPY3D, stream: hipStream_t) {
+        Stream::from_handle(stream)?.copy(&Copy3d::from_driver_3d(described(copy)?)?, Async)
+    }
+
+    /// Copies `size` bytes between devices, with or without peer access.
+    fn hipMemcpyPeer(dst: *mut c_void, dst_device: c_int, src: *const c_void, src_device: c_int,
+                     size: usize) {
+        let copy = Copy3d::peer((dst, dst_device), (src, src_device), size)?;
         Streams::Legacy.null()?.copy(&copy, Blocking)
     }
+
+    /// Queues [`hipMemcpyPeer`].
+    fn hipMemcpyPeerAsync(dst: *mut c_void, dst_device: c_int, src: *const c_void,
+                          src_device: c_int, size: usize, stream: hipStream_t) {
+        let copy = Copy3d::peer((dst, dst_device), (src, src_device), size)?;
+        Stream::from_handle(stream)?.copy(&copy, Async)
+    }
+
+    /// Copies a box between devices, with or without peer access.
+    fn hipMemcpy3DPeer(copy: *mut hipMemcpy3DPeerParms) {
+        Streams::Legacy.null()?.copy(&Copy3d::from_peer_parms(described(copy)?)?, Blocking)
+    }
+
+    /// Queues [`hipMemcpy3DPeer`].
+    fn hipMemcpy3DPeerAsync(copy: *mut hipMemcpy3DPeerParms, stream: hipStream_t) {
+        let copy = Copy3d::from_peer_parms(described(copy)?)?;
+        Stream::from_handle(stream)?.copy(&copy, Async)
+    }
+}
+
+/// # Safety
+/// `copy` is null or valid during the call.
+unsafe fn described<'a, T>(copy: *const T) -> Result<&'a T> {
+    // SAFETY: the caller vouches for the pointer.
+    unsafe { copy.as_ref() }.ok_or_else(|| null("copy"))
 }
 
 /// The copies whose name says their direction.

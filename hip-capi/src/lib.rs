@@ -9,6 +9,8 @@ mod entry;
 
 mod context;
 mod copy;
+mod copy_array;
+mod copy_batch;
 mod device;
 mod error;
 mod event;
@@ -33,6 +35,8 @@ mod unsupported;
 
 pub use context::*;
 pub use copy::*;
+pub use copy_array::*;
+pub use copy_batch::*;
 pub use device::*;
 pub use error::*;
 pub use event::*;

@@ -29,7 +29,7 @@ mod texture;
 pub mod trace;
 
 pub use backend::{BackendKind, NativeDevice};
-pub use copy::{Copy3d, Fill3d, Operand, Pattern, Pitched};
+pub use copy::{Batch, BatchError, Copy3d, Fill3d, Operand, Pattern, Pitched, RowEnd};
 pub use device::{Device, MemoryInfo};
 pub use error::{Code, Error, Result, error_description, error_name};
 pub use event::Event;

@@ -2,11 +2,15 @@
 
 use std::ffi::c_void;
 
+use hip_sys::{hipExtent, hipPitchedPtr};
+
 use super::Pitched;
+use super::descriptor::invalid;
 use super::side::{Side, merge};
-use crate::backend::{Command, Fill, MemoryKind};
-use crate::error::{Code, Result, fail};
+use crate::backend::{Command, Fill, Place};
+use crate::error::{Result, fail};
 use crate::memory::Region;
+use crate::trace::debug;
 use crate::{Completion, Stream};
 
 /// The element that a fill repeats.
@@ -30,7 +34,7 @@ impl Pattern {
     }
 }
 
-/// A fill of a box in device or pinned memory.
+/// A fill of a box in any memory but pageable.
 #[derive(Clone, Copy, Debug)]
 pub struct Fill3d {
     to: Pitched,
@@ -45,6 +49,22 @@ impl Fill3d {
         Self { to, pattern, extent: [width.saturating_mul(pattern.spread().0), height, depth] }
     }
 
+    /// Fills `height` rows of `width` bytes, which must be whole elements.
+    pub fn rows(to: Pitched, pattern: Pattern, width: usize, height: usize) -> Self {
+        Self { to, pattern, extent: [width, height, 1] }
+    }
+
+    /// Reads what `hipMemset3D` takes.
+    pub fn from_pitched_ptr(to: hipPitchedPtr, value: u8, extent: hipExtent) -> Result<Self> {
+        let extent = [extent.width, extent.height, extent.depth];
+        let mut memory = Pitched::new(to.ptr, to.pitch);
+        if to.ysize != 0 && !extent.contains(&0) {
+            memory = memory.rows_per_slice(to.ysize);
+            memory.check_rows("destination", extent[1])?;
+        }
+        Ok(Self::new(memory, Pattern::U8(value), extent))
+    }
+
     /// Fills `count` elements.
     pub fn linear(to: *mut c_void, pattern: Pattern, count: usize) -> Self {
         let size = count.saturating_mul(pattern.spread().0);
@@ -56,40 +76,42 @@ impl Stream {
     /// Fills in stream order.
     ///
     /// # Safety
-    /// If the memory is pinned, the host does not use it until the fill has retired.
+    /// The host does not use the memory until the fill has retired.
     pub unsafe fn fill(&self, fill: &Fill3d, completion: Completion) -> Result<()> {
         if fill.extent.contains(&0) {
             return self.device().check();
         }
-        let mut side = [Side::resolve("destination", fill.to.into(), fill.extent)
-            .map_err(|error| error.recode(Code::InvalidValue))?];
-        let extent = merge(&mut side, fill.extent);
-        let (owner, to) = match side {
-            [Side::Device(owner, strides)] => (owner, strides.rows(MemoryKind::Device)),
-            [Side::Pinned(strides)] => (self.device(), strides.rows(MemoryKind::Pinned)),
-            _ => fail!(InvalidValue, "{:#x} is not in any allocation", fill.to.address),
-        };
+        let operand = fill.to.into();
+        let (side, synchronous) =
+            Side::resolve("destination", &operand, fill.extent).map_err(invalid)?;
+        if side.is_pageable() {
+            fail!(InvalidValue, "{:#x} is not in any allocation", fill.to.address);
+        }
+        let mut merged = [side];
+        let extent = merge(&mut merged, fill.extent);
+        let Place::Memory(to) = merged[0].place() else { unreachable!("it is no array") };
         let (element, pattern) = fill.pattern.spread();
-        if !(to.address | to.pitch).is_multiple_of(element) {
+        if !(to.address | to.pitch | fill.extent[0]).is_multiple_of(element) {
             fail!(
                 InvalidValue,
-                "the address ({:#x}) and the pitch ({}) must be multiples of {element} bytes",
+                "the address ({:#x}), pitch ({}) and width ({}) must be multiples of {element} bytes",
                 to.address,
-                to.pitch
+                to.pitch,
+                fill.extent[0]
             );
         }
+        debug!(Copy, "{:?} fills {:?} at {side}, {completion:?}", fill.pattern, fill.extent);
+        let owner = side.device().unwrap_or(self.device());
+        // AMD's synchronous fill returns early only from the start of a device allocation.
+        let is_whole = || Region::find(to.address).is_some_and(|all| all.address == to.address);
+        let may_return = || side.device() == Some(self.device()) && !synchronous && is_whole();
+        let wait = completion == Completion::Blocking && !may_return();
+        if wait {
+            self.settle_other(owner)?;
+        }
         let command = Command::Fill(Fill { to, extent, pattern, element });
-        let (stream, wait) = if owner == self.device() {
-            // AMD's synchronous fill returns early only from the start of a device allocation.
-            let whole = || Region::find(to.address).is_some_and(|all| all.address == to.address);
-            let may_return = completion == Completion::Async;
-            (self, !(may_return || to.kind == MemoryKind::Device && whole()))
-        } else {
-            self.settle()?;
-            (&Stream::private(owner)?, true)
-        };
         // SAFETY: the box is aligned, and inside an allocation that the stream's device can reach.
-        unsafe { stream.submit(&command) }?;
-        stream.finish_if(wait)
+        self.by_way_of(owner, |stream| unsafe { stream.submit(&command) })?;
+        self.finish_if(wait)
     }
 }

@@ -1,19 +1,24 @@
 //! Copies and fills. Every form of either is one box of bytes, validated here once.
 
+mod batch;
+mod descriptor;
 mod fill;
+mod route;
 mod side;
 mod staging;
 
 use std::ffi::c_void;
 
+pub use batch::{Batch, BatchError};
+pub use descriptor::RowEnd;
 pub use fill::{Fill3d, Pattern};
-use hip_sys::MemcpyKind;
+use hip_sys::{MemcpyKind, MemcpySrcAccessOrder};
+use route::Job;
 use side::{Side, merge};
 pub(crate) use staging::StagingPool;
 
-use crate::backend::{Command, Transfer};
 use crate::error::{Result, fail};
-use crate::{Array, Completion, Global, Stream};
+use crate::{Array, Completion, Device, Global, Stream};
 
 /// Memory of any kind that is laid out in rows.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +26,7 @@ pub struct Pitched {
     address: usize,
     pitch: usize,
     rows_per_slice: Option<usize>,
+    origin: [usize; 3],
     /// Whether to treat it as pageable even if it is pinned.
     borrowed: bool,
 }
@@ -28,10 +34,11 @@ pub struct Pitched {
 impl Pitched {
     /// Rows that start at `pointer` and every `pitch` bytes after it.
     pub fn new(pointer: *const c_void, pitch: usize) -> Self {
-        Self { address: pointer.expose_provenance(), pitch, rows_per_slice: None, borrowed: false }
+        let address = pointer.expose_provenance();
+        Self { address, pitch, rows_per_slice: None, origin: [0; 3], borrowed: false }
     }
 
-    /// Host rows that the device never touches, even if they are pinned. A copy has finished with
+    /// Host rows that the device never writes, even if they are pinned. A copy has finished with
     /// them when it returns, whether or not it fails.
     pub fn pageable(pointer: *const c_void, pitch: usize) -> Self {
         Self { borrowed: true, ..Self::new(pointer, pitch) }
@@ -41,53 +48,58 @@ impl Pitched {
     pub fn rows_per_slice(self, rows: usize) -> Self {
         Self { rows_per_slice: Some(rows), ..self }
     }
+
+    /// Starts the box at `origin`: bytes, rows and slices from the pointer.
+    pub fn at(self, origin: [usize; 3]) -> Self {
+        Self { origin, ..self }
+    }
 }
 
 /// One side of a copy.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Operand<'a> {
-    /// Device, pinned or pageable memory.
+pub enum Operand {
+    /// Device, pinned, managed or pageable memory.
     Memory(Pitched),
     /// An array, from an origin in bytes, rows and slices.
-    Array(&'a Array, [usize; 3]),
+    Array(Array, [usize; 3]),
 }
 
-impl From<Pitched> for Operand<'_> {
+impl From<Pitched> for Operand {
     fn from(memory: Pitched) -> Self {
         Self::Memory(memory)
     }
 }
 
-impl<'a> From<&'a Array> for Operand<'a> {
-    fn from(array: &'a Array) -> Self {
-        Self::Array(array, [0; 3])
+impl From<&Array> for Operand {
+    fn from(array: &Array) -> Self {
+        Self::Array(array.clone(), [0; 3])
     }
 }
 
 /// A copy of a box of bytes. The destination always comes first.
-#[derive(Clone, Copy, Debug)]
-pub struct Copy3d<'a> {
-    to: Operand<'a>,
-    from: Operand<'a>,
+#[derive(Clone, Debug)]
+pub struct Copy3d {
+    to: Operand,
+    from: Operand,
     extent: [usize; 3],
     kind: MemcpyKind,
+    /// Whether host memory may stand where `kind` says device, as it may in AMD's linear copies.
+    forgiving: bool,
+    order: MemcpySrcAccessOrder,
 }
 
-impl<'a> Copy3d<'a> {
+impl Copy3d {
     /// Copies `extent`: bytes in a row, rows, and slices.
-    pub fn new(
-        to: impl Into<Operand<'a>>,
-        from: impl Into<Operand<'a>>,
-        extent: [usize; 3],
-    ) -> Self {
-        Self { to: to.into(), from: from.into(), extent, kind: MemcpyKind::Default }
+    pub fn new(to: impl Into<Operand>, from: impl Into<Operand>, extent: [usize; 3]) -> Self {
+        let (kind, order) = (MemcpyKind::Default, MemcpySrcAccessOrder::Any);
+        Self { to: to.into(), from: from.into(), extent, kind, forgiving: false, order }
     }
 
     /// Copies `height` rows of `width` bytes.
     pub fn rows(
-        to: impl Into<Operand<'a>>,
-        from: impl Into<Operand<'a>>,
+        to: impl Into<Operand>,
+        from: impl Into<Operand>,
         width: usize,
         height: usize,
     ) -> Self {
@@ -96,7 +108,14 @@ impl<'a> Copy3d<'a> {
 
     /// Copies `size` bytes.
     pub fn linear(to: *mut c_void, from: *const c_void, size: usize) -> Self {
-        Self::rows(Pitched::new(to, size), Pitched::new(from, size), size, 1)
+        let copy = Self::rows(Pitched::new(to, size), Pitched::new(from, size), size, 1);
+        Self { forgiving: true, ..copy }
+    }
+
+    /// `hipMemcpyPeer`: each side is a pointer and an ordinal, which need only name some device.
+    pub fn peer(to: (*mut c_void, i32), from: (*const c_void, i32), size: usize) -> Result<Self> {
+        Device::get(from.1).and(Device::get(to.1))?;
+        Ok(Self::linear(to.0, from.0, size).direction(MemcpyKind::DeviceToDevice))
     }
 
     /// Copies `size` bytes into a variable, from `offset` on.
@@ -107,7 +126,7 @@ impl<'a> Copy3d<'a> {
         size: usize,
         kind: MemcpyKind,
     ) -> Result<Self> {
-        if matches!(kind, MemcpyKind::HostToHost | MemcpyKind::DeviceToHost) {
+        if !claims_device(kind)[0] {
             fail!(InvalidMemcpyDirection, "a copy to a symbol cannot be {kind:?}");
         }
         Ok(Self::linear(symbol.range(offset, size)?, from, size).direction(kind))
@@ -121,7 +140,7 @@ impl<'a> Copy3d<'a> {
         size: usize,
         kind: MemcpyKind,
     ) -> Result<Self> {
-        if matches!(kind, MemcpyKind::HostToHost | MemcpyKind::HostToDevice) {
+        if !claims_device(kind)[1] {
             fail!(InvalidMemcpyDirection, "a copy from a symbol cannot be {kind:?}");
         }
         Ok(Self::linear(to, symbol.range(offset, size)?, size).direction(kind))
@@ -132,34 +151,74 @@ impl<'a> Copy3d<'a> {
         Self { kind, ..self }
     }
 
-    /// Finds where both sides lie, and checks that the box fits in them.
-    fn resolve(&self) -> Result<(Side<'a>, Side<'a>)> {
-        let to = Side::resolve("destination", self.to, self.extent)?;
-        let from = Side::resolve("source", self.from, self.extent)?;
-        if let (Side::Array(to, _), Side::Array(from, _)) = (to, from) {
-            let (to, from) = (to.desc().format.size(), from.desc().format.size());
-            if to != from {
-                fail!(InvalidValue, "the arrays' texels differ in size: {to} and {from} bytes");
+    /// Says when the source is read, whatever memory it is. With `Any`, the default, pageable memory
+    /// is read during the call and all other memory in stream order.
+    pub fn source_order(self, order: MemcpySrcAccessOrder) -> Self {
+        Self { order, ..self }
+    }
+
+    /// Finds where both sides lie, and checks that the box fits in them. An empty box is no job.
+    fn resolve(&self) -> Result<Option<Job<'_>>> {
+        if self.order == MemcpySrcAccessOrder::Invalid {
+            fail!(InvalidValue, "the source's access order is hipMemcpySrcAccessOrderInvalid");
+        }
+        if self.extent.contains(&0) {
+            return Ok(None);
+        }
+        // AMD reports a pitch before anything else.
+        for (what, operand) in [("destination", &self.to), ("source", &self.from)] {
+            if let Operand::Memory(memory) = operand {
+                memory.check_pitch(what, self.extent[0])?;
             }
         }
-        let (to_device, from_device) = match self.kind {
-            MemcpyKind::HostToHost | MemcpyKind::Default => (false, false),
-            MemcpyKind::HostToDevice => (true, false),
-            MemcpyKind::DeviceToHost => (false, true),
-            _ => (true, true),
-        };
+        let (to, to_synchronous) = Side::resolve("destination", &self.to, self.extent)?;
+        let (from, from_synchronous) = Side::resolve("source", &self.from, self.extent)?;
+        if let (Side::Array(to, _), Side::Array(from, _)) = (to, from) {
+            check_texels(to, from)?;
+        }
+        let [to_device, from_device] = claims_device(self.kind);
         for (what, side, claimed, other) in
             [("destination", to, to_device, from), ("source", from, from_device, to)]
         {
-            // A wrong direction is forgiven, but a freed device pointer must not crash the host.
+            // Where a wrong direction is forgiven, a freed device pointer must not crash the host.
             if let (true, Side::Pageable(rows)) = (claimed, side)
-                && (matches!(other, Side::Pageable(_)) || !host_can_read(rows.address))
+                && !(self.forgiving && !other.is_pageable() && host_can_read(rows.address))
             {
                 fail!(InvalidValue, "the {what}, {:#x}, is not in any allocation", rows.address);
             }
         }
-        Ok((to, from))
+        let mut sides = [to, from];
+        let extent = merge(&mut sides, self.extent);
+        let [to, from] = sides;
+        let is_lent = |operand: &Operand| matches!(operand, Operand::Memory(m) if m.borrowed);
+        Ok(Some(Job {
+            to,
+            from,
+            extent,
+            on_engine: self.kind == MemcpyKind::DeviceToDeviceNoCU,
+            order: self.order,
+            synchronous: to_synchronous || from_synchronous,
+            borrowed: [&self.to, &self.from].map(is_lent),
+        }))
     }
+}
+
+/// Whether `kind` says that the destination, and the source, is device memory.
+fn claims_device(kind: MemcpyKind) -> [bool; 2] {
+    match kind {
+        MemcpyKind::HostToHost | MemcpyKind::Default => [false, false],
+        MemcpyKind::HostToDevice => [true, false],
+        MemcpyKind::DeviceToHost => [false, true],
+        _ => [true, true],
+    }
+}
+
+fn check_texels(to: &Array, from: &Array) -> Result<()> {
+    let (to, from) = (to.desc().format.size(), from.desc().format.size());
+    if to != from {
+        fail!(InvalidValue, "the arrays' texels differ in size: {to} and {from} bytes");
+    }
+    Ok(())
 }
 
 /// Asks the kernel, which reports a bad address where a load would fault.
@@ -177,73 +236,13 @@ impl Stream {
     ///
     /// # Safety
     /// Pageable operands are valid for the whole box, and nothing else uses them during the call.
-    /// The host does not use pinned operands until the copy has retired.
+    /// The host does not use other operands until the copy has retired, and neither does it use
+    /// pageable ones if [`Copy3d::source_order`] asks for stream order.
     pub unsafe fn copy(&self, copy: &Copy3d, completion: Completion) -> Result<()> {
-        if copy.extent.contains(&0) {
-            return self.device().check();
+        match copy.resolve()? {
+            // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
+            Some(job) => unsafe { job.run(self, completion) },
+            None => self.device().check(),
         }
-        let (to, from) = copy.resolve()?;
-        let mut sides = [to, from];
-        let extent = merge(&mut sides, copy.extent);
-        let [to, from] = sides;
-        // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
-        unsafe { self.route(to, from, extent, completion) }
-    }
-
-    /// # Safety
-    /// Both sides are valid for `extent`.
-    unsafe fn route(
-        &self,
-        to: Side,
-        from: Side,
-        extent: [usize; 3],
-        completion: Completion,
-    ) -> Result<()> {
-        // SAFETY: each route gets the kinds of side that it asks for, on a stream of their device.
-        unsafe {
-            match (to.device(), from.device()) {
-                (None, None) => {
-                    self.settle()?;
-                    side::copy_on_host(to, from, extent);
-                    return Ok(());
-                }
-                (Some(target), Some(source)) if target != source => {
-                    self.settle()?;
-                    return staging::between_devices((target, to), (source, from), extent);
-                }
-                (Some(owner), _) | (_, Some(owner)) if owner != self.device() => {
-                    self.settle()?;
-                    let stream = Stream::private(owner)?;
-                    stream.route(to, from, extent, Completion::Async)?;
-                    return stream.finish();
-                }
-                _ => {}
-            }
-            match (to, from) {
-                (_, Side::Pageable(_)) => staging::upload(self, to, from, extent, completion),
-                (Side::Pageable(_), _) => staging::download(self, to, from, extent),
-                _ => {
-                    self.transfer(to, from, extent)?;
-                    let uses_host = to.device().is_none() || from.device().is_none();
-                    self.finish_if(uses_host && completion == Completion::Blocking)
-                }
-            }
-        }
-    }
-
-    /// # Safety
-    /// Both sides are valid for `extent`, and this stream's device can reach them.
-    unsafe fn transfer(&self, to: Side, from: Side, extent: [usize; 3]) -> Result<()> {
-        // A staged piece may be contiguous where the whole box was not.
-        let mut sides = [to, from];
-        let extent = merge(&mut sides, extent);
-        let [to, from] = sides.map(Side::place);
-        let transfer = Transfer { to, from, extent, on_engine: false, from_peer: false };
-        // SAFETY: the caller vouches for both sides.
-        unsafe { self.submit(&Command::Copy(transfer)) }
-    }
-
-    fn finish_if(&self, wait: bool) -> Result<()> {
-        if wait { self.finish() } else { Ok(()) }
     }
 }

@@ -1,10 +1,39 @@
 //! One side of a copy or a fill, once it is known where it lies.
 
+use std::fmt;
+
 use super::{Operand, Pitched};
 use crate::backend::{MemoryKind, Place, Rows};
 use crate::error::{Result, fail};
-use crate::memory::Region;
+use crate::memory::{Origin, Region};
 use crate::{Array, Device};
+
+impl Pitched {
+    pub(super) fn check_pointer(&self, what: &str) -> Result<()> {
+        if self.address == 0 {
+            fail!(InvalidValue, "the {what} is a null pointer");
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_pitch(&self, what: &str, width: usize) -> Result<()> {
+        let pitch = self.pitch;
+        if pitch < width {
+            fail!(
+                InvalidPitchValue,
+                "the {what} pitch ({pitch} bytes) is less than a row ({width} bytes)"
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_rows(&self, what: &str, height: usize) -> Result<()> {
+        if let Some(rows) = self.rows_per_slice.filter(|&rows| rows < height) {
+            fail!(InvalidValue, "the {what}'s slices have {rows} rows, fewer than {height}");
+        }
+        Ok(())
+    }
+}
 
 /// Where the rows of a box lie.
 #[derive(Clone, Copy, Debug)]
@@ -20,39 +49,46 @@ impl Strides {
         Self { address, pitch: width, slice: width * height }
     }
 
-    /// Returns the strides, and the bytes from the box's first to its last.
+    /// Returns the strides, and the bytes from the pointer to the end of the box.
     fn new(what: &str, memory: Pitched, extent: [usize; 3]) -> Result<(Self, usize)> {
-        let (Pitched { address, pitch, .. }, [width, height, depth]) = (memory, extent);
-        let rows = memory.rows_per_slice.filter(|_| depth > 1).unwrap_or(height);
-        if pitch < width {
-            fail!(
-                InvalidPitchValue,
-                "the {what} pitch ({pitch} bytes) is less than a row ({width} bytes)"
-            );
+        let (Pitched { address, pitch, origin, .. }, [width, height, depth]) = (memory, extent);
+        memory.check_pitch(what, width)?;
+        memory.check_pointer(what)?;
+        if depth > 1 {
+            memory.check_rows(what, height)?;
         }
-        if address == 0 {
-            fail!(InvalidValue, "the {what} is a null pointer");
-        }
-        if rows < height {
-            fail!(InvalidValue, "the {what}'s slices have {rows} rows, fewer than {height}");
-        }
+        let rows = memory.rows_per_slice.unwrap_or(height).max(height);
         let measure = || {
             let slice = pitch.checked_mul(rows)?;
-            let span = slice.checked_mul(depth - 1)?.checked_add(pitch * (height - 1) + width)?;
+            let offset = |[x, y, z]: [usize; 3]| {
+                slice.checked_mul(z)?.checked_add(pitch.checked_mul(y)?)?.checked_add(x)
+            };
+            let start = offset(origin)?;
+            let span = start.checked_add(offset([width, height - 1, depth - 1])?)?;
             isize::try_from(address.checked_add(span)?).ok()?;
-            Some((Self { address, pitch, slice }, span))
+            Some((Self { address: address + start, pitch, slice }, span))
         };
-        match measure() {
-            Some(measured) => Ok(measured),
-            None => fail!(InvalidValue, "{extent:?} at a pitch of {pitch} overflows the {what}"),
-        }
+        let Some(measured) = measure() else {
+            fail!(InvalidValue, "{extent:?} at {origin:?} with a pitch of {pitch} overflows the {what}");
+        };
+        Ok(measured)
+    }
+
+    /// The same rows, starting `by` further in.
+    pub(super) fn offset(self, by: [usize; 3]) -> Self {
+        Self { address: self.at(by), ..self }
     }
 
     fn at(self, [x, y, z]: [usize; 3]) -> usize {
         self.address + x + y * self.pitch + z * self.slice
     }
 
-    pub(super) fn rows(self, kind: MemoryKind) -> Rows {
+    /// The bytes from the first of a box to its last.
+    pub(super) fn span(self, [width, height, depth]: [usize; 3]) -> usize {
+        self.at([width, height - 1, depth - 1]) - self.address
+    }
+
+    fn rows(self, kind: MemoryKind) -> Rows {
         Rows { kind, address: self.address, pitch: self.pitch, slice: self.slice }
     }
 }
@@ -61,47 +97,74 @@ impl Strides {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Side<'a> {
     Pageable(Strides),
-    Pinned(Strides),
+    /// With what to add, wrapping, to the host's address to get the devices'.
+    Pinned(Strides, usize),
+    Managed(Strides),
     Device(Device, Strides),
     Array(&'a Array, [usize; 3]),
 }
 
 impl<'a> Side<'a> {
-    /// Checks that a box of `extent`, which is not empty, fits in `operand`.
-    pub(super) fn resolve(what: &str, operand: Operand<'a>, extent: [usize; 3]) -> Result<Self> {
-        let memory = match operand {
+    /// Checks that a box of `extent`, which is not empty, fits in `operand`. It also returns whether
+    /// the memory asks that blocking calls finish with it.
+    pub(super) fn resolve(
+        what: &str,
+        operand: &'a Operand,
+        extent: [usize; 3],
+    ) -> Result<(Self, bool)> {
+        let memory = match *operand {
             Operand::Memory(memory) => memory,
-            Operand::Array(array, origin) => {
+            Operand::Array(ref array, origin) => {
                 array.desc().check_box(what, origin, extent)?;
-                return Ok(Self::Array(array, origin));
+                return Ok((Self::Array(array, origin), false));
             }
         };
         let (strides, span) = Strides::new(what, memory, extent)?;
-        let Some(region) = (!memory.borrowed).then(|| Region::find(strides.address)).flatten()
-        else {
-            return Ok(Self::Pageable(strides));
+        let Some(region) = (!memory.borrowed).then(|| Region::find(memory.address)).flatten() else {
+            return Ok((Self::Pageable(strides), false));
         };
-        region.check_span(what, strides.address, span)?;
-        Ok(match region.kind {
+        region.check_span(what, memory.address, span)?;
+        let side = match region.kind {
             MemoryKind::Device => Self::Device(region.device, strides),
-            MemoryKind::Pinned => Self::Pinned(strides),
-        })
+            MemoryKind::Pinned if region.origin == Origin::Managed => Self::Managed(strides),
+            MemoryKind::Pinned => {
+                let (address, mapped) =
+                    (region.on_host(strides.address), region.on_device(strides.address));
+                Self::Pinned(Strides { address, ..strides }, mapped.wrapping_sub(address))
+            }
+        };
+        Ok((side, region.synchronous))
     }
 
-    /// The device that it lies on, or `None` for the host.
+    /// A box with no gaps in memory that the runtime has pinned for itself.
+    pub(super) fn staged(address: usize, extent: [usize; 3]) -> Self {
+        Self::Pinned(Strides::packed(address, extent), 0)
+    }
+
+    /// The device that it lies on, or `None` if every device reaches it alike.
     pub(super) fn device(self) -> Option<Device> {
         match self {
-            Self::Pageable(_) | Self::Pinned(_) => None,
+            Self::Pageable(_) | Self::Pinned(..) | Self::Managed(_) => None,
             Self::Device(device, _) => Some(device),
             Self::Array(array, _) => Some(array.device()),
         }
     }
 
+    pub(super) fn is_pageable(self) -> bool {
+        matches!(self, Self::Pageable(_))
+    }
+
+    /// Its rows, if it is the host's own memory.
+    pub(super) fn on_host(self) -> Option<Strides> {
+        if let Self::Pageable(strides) | Self::Pinned(strides, _) = self { Some(strides) } else { None }
+    }
+
     fn strides(&mut self) -> Option<&mut Strides> {
         match self {
-            Self::Pageable(strides) | Self::Pinned(strides) | Self::Device(_, strides) => {
-                Some(strides)
-            }
+            Self::Pageable(strides)
+            | Self::Pinned(strides, _)
+            | Self::Managed(strides)
+            | Self::Device(_, strides) => Some(strides),
             Self::Array(..) => None,
         }
     }
@@ -109,7 +172,7 @@ impl<'a> Side<'a> {
     /// The same side, starting `by` further in.
     pub(super) fn offset(mut self, by: [usize; 3]) -> Self {
         if let Some(strides) = self.strides() {
-            strides.address = strides.at(by);
+            *strides = strides.offset(by);
         } else if let Self::Array(_, origin) = &mut self {
             *origin = [0, 1, 2].map(|axis| origin[axis] + by[axis]);
         }
@@ -120,9 +183,27 @@ impl<'a> Side<'a> {
     pub(super) fn place(self) -> Place<'a> {
         match self {
             Self::Pageable(_) => unreachable!("pageable memory is staged"),
-            Self::Pinned(strides) => Place::Memory(strides.rows(MemoryKind::Pinned)),
+            Self::Pinned(strides, shift) => {
+                let address = strides.address.wrapping_add(shift);
+                Place::Memory(Strides { address, ..strides }.rows(MemoryKind::Pinned))
+            }
+            Self::Managed(strides) => Place::Memory(strides.rows(MemoryKind::Pinned)),
             Self::Device(_, strides) => Place::Memory(strides.rows(MemoryKind::Device)),
             Self::Array(array, origin) => Place::Array(array, origin),
+        }
+    }
+}
+
+impl fmt::Display for Side<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pageable(rows) => write!(f, "pageable {:#x}", rows.address),
+            Self::Pinned(rows, _) => write!(f, "pinned {:#x}", rows.address),
+            Self::Managed(rows) => write!(f, "managed {:#x}", rows.address),
+            Self::Device(on, rows) => write!(f, "{:#x} on device {}", rows.address, on.ordinal()),
+            Self::Array(array, at) => {
+                write!(f, "{at:?} of an array on device {}", array.device().ordinal())
+            }
         }
     }
 }
@@ -152,10 +233,7 @@ pub(super) fn merge(
 
 /// # Safety
 /// Both sides are host memory, valid for `extent`, that nothing else is using.
-pub(super) unsafe fn copy_on_host(mut to: Side, mut from: Side, extent: [usize; 3]) {
-    let (Some(to), Some(from)) = (to.strides(), from.strides()) else {
-        unreachable!("an array is not host memory");
-    };
+pub(super) unsafe fn copy_on_host(to: Strides, from: Strides, extent: [usize; 3]) {
     let [width, height, depth] = extent;
     for row in (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z])) {
         let target = std::ptr::with_exposed_provenance_mut::<u8>(to.at(row));

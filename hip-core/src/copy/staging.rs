@@ -4,36 +4,45 @@
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 
+use hip_sys::EventFlags;
 use parking_lot::Mutex;
 
 use super::side::{Side, Strides, copy_on_host};
-use crate::backend::{Command, Marker, MemoryKind};
+use crate::backend::MemoryKind;
+use crate::config::CONFIG;
 use crate::memory::Block;
-use crate::{Completion, Device, Result, Stream};
+use crate::trace::debug;
+use crate::{Completion, Event, Result, Stream};
 
-/// The largest piece. A row of the widest array fits many times.
-const PIECE_SIZE: usize = 2 << 20;
-/// The sizes of buffer, and how many of each one stream may have in flight or a device keeps idle.
-const CLASSES: [(usize, usize); 2] = [(16 << 10, 64), (PIECE_SIZE, 4)];
-/// How many pieces of one download are in flight.
-const DOWNLOAD_DEPTH: usize = 3;
+/// Pieces up to this size take small buffers, of which a stream may have many in flight.
+const SMALL: (usize, usize) = (16 << 10, 64);
+
+/// The bytes in a buffer, which are a multiple of any texel.
+fn piece_size() -> usize {
+    CONFIG.staging_kib << 10
+}
+
+/// The pinned bytes that one copy may use.
+pub(super) fn window() -> usize {
+    piece_size() * CONFIG.staging_buffers
+}
 
 struct Buffer {
     memory: Block,
-    marker: Box<dyn Marker>,
-    /// The stream in which `marker` follows the last copy that used the memory.
+    event: Event,
+    /// The stream in which `event` follows the last copy that used the memory.
     user: Option<Stream>,
 }
 
 impl Buffer {
     fn is_idle(&self) -> bool {
-        self.user.is_none() || self.marker.reached() == Ok(true)
+        self.user.is_none() || self.event.is_done() == Ok(true)
     }
 }
 
-/// The buffers of one device that no thread holds, by class. Idle ones are in front, then the oldest.
+/// The buffers of one device that no thread holds, small and full-sized. Idle ones are in front, then the oldest.
 #[derive(Default)]
-pub(crate) struct StagingPool([Mutex<VecDeque<Buffer>>; CLASSES.len()]);
+pub(crate) struct StagingPool([Mutex<VecDeque<Buffer>>; 2]);
 
 /// A buffer that one copy holds. If the copy fails it is never reused, as the device may write it.
 struct Lease {
@@ -45,8 +54,9 @@ impl Lease {
     /// An idle buffer for `piece`. It never waits for another stream, which may be waiting for this.
     fn take(stream: &Stream, piece: [usize; 3]) -> Result<Self> {
         let device = stream.device();
-        let class = CLASSES.partition_point(|&(size, _)| size < piece.iter().product());
-        let (size, limit) = CLASSES[class];
+        let is_small = piece.iter().product::<usize>() <= SMALL.0 && SMALL.0 < piece_size();
+        let (class, (size, limit)) =
+            if is_small { (0, SMALL) } else { (1, (piece_size(), CONFIG.staging_buffers)) };
         let mut pool = device.0.staging.0[class].lock();
         let index = if pool.front().is_some_and(Buffer::is_idle) {
             Some(0)
@@ -64,29 +74,33 @@ impl Lease {
             Some(buffer) => buffer,
             None => Buffer {
                 memory: Block::new(device, MemoryKind::Pinned, size)?,
-                marker: device.0.driver.create_marker(false)?,
+                event: Event::new(device, EventFlags::DISABLE_TIMING)?,
                 user: None,
             },
         };
         let mut lease = Self { buffer: ManuallyDrop::new(buffer), class };
         lease.wait()?;
+        debug!(CopyDetail, "{piece:?} is staged in {size} bytes at {:#x}", lease.buffer.memory.address);
         Ok(lease)
     }
 
     fn side(&self, extent: [usize; 3]) -> Side<'static> {
-        Side::Pinned(Strides::packed(self.buffer.memory.address, extent))
+        Side::staged(self.buffer.memory.address, extent)
+    }
+
+    fn rows(&self, extent: [usize; 3]) -> Strides {
+        Strides::packed(self.buffer.memory.address, extent)
     }
 
     /// Notes that `stream`'s work so far uses the buffer.
     fn follow(&mut self, stream: &Stream) -> Result<()> {
-        // SAFETY: the buffer came from the pool of the stream's device.
-        unsafe { stream.submit(&Command::Record(&*self.buffer.marker)) }?;
+        self.buffer.event.record(stream)?;
         self.buffer.user = Some(stream.clone());
         Ok(())
     }
 
     fn wait(&mut self) -> Result<()> {
-        self.buffer.user.take().map_or(Ok(()), |_| self.buffer.marker.wait())
+        self.buffer.user.take().map_or(Ok(()), |_| self.buffer.event.synchronize())
     }
 
     fn give_back(self) {
@@ -96,11 +110,11 @@ impl Lease {
     }
 }
 
-/// Cuts a box into pieces that fit a buffer: the origin and the extent of each.
-fn pieces([width, height, depth]: [usize; 3]) -> impl Iterator<Item = ([usize; 3], [usize; 3])> {
-    let across = width.min(PIECE_SIZE);
-    let down = height.min(PIECE_SIZE / across);
-    let deep = if [across, down] == [width, height] { PIECE_SIZE / (across * down) } else { 1 };
+/// Cuts a box into pieces of at most `size` bytes: the origin and the extent of each.
+pub(super) fn pieces([width, height, depth]: [usize; 3], size: usize) -> impl Iterator<Item = ([usize; 3], [usize; 3])> {
+    let across = width.min(size);
+    let down = height.min(size / across);
+    let deep = if [across, down] == [width, height] { size / (across * down) } else { 1 };
     let cuts = |size: usize, step| (0..size).step_by(step).map(move |at| (at, step.min(size - at)));
     cuts(depth, deep).flat_map(move |(z, slices)| {
         cuts(height, down).flat_map(move |(y, rows)| {
@@ -110,21 +124,21 @@ fn pieces([width, height, depth]: [usize; 3]) -> impl Iterator<Item = ([usize; 3
 }
 
 /// # Safety
-/// `from` is pageable, `to` is on the stream's device, and both are valid for `extent`.
+/// `from` is pageable, the stream's device reaches `to`, and both are valid for `extent`.
 pub(super) unsafe fn upload(
     stream: &Stream,
     to: Side,
-    from: Side,
+    from: Strides,
     extent: [usize; 3],
     completion: Completion,
 ) -> Result<()> {
-    let mut pieces = pieces(extent).peekable();
+    let mut pieces = pieces(extent, piece_size()).peekable();
     while let Some((origin, piece)) = pieces.next() {
         let mut lease = Lease::take(stream, piece)?;
         // SAFETY: the piece is inside the box and fits the buffer, which is idle and ours.
         unsafe {
-            copy_on_host(lease.side(piece), from.offset(origin), piece);
-            stream.transfer(to.offset(origin), lease.side(piece), piece)?;
+            copy_on_host(lease.rows(piece), from.offset(origin), piece);
+            stream.transfer(to.offset(origin), lease.side(piece), piece, false)?;
         }
         if completion == Completion::Blocking && pieces.peek().is_none() {
             stream.finish()?;
@@ -137,22 +151,22 @@ pub(super) unsafe fn upload(
 }
 
 /// # Safety
-/// `to` is pageable, `from` is on the stream's device, and both are valid for `extent`.
+/// `to` is pageable, the stream's device reaches `from`, and both are valid for `extent`.
 pub(super) unsafe fn download(
     stream: &Stream,
-    to: Side,
+    to: Strides,
     from: Side,
     extent: [usize; 3],
 ) -> Result<()> {
-    let mut pieces = pieces(extent).peekable();
-    let mut arriving = smallvec::SmallVec::<[_; DOWNLOAD_DEPTH]>::new();
+    let mut pieces = pieces(extent, piece_size()).peekable();
+    let mut arriving = smallvec::SmallVec::<[_; 4]>::new();
     loop {
-        while arriving.len() < DOWNLOAD_DEPTH
+        while arriving.len() < CONFIG.staging_buffers
             && let Some((origin, piece)) = pieces.next()
         {
             let mut lease = Lease::take(stream, piece)?;
             // SAFETY: the piece is inside the box and fits the buffer, which is idle and ours.
-            unsafe { stream.transfer(lease.side(piece), from.offset(origin), piece) }?;
+            unsafe { stream.transfer(lease.side(piece), from.offset(origin), piece, false) }?;
             if pieces.peek().is_some() {
                 lease.follow(stream)?;
             }
@@ -162,34 +176,10 @@ pub(super) unsafe fn download(
             return Ok(());
         }
         let (mut lease, origin, piece) = arriving.remove(0);
-        // The last piece needs no marker: it is the end of the stream.
+        // The last piece needs no event: it is the end of the stream.
         if lease.buffer.user.is_some() { lease.wait() } else { stream.finish() }?;
         // SAFETY: the piece has arrived, and the caller vouches for the destination.
-        unsafe { copy_on_host(to.offset(origin), lease.side(piece), piece) };
+        unsafe { copy_on_host(to.offset(origin), lease.rows(piece), piece) };
         lease.give_back();
     }
-}
-
-/// Copies through the host, which needs no peer access, and waits.
-///
-/// # Safety
-/// Each side is on its device and valid for `extent`.
-pub(super) unsafe fn between_devices(
-    (target, to): (Device, Side),
-    (source, from): (Device, Side),
-    extent: [usize; 3],
-) -> Result<()> {
-    let (writer, reader) = (Stream::private(target)?, Stream::private(source)?);
-    for (origin, piece) in pieces(extent) {
-        let mut lease = Lease::take(&writer, piece)?;
-        // SAFETY: the piece is inside the box and fits the buffer, which every device can reach.
-        unsafe {
-            reader.transfer(lease.side(piece), from.offset(origin), piece)?;
-            reader.finish()?;
-            writer.transfer(to.offset(origin), lease.side(piece), piece)?;
-        }
-        lease.follow(&writer)?;
-        lease.give_back();
-    }
-    writer.finish()
 }

@@ -40,11 +40,11 @@ fn part_of_an_array_is_copied_from_its_origin() {
     let host = Pitched::new(texels.as_mut_ptr().cast(), 12);
     // SAFETY: the host's rows hold any box that fits the arrays here.
     let copy = |copy: Copy3d| unsafe { stream.copy(&copy, Completion::Blocking) };
-    copy(Copy3d::rows(Operand::Array(&target, [12, 2, 0]), &source, 8, 1)).unwrap();
-    copy(Copy3d::rows(host, Operand::Array(&target, [8, 1, 0]), 12, 2)).unwrap();
+    copy(Copy3d::rows(Operand::Array(target.clone(), [12, 2, 0]), &source, 8, 1)).unwrap();
+    copy(Copy3d::rows(host, Operand::Array(target.clone(), [8, 1, 0]), 12, 2)).unwrap();
     assert_eq!(texels, [12.0, 13.0, 14.0, 22.0, 0.0, 1.0]);
 
-    let from = |origin| copy(Copy3d::rows(host, Operand::Array(&source, origin), 12, 2));
+    let from = |origin| copy(Copy3d::rows(host, Operand::Array(source.clone(), origin), 12, 2));
     assert_fails(from([12, 0, 0]), Code::InvalidValue, "overruns");
     assert_fails(from([0, usize::MAX, 0]), Code::InvalidValue, "overruns");
     assert_fails(from([2, 0, 0]), Code::InvalidValue, "split");

@@ -2,18 +2,18 @@
 
 use bytemuck::Pod;
 
-use super::{Memory, Shape, Storage, element_size};
+use super::{Memory, Place, Shape, Storage, element_size};
 use crate::raw::{Completion, Copy3d, Fill3d, Operand, Pattern};
 use crate::{Result, Stream, raw};
 
 impl Stream {
     /// Copies every element of `from` into `to`, after this stream's earlier work.
     ///
-    /// Both must hold equally many. If both have rows, those must be equally wide; otherwise the
+    /// Both must hold equally many. If both have rows, their shapes must agree; otherwise the
     /// rows lie end to end in the linear side.
     ///
-    /// It has finished with a slice, an array or a `Vec` when it returns. Between device memory and
-    /// [`Pinned`](crate::Pinned) or other device memory, it returns at once.
+    /// It has finished with a slice, an array or a `Vec` when it returns. Between any other two kinds
+    /// of memory, it returns at once. Either side may be on any device, with or without peer access.
     ///
     /// ```
     /// let stream = hip::Device::open(0)?.stream()?;
@@ -39,20 +39,49 @@ impl Stream {
         from: &(impl Memory<T> + ?Sized),
     ) -> Result<()> {
         let (to, from) = (to.place_mut(), from.place());
-        let [width, height] = common_extent(to.shape, from.shape)?;
-        let sides = [to.storage, from.storage];
-        self.check_reach(&sides)?;
+        let extent = common_extent(to.shape, from.shape)?;
+        self.copy_between::<T>((to, [0; 3]), (from, [0; 3]), extent)
+    }
+
+    /// Copies a box of `extent` elements, from `from_origin` in `from` to `to_origin` in `to`.
+    ///
+    /// The numbers are along `x`, and then `y` and `z` if there are that many. In linear memory the
+    /// box's rows lie end to end, from element `x` on. Otherwise it is like [`Stream::copy`].
+    ///
+    /// ```
+    /// let stream = hip::Device::open(0)?.stream()?;
+    /// let rows = hip::Pitched::from_rows(&stream, &[1u8, 2, 3, 4, 5, 6, 7, 8, 9], 3)?;
+    /// let mut corner = [0; 4];
+    /// stream.copy_box(&mut corner, [0, 0], &rows, [1, 1], [2, 2])?;
+    /// assert_eq!(corner, [5, 6, 8, 9]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    pub fn copy_box<T: Pod, const N: usize>(
+        &self,
+        to: &mut (impl Memory<T> + ?Sized),
+        to_origin: [usize; N],
+        from: &(impl Memory<T> + ?Sized),
+        from_origin: [usize; N],
+        extent: [usize; N],
+    ) -> Result<()> {
+        let (to, from) = ((to.place_mut(), padded(to_origin, 0)), (from.place(), padded(from_origin, 0)));
+        self.copy_between::<T>(to, from, padded(extent, 1))
+    }
+
+    fn copy_between<T: Pod>(&self, to: Corner, from: Corner, extent: [usize; 3]) -> Result<()> {
+        let sides = [to.0.storage, from.0.storage];
+        let (to, from) = (operand::<T>("destination", to, extent)?, operand::<T>("source", from, extent)?);
         let users = sides.map(Storage::users);
         if sides.iter().all(|side| side.device().is_none()) {
             // The host makes this copy itself, so it must not race with another stream.
-            users.iter().flatten().try_for_each(|users| users.wait())?;
+            users.iter().flatten().try_for_each(|users| users.wait_for_others(self))?;
         }
         let _loans = users.map(|users| users.map(|users| users.lend(self)));
-        let row = width * element_size::<T>();
-        let [to, from] = sides.map(|side| side.operand(row));
-        // SAFETY: both sides hold the whole extent of a `Pod`. A slice is borrowed for the call, and
+        let [width, height, depth] = extent;
+        let copy = Copy3d::new(to, from, [width.saturating_mul(element_size::<T>()), height, depth]);
+        // SAFETY: both sides hold the whole box of a `Pod`. A slice is borrowed for the call, and
         // counts as pageable. Pinned memory is lent to the host only after its loans have retired.
-        unsafe { self.raw.copy(&Copy3d::rows(to, from, row, height), Completion::Async) }
+        unsafe { self.raw.copy(&copy, Completion::Async) }
     }
 
     /// Waits for this stream's earlier work, and returns a copy of every element, row after row.
@@ -67,54 +96,84 @@ impl Stream {
     /// The device does it alone if the value's bytes repeat every 1, 2 or 4, as zero's do. Any other
     /// value, and any fill of an [`Array`](crate::Array), is copied from the host.
     pub fn fill<T: Pod>(&self, to: &mut (impl Memory<T> + ?Sized), value: T) -> Result<()> {
-        let place = to.place_mut();
-        let [width, height] = place.shape.extent();
-        let row = width * element_size::<T>();
-        match (place.storage, place.storage.operand(row), pattern(bytemuck::bytes_of(&value))) {
-            (storage, Operand::Memory(rows), Some((pattern, size)))
-                if !matches!(storage, Storage::Slice(_)) =>
+        let extent = to.place().shape.extent();
+        self.fill_box(to, [0; 3], extent, value)
+    }
+
+    /// Sets a box of `extent` elements, from `origin` on, to `value`. The box is given as in
+    /// [`Stream::copy_box`], and filled as in [`Stream::fill`].
+    ///
+    /// ```
+    /// let stream = hip::Device::open(0)?.stream()?;
+    /// let mut numbers = stream.zeros::<f32>(4)?;
+    /// stream.fill_box(&mut numbers, [1], [2], 0.5)?;
+    /// assert_eq!(stream.download(&numbers)?, [0.0, 0.5, 0.5, 0.0]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    pub fn fill_box<T: Pod, const N: usize>(
+        &self,
+        to: &mut (impl Memory<T> + ?Sized),
+        origin: [usize; N],
+        extent: [usize; N],
+        value: T,
+    ) -> Result<()> {
+        let (place, [width, height, depth]) = (to.place_mut(), padded(extent, 1));
+        let target = operand::<T>("destination", (place, padded(origin, 0)), [width, height, depth])?;
+        if extent.contains(&0) {
+            return Ok(());
+        }
+        match (target, pattern(bytemuck::bytes_of(&value))) {
+            (Operand::Memory(rows), Some((pattern, size)))
+                if !matches!(place.storage, Storage::Slice(_)) =>
             {
-                self.check_reach(&[storage])?;
-                let _loan = storage.users().map(|users| users.lend(self));
-                let fill = Fill3d::new(rows, pattern, [row / size, height, 1]);
+                let _loan = place.storage.users().map(|users| users.lend(self));
+                let count = width * element_size::<T>() / size;
+                let fill = Fill3d::new(rows, pattern, [count, height, depth]);
                 // SAFETY: pinned memory is lent to the host only after its loan has retired.
                 unsafe { self.raw.fill(&fill, Completion::Async) }
             }
             _ => {
-                let mut elements = host_zeros(place.shape.len())?;
+                let mut elements = host_zeros(width * height * depth)?;
                 elements.fill(value);
-                self.copy(to, &elements)
+                self.copy_box(to, origin, &elements, [0; N], extent)
             }
-        }
-    }
-
-    /// Refuses work that only another device could do, which this stream's progress would not cover.
-    fn check_reach(&self, sides: &[Storage]) -> Result<()> {
-        let (own, mut owners) = (self.device(), sides.iter().filter_map(|side| side.device()));
-        match owners.next() {
-            Some(owner) if owner != own && owners.next() != Some(own) => {
-                fail!(InvalidValue, "the memory is on {owner:?}, but the stream is on {own:?}")
-            }
-            _ => Ok(()),
         }
     }
 }
 
-impl<'a> Storage<'a> {
-    /// The side of a copy whose rows have `row` bytes.
-    fn operand(self, row: usize) -> Operand<'a> {
-        match self {
-            Self::Slice(start) => raw::Pitched::pageable(start, row).into(),
-            Self::Pinned(start, _) | Self::Linear(_, start) => raw::Pitched::new(start, row).into(),
-            Self::Pitched(_, start, pitch) => raw::Pitched::new(start, pitch).into(),
-            Self::Array(array) => array.into(),
-        }
-    }
+/// Some elements, and where among them a box starts.
+type Corner<'a> = (Place<'a>, [usize; 3]);
+
+/// Three numbers, with `rest` for those that are not given.
+fn padded<const N: usize>(given: [usize; N], rest: usize) -> [usize; 3] {
+    const { assert!(1 <= N && N <= 3, "a box has 1, 2 or 3 dimensions") };
+    [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(rest))
 }
 
-fn common_extent(to: Shape, from: Shape) -> Result<[usize; 2]> {
+/// One side of a copy or a fill, if the box is inside it.
+fn operand<T>(what: &str, (place, origin): Corner, extent: [usize; 3]) -> Result<Operand> {
+    let (shape, whole) = (place.shape, place.shape.extent());
+    let needed = match shape {
+        Shape::Linear(_) => [extent.into_iter().fold(1, usize::saturating_mul), 1, 1],
+        _ => extent,
+    };
+    if (0..3).any(|i| origin[i].checked_add(needed[i]).is_none_or(|end| end > whole[i])) {
+        fail!(InvalidValue, "a box of {extent:?} at {origin:?} overruns the {what}'s {shape}");
+    }
+    let (size, [x, y, z]) = (element_size::<T>(), origin);
+    let (row, origin) = (extent[0].saturating_mul(size), [x * size, y, z]);
+    let memory = match place.storage {
+        Storage::Array(array) => return Ok(Operand::Array(array.clone(), origin)),
+        Storage::Slice(start) => raw::Pitched::pageable(start, row),
+        Storage::Pinned(start, _) | Storage::Linear(_, start) => raw::Pitched::new(start, row),
+        Storage::Pitched(_, start, pitch) => raw::Pitched::new(start, pitch).rows_per_slice(whole[1]),
+    };
+    Ok(memory.at(origin).into())
+}
+
+fn common_extent(to: Shape, from: Shape) -> Result<[usize; 3]> {
     match (to, from) {
-        _ if to == from => Ok(to.extent()),
+        _ if to.extent() == from.extent() => Ok(to.extent()),
         (Shape::Linear(len), rows) | (rows, Shape::Linear(len)) if len == rows.len() => {
             Ok(rows.extent())
         }

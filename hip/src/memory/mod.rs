@@ -82,14 +82,17 @@ pub(crate) enum Shape {
     Linear(usize),
     /// A width and a height.
     Rows([usize; 2]),
+    /// A width, a height and a depth.
+    Slices([usize; 3]),
 }
 
 impl Shape {
-    /// The width and height. Linear memory is one row.
-    fn extent(self) -> [usize; 2] {
+    /// The width, height and depth. Linear memory is one row.
+    fn extent(self) -> [usize; 3] {
         match self {
-            Self::Linear(len) => [len, 1],
-            Self::Rows(extent) => extent,
+            Self::Linear(len) => [len, 1, 1],
+            Self::Rows([width, height]) => [width, height, 1],
+            Self::Slices(extent) => extent,
         }
     }
 
@@ -103,6 +106,7 @@ impl fmt::Display for Shape {
         match self {
             Self::Linear(len) => write!(f, "{len} elements"),
             Self::Rows([width, height]) => write!(f, "{width} x {height} elements"),
+            Self::Slices([width, height, depth]) => write!(f, "{width} x {height} x {depth} elements"),
         }
     }
 }

@@ -7,7 +7,10 @@ use hip_sys::cuda::*;
 use super::queue::CudaQueue;
 use super::texture::CudaArray;
 use crate::Result;
-use crate::backend::{Fill, Place, Transfer, downcast};
+use crate::backend::{Fill, Place, Rows, Transfer, downcast};
+
+/// The widest pitch that the driver's copy of a box takes.
+const MAX_PITCH: usize = i32::MAX as usize;
 
 impl CudaQueue {
     /// # Safety
@@ -20,6 +23,14 @@ impl CudaQueue {
             let (to, from) = (to.address as u64, from.address as u64);
             // SAFETY: both ranges are live, and the device can reach them.
             return unsafe { call!(self.gpu, cuMemcpyAsync(to, from, width, self.stream.0)) };
+        }
+        let is_wide = |place| matches!(place, Place::Memory(rows) if rows.pitch > MAX_PITCH);
+        if is_wide(transfer.to) || is_wide(transfer.from) {
+            return (0..depth).flat_map(|z| (0..height).map(move |y| [y, z])).try_for_each(|at| {
+                let [to, from] = [transfer.to, transfer.from].map(|place| row(place, at, width));
+                // SAFETY: the row is inside the box.
+                unsafe { self.copy(&Transfer { to, from, extent: [width, 1, 1], ..*transfer }) }
+            });
         }
         let mut copy = CUDA_MEMCPY3D {
             WidthInBytes: width,
@@ -61,6 +72,17 @@ impl CudaQueue {
                 }
             }
         })
+    }
+}
+
+/// One row of `width` bytes, with no pitch to speak of.
+fn row(place: Place, [y, z]: [usize; 2], width: usize) -> Place {
+    match place {
+        Place::Memory(rows) => {
+            let address = rows.address + y * rows.pitch + z * rows.slice;
+            Place::Memory(Rows { address, pitch: width, slice: width, ..rows })
+        }
+        Place::Array(array, at) => Place::Array(array, [at[0], at[1] + y, at[2] + z]),
     }
 }
 
