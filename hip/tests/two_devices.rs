@@ -3,7 +3,7 @@
 use hip::{Array, Device, ErrorCode, Grid, Result};
 
 #[test]
-fn memory_is_copied_between_devices_but_not_used_by_the_wrong_one() -> Result<()> {
+fn memory_is_copied_between_devices_but_not_launched_on_the_wrong_one() -> Result<()> {
     // SAFETY: this is the only test here, and the runtime has not started its threads.
     unsafe {
         std::env::set_var("HIP_BACKEND", "soft");
@@ -28,8 +28,7 @@ fn memory_is_copied_between_devices_but_not_used_by_the_wrong_one() -> Result<()
     let launches = unsafe {
         [second.launch(&kernel, grid, (&near,)), second.launch(&kernel, grid, (&texture,))]
     };
-    let transfers = [first.copy(&mut pinned, &far), first.fill(&mut far, 0)];
-    for error in launches.into_iter().chain(transfers).map(Result::unwrap_err) {
+    for error in launches.map(Result::unwrap_err) {
         assert_eq!(error.code(), ErrorCode::InvalidValue);
         assert!(
             ["device 0", "device 1"].iter().all(|name| error.message().contains(name)),
@@ -37,5 +36,11 @@ fn memory_is_copied_between_devices_but_not_used_by_the_wrong_one() -> Result<()
         );
     }
     assert_eq!(second.download(&far)?, [1, 2, 3]);
+
+    // Any stream can copy and fill any device's memory.
+    first.fill_box(&mut far, [0], [1], 7)?;
+    first.copy_box(&mut far, [2], &near, [0], [1])?;
+    first.copy(&mut pinned, &far)?;
+    assert_eq!(pinned.read()?, [7, 2, 1]);
     Ok(())
 }

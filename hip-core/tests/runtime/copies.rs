@@ -1,5 +1,6 @@
 //! Copies and fills, against a model on the host.
 
+use std::collections::HashSet;
 use std::ffi::c_void;
 use std::ptr;
 
@@ -227,4 +228,65 @@ fn a_held_stream_does_not_starve_another_of_staging_buffers() {
         assert_eq!(read::<u8>(&free, memory.as_ptr(), bytes.len()), bytes);
         drop(gate);
     });
+}
+
+/// The lines of `HIP_DB`'s copy topics, from pageable copies each way under `switches`.
+fn copy_log(switches: &[(&str, &str)]) -> Option<Vec<String>> {
+    let log = alone(&[switches, &[("HIP_DB", "40")]].concat(), || {
+        let side = |home, gap| Layout { home, offset: 3, gap, spare_rows: 1 };
+        for extent in [[40_000, 1, 1], [2500, 3, 2], [100, 25, 3]] {
+            let (host, gpu) = (side(Home::Pageable, 7), side(Home::Device(0), 12));
+            assert!(copy_matches_model(gpu, host, extent, Completion::Async), "{extent:?} up");
+            assert!(copy_matches_model(host, gpu, extent, Completion::Async), "{extent:?} down");
+        }
+    })?;
+    Some(log.lines().map(String::from).collect())
+}
+
+/// The size and the address of each staging buffer in a log.
+fn staging_buffers(log: &[String]) -> HashSet<&str> {
+    log.iter().filter_map(|line| Some(line.split_once("is staged in ")?.1)).collect()
+}
+
+#[test]
+fn one_small_staging_buffer_carries_rows_wider_than_itself() {
+    let Some(log) = copy_log(&[("HIP_STAGING_SIZE", "1"), ("HIP_STAGING_BUFFERS", "1")]) else {
+        return;
+    };
+    let buffers = Vec::from_iter(staging_buffers(&log));
+    assert!(matches!(buffers[..], [only] if only.starts_with("1024 bytes")), "{buffers:?}");
+    assert!(log.iter().any(|line| line.starts_with("hip: copy: [40000, 1, 1] from pageable")));
+}
+
+#[test]
+fn a_copy_takes_as_many_staging_buffers_as_it_is_allowed() {
+    let Some(log) = copy_log(&[("HIP_STAGING_SIZE", "3"), ("HIP_STAGING_BUFFERS", "7")]) else {
+        return;
+    };
+    let buffers = staging_buffers(&log);
+    assert!(buffers.len() == 7 && buffers.iter().all(|it| it.starts_with("3072")), "{buffers:?}");
+}
+
+#[test]
+fn pageable_memory_can_be_pinned_in_place_instead_of_staged() {
+    let Some(log) = copy_log(&[("HIP_PININPLACE", "1")]) else { return };
+    assert!(log.iter().any(|line| line.contains("pinned in place")), "{log:?}");
+    assert_eq!(staging_buffers(&log).len(), 0, "{log:?}");
+}
+
+#[test]
+fn a_copy_that_must_spare_the_compute_units_runs_no_kernel() {
+    let log = alone(&[("HIP_BACKEND", "soft"), ("HIP_DB", "32")], || {
+        let stream = stream();
+        let (to, from) = (upload(&stream, &[0_u8; 8]), upload(&stream, &[1_u8, 2, 3, 4, 5, 6]));
+        let rows = Copy3d::rows(Pitched::new(to.as_ptr(), 4), Pitched::new(from.as_ptr(), 3), 3, 2);
+        let copy = rows.direction(MemcpyKind::DeviceToDeviceNoCU);
+        eprintln!("<<<");
+        // SAFETY: both sides are device memory.
+        unsafe { stream.copy(&copy, Completion::Async) }.unwrap();
+        eprintln!(">>>");
+        assert_eq!(read::<u8>(&stream, to.as_ptr(), 8), [1, 2, 3, 0, 4, 5, 6, 0]);
+    });
+    let engine = "hip: copy detail: 3 bytes go to a copy engine\n";
+    assert!(log.is_none_or(|log| log.contains(&format!("<<<\n{engine}{engine}>>>"))));
 }

@@ -74,7 +74,7 @@ impl Stream {
         let users = sides.map(Storage::users);
         if sides.iter().all(|side| side.device().is_none()) {
             // The host makes this copy itself, so it must not race with another stream.
-            users.iter().flatten().try_for_each(|users| users.wait_for_others(self))?;
+            users.iter().flatten().try_for_each(|users| users.wait())?;
         }
         let _loans = users.map(|users| users.map(|users| users.lend(self)));
         let [width, height, depth] = extent;

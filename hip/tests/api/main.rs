@@ -1,5 +1,6 @@
 //! The safe API, on the back end that `HIP_BACKEND` chooses. The binary needs no other file.
 
+mod boxes;
 mod launch;
 mod memory;
 mod ordering;
