@@ -5,9 +5,9 @@ use std::ffi::{c_int, c_void};
 use hip::raw::Completion::{Async, Blocking};
 use hip::raw::sys::MemcpyKind::{DeviceToDevice, DeviceToHost, HostToDevice};
 use hip::raw::sys::{HIP_MEMCPY3D, hip_Memcpy2D, hipDeviceptr_t, hipMemcpy3DParms, hipMemcpy3DPeerParms, hipMemcpyKind, hipStream_t};
-use hip::raw::{Copy3d, Pitched, Result, Stream};
+use hip::raw::{Copy3d, Pitched, Stream};
 
-use crate::entry::{Streams, null};
+use crate::entry::{Streams, given};
 
 entry! {
     /// Copies `size` bytes.
@@ -48,38 +48,38 @@ entry! {
 
     /// Copies the rows that `copy` describes.
     fn hipMemcpyParam2D(copy: *const hip_Memcpy2D) {
-        Streams::Legacy.null()?.copy(&Copy3d::from_driver_2d(described(copy)?)?, Blocking)
+        Streams::Legacy.null()?.copy(&Copy3d::from_driver_2d(&given(copy, "copy")?)?, Blocking)
     }
 
     /// Queues [`hipMemcpyParam2D`].
     fn hipMemcpyParam2DAsync(copy: *const hip_Memcpy2D, stream: hipStream_t) {
-        Stream::from_handle(stream)?.copy(&Copy3d::from_driver_2d(described(copy)?)?, Async)
+        Stream::from_handle(stream)?.copy(&Copy3d::from_driver_2d(&given(copy, "copy")?)?, Async)
     }
 
     /// The same as [`hipMemcpyParam2D`], which needs no alignment either.
     fn hipDrvMemcpy2DUnaligned(copy: *const hip_Memcpy2D) {
-        Streams::Legacy.null()?.copy(&Copy3d::from_driver_2d(described(copy)?)?, Blocking)
+        Streams::Legacy.null()?.copy(&Copy3d::from_driver_2d(&given(copy, "copy")?)?, Blocking)
     }
 
     /// Copies the box that `copy` describes.
     fn hipMemcpy3D(copy: *const hipMemcpy3DParms) and hipMemcpy3D_spt, streams {
-        streams.null()?.copy(&Copy3d::from_parms(described(copy)?)?, Blocking)
+        streams.null()?.copy(&Copy3d::from_parms(&given(copy, "copy")?)?, Blocking)
     }
 
     /// Queues [`hipMemcpy3D`].
     fn hipMemcpy3DAsync(copy: *const hipMemcpy3DParms, stream: hipStream_t)
     and hipMemcpy3DAsync_spt, streams {
-        streams.get(stream)?.copy(&Copy3d::from_parms(described(copy)?)?, Async)
+        streams.get(stream)?.copy(&Copy3d::from_parms(&given(copy, "copy")?)?, Async)
     }
 
     /// Copies the box that `copy` describes.
     fn hipDrvMemcpy3D(copy: *const HIP_MEMCPY3D) {
-        Streams::Legacy.null()?.copy(&Copy3d::from_driver_3d(described(copy)?)?, Blocking)
+        Streams::Legacy.null()?.copy(&Copy3d::from_driver_3d(&given(copy, "copy")?)?, Blocking)
     }
 
     /// Queues [`hipDrvMemcpy3D`].
     fn hipDrvMemcpy3DAsync(copy: *const HIP_MEMCPY3D, stream: hipStream_t) {
-        Stream::from_handle(stream)?.copy(&Copy3d::from_driver_3d(described(copy)?)?, Async)
+        Stream::from_handle(stream)?.copy(&Copy3d::from_driver_3d(&given(copy, "copy")?)?, Async)
     }
 
     /// Copies `size` bytes between devices, with or without peer access.
@@ -98,21 +98,14 @@ entry! {
 
     /// Copies a box between devices, with or without peer access.
     fn hipMemcpy3DPeer(copy: *mut hipMemcpy3DPeerParms) {
-        Streams::Legacy.null()?.copy(&Copy3d::from_peer_parms(described(copy)?)?, Blocking)
+        Streams::Legacy.null()?.copy(&Copy3d::from_peer_parms(&given(copy, "copy")?)?, Blocking)
     }
 
     /// Queues [`hipMemcpy3DPeer`].
     fn hipMemcpy3DPeerAsync(copy: *mut hipMemcpy3DPeerParms, stream: hipStream_t) {
-        let copy = Copy3d::from_peer_parms(described(copy)?)?;
+        let copy = Copy3d::from_peer_parms(&given(copy, "copy")?)?;
         Stream::from_handle(stream)?.copy(&copy, Async)
     }
-}
-
-/// # Safety
-/// `copy` is null or valid during the call.
-unsafe fn described<'a, T>(copy: *const T) -> Result<&'a T> {
-    // SAFETY: the caller vouches for the pointer.
-    unsafe { copy.as_ref() }.ok_or_else(|| null("copy"))
 }
 
 /// The copies whose name says their direction.
