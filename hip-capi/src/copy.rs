@@ -4,7 +4,10 @@ use std::ffi::{c_int, c_void};
 
 use hip::raw::Completion::{Async, Blocking};
 use hip::raw::sys::MemcpyKind::{DeviceToDevice, DeviceToHost, HostToDevice};
-use hip::raw::sys::{HIP_MEMCPY3D, hip_Memcpy2D, hipDeviceptr_t, hipMemcpy3DParms, hipMemcpy3DPeerParms, hipMemcpyKind, hipStream_t};
+use hip::raw::sys::{
+    HIP_MEMCPY3D, hip_Memcpy2D, hipDeviceptr_t, hipMemcpy3DParms, hipMemcpy3DPeerParms,
+    hipMemcpyKind, hipStream_t,
+};
 use hip::raw::{Copy3d, Pitched, Stream};
 
 use crate::entry::{Streams, given};

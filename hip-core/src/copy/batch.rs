@@ -157,7 +157,10 @@ fn check_starts(attributes: &[(usize, hipMemcpyAttributes)], count: usize) -> Re
     if let (Some(&first), Some(&last)) = (starts.first(), starts.last())
         && (first != 0 || last >= count || !starts.is_sorted_by(|a, b| a < b))
     {
-        fail!(InvalidValue, "the attributes' indices, {starts:?}, must rise from 0 to below {count}");
+        fail!(
+            InvalidValue,
+            "the attributes' indices, {starts:?}, must rise from 0 to below {count}"
+        );
     }
     Ok(())
 }

@@ -272,7 +272,8 @@ impl Copy3d {
         if extent.contains(&0) {
             return Ok(Self::empty());
         }
-        Ok(Self::new(to.operand(extent, unit)?, from.operand(extent, unit)?, extent).direction(kind))
+        Ok(Self::new(to.operand(extent, unit)?, from.operand(extent, unit)?, extent)
+            .direction(kind))
     }
 
     /// Reads the description that `hipMemcpy3DPeer` takes.

@@ -136,7 +136,8 @@ impl Job<'_> {
             }
             let owners = [to.device(), from.device()];
             let mut movers = [Some(stream.device())].into_iter().chain(owners).flatten();
-            let Some(mover) = movers.find(|&mover| reaches(mover, to) && reaches(mover, from)) else {
+            let Some(mover) = movers.find(|&mover| reaches(mover, to) && reaches(mover, from))
+            else {
                 return self.through_host(stream);
             };
             stream.by_way_of(mover, |stream| match (to, from) {
@@ -211,7 +212,12 @@ fn reaches(device: Device, side: Side) -> bool {
 ///
 /// # Safety
 /// Both sides are host memory, and valid for `extent` until the copy retires.
-unsafe fn copy_later(stream: &Stream, to: Strides, from: Strides, extent: [usize; 3]) -> Result<()> {
+unsafe fn copy_later(
+    stream: &Stream,
+    to: Strides,
+    from: Strides,
+    extent: [usize; 3],
+) -> Result<()> {
     debug!(CopyDetail, "the host copies {extent:?} in stream order");
     stream.on_host(move |earlier| {
         if earlier.is_ok() {

@@ -69,7 +69,10 @@ impl Strides {
             Some((Self { address: address + start, pitch, slice }, span))
         };
         let Some(measured) = measure() else {
-            fail!(InvalidValue, "{extent:?} at {origin:?} with a pitch of {pitch} overflows the {what}");
+            fail!(
+                InvalidValue,
+                "{extent:?} at {origin:?} with a pitch of {pitch} overflows the {what}"
+            );
         };
         Ok(measured)
     }
@@ -120,7 +123,8 @@ impl<'a> Side<'a> {
             }
         };
         let (strides, span) = Strides::new(what, memory, extent)?;
-        let Some(region) = (!memory.borrowed).then(|| Region::find(memory.address)).flatten() else {
+        let Some(region) = (!memory.borrowed).then(|| Region::find(memory.address)).flatten()
+        else {
             return Ok((Self::Pageable(strides), false));
         };
         region.check_span(what, memory.address, span)?;
@@ -156,7 +160,11 @@ impl<'a> Side<'a> {
 
     /// Its rows, if it is the host's own memory.
     pub(super) fn on_host(self) -> Option<Strides> {
-        if let Self::Pageable(strides) | Self::Pinned(strides, _) = self { Some(strides) } else { None }
+        if let Self::Pageable(strides) | Self::Pinned(strides, _) = self {
+            Some(strides)
+        } else {
+            None
+        }
     }
 
     fn strides(&mut self) -> Option<&mut Strides> {

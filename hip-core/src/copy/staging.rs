@@ -80,7 +80,10 @@ impl Lease {
         };
         let mut lease = Self { buffer: ManuallyDrop::new(buffer), class };
         lease.wait()?;
-        debug!(CopyDetail, "{piece:?} is staged in {size} bytes at {:#x}", lease.buffer.memory.address);
+        debug!(
+            CopyDetail,
+            "{piece:?} is staged in {size} bytes at {:#x}", lease.buffer.memory.address
+        );
         Ok(lease)
     }
 
@@ -111,7 +114,10 @@ impl Lease {
 }
 
 /// Cuts a box into pieces of at most `size` bytes: the origin and the extent of each.
-pub(super) fn pieces([width, height, depth]: [usize; 3], size: usize) -> impl Iterator<Item = ([usize; 3], [usize; 3])> {
+pub(super) fn pieces(
+    [width, height, depth]: [usize; 3],
+    size: usize,
+) -> impl Iterator<Item = ([usize; 3], [usize; 3])> {
     let across = width.min(size);
     let down = height.min(size / across);
     let deep = if [across, down] == [width, height] { size / (across * down) } else { 1 };

@@ -64,13 +64,15 @@ impl Stream {
         from_origin: [usize; N],
         extent: [usize; N],
     ) -> Result<()> {
-        let (to, from) = ((to.place_mut(), padded(to_origin, 0)), (from.place(), padded(from_origin, 0)));
+        let (to, from) =
+            ((to.place_mut(), padded(to_origin, 0)), (from.place(), padded(from_origin, 0)));
         self.copy_between::<T>(to, from, padded(extent, 1))
     }
 
     fn copy_between<T: Pod>(&self, to: Corner, from: Corner, extent: [usize; 3]) -> Result<()> {
         let sides = [to.0.storage, from.0.storage];
-        let (to, from) = (operand::<T>("destination", to, extent)?, operand::<T>("source", from, extent)?);
+        let (to, from) =
+            (operand::<T>("destination", to, extent)?, operand::<T>("source", from, extent)?);
         let users = sides.map(Storage::users);
         if sides.iter().all(|side| side.device().is_none()) {
             // The host makes this copy itself, so it must not race with another stream.
@@ -78,7 +80,8 @@ impl Stream {
         }
         let _loans = users.map(|users| users.map(|users| users.lend(self)));
         let [width, height, depth] = extent;
-        let copy = Copy3d::new(to, from, [width.saturating_mul(element_size::<T>()), height, depth]);
+        let copy =
+            Copy3d::new(to, from, [width.saturating_mul(element_size::<T>()), height, depth]);
         // SAFETY: both sides hold the whole box of a `Pod`. A slice is borrowed for the call, and
         // counts as pageable. Pinned memory is lent to the host only after its loans have retired.
         unsafe { self.raw.copy(&copy, Completion::Async) }
@@ -118,7 +121,8 @@ impl Stream {
         value: T,
     ) -> Result<()> {
         let (place, [width, height, depth]) = (to.place_mut(), padded(extent, 1));
-        let target = operand::<T>("destination", (place, padded(origin, 0)), [width, height, depth])?;
+        let target =
+            operand::<T>("destination", (place, padded(origin, 0)), [width, height, depth])?;
         if extent.contains(&0) {
             return Ok(());
         }
@@ -166,7 +170,9 @@ fn operand<T>(what: &str, (place, origin): Corner, extent: [usize; 3]) -> Result
         Storage::Array(array) => return Ok(Operand::Array(array.clone(), origin)),
         Storage::Slice(start) => raw::Pitched::pageable(start, row),
         Storage::Pinned(start, _) | Storage::Linear(_, start) => raw::Pitched::new(start, row),
-        Storage::Pitched(_, start, pitch) => raw::Pitched::new(start, pitch).rows_per_slice(whole[1]),
+        Storage::Pitched(_, start, pitch) => {
+            raw::Pitched::new(start, pitch).rows_per_slice(whole[1])
+        }
     };
     Ok(memory.at(origin).into())
 }

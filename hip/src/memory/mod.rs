@@ -106,7 +106,9 @@ impl fmt::Display for Shape {
         match self {
             Self::Linear(len) => write!(f, "{len} elements"),
             Self::Rows([width, height]) => write!(f, "{width} x {height} elements"),
-            Self::Slices([width, height, depth]) => write!(f, "{width} x {height} x {depth} elements"),
+            Self::Slices([width, height, depth]) => {
+                write!(f, "{width} x {height} x {depth} elements")
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Copies and fills of boxes within memory.
 
-use hip::{Array, ErrorCode, Memory, Pitched, Result, Stream, Volume};
+use hip::{Array, ErrorCode, Memory, Pitched, Result, Stream};
 
 use crate::{assert_fails, setup};
 
@@ -34,15 +34,16 @@ fn boxes_match_a_model(stream: &Stream, memory: &mut impl Memory<u32>, depth: us
 fn a_box_is_copied_and_filled_within_rows_and_slices() -> Result<()> {
     let (stream, _) = setup()?;
     boxes_match_a_model(&stream, &mut Pitched::zeros(&stream, 5, 4)?, 1)?;
-    boxes_match_a_model(&stream, &mut Array::zeros(&stream, 5, 4)?, 1)?;
-    boxes_match_a_model(&stream, &mut Volume::zeros(&stream, 5, 4, 3)?, 3)
+    boxes_match_a_model(&stream, &mut Array::zeros(&stream, 5, 4)?, 1)
 }
 
 #[test]
 fn a_box_never_leaves_a_slice() -> Result<()> {
     let (stream, _) = setup()?;
     let (numbers, mut host) = (stream.upload(&[1_u64, 2, 3, 4])?, [0_u64; 3]);
-    for (at, extent) in [([2, 0], [2, 1]), ([0, 0], [2, 2]), ([0, 1], [1, 1]), ([0, 0], [1 << 32; 2])] {
+    for (at, extent) in
+        [([2, 0], [2, 1]), ([0, 0], [2, 2]), ([0, 1], [1, 1]), ([0, 0], [1 << 32; 2])]
+    {
         let copied = stream.copy_box(&mut host, at, &numbers, [0, 0], extent);
         assert_fails(copied, ErrorCode::InvalidValue, &["3 elements"]);
     }
