@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Locate, Pitched, Place, height};
+use super::{Locate, Pitched, Place, Shape, height};
 use crate::{Device, Result, Stream};
 
 /// A box of elements in a device's memory: slices of [`Pitched`] rows, one after another.
@@ -68,6 +68,6 @@ impl<T: Pod> Volume<T> {
 
 impl<T: Pod> Locate<T> for Volume<T> {
     fn place(&self) -> Place<'_> {
-        self.rows.place()
+        Place { shape: Shape::Slices(self.extent), ..self.rows.place() }
     }
 }
