@@ -231,21 +231,20 @@ fn a_held_stream_does_not_starve_another_of_staging_buffers() {
 }
 
 /// The lines of `HIP_DB`'s copy topics, from pageable copies each way under `switches`.
-fn copy_log(switches: &[(&str, &str)]) -> Option<Vec<String>> {
-    let log = alone(&[switches, &[("HIP_DB", "40")]].concat(), || {
+fn copy_log(switches: &[(&str, &str)]) -> Option<String> {
+    alone(&[switches, &[("HIP_DB", "40")]].concat(), || {
         let side = |home, gap| Layout { home, offset: 3, gap, spare_rows: 1 };
         for extent in [[40_000, 1, 1], [2500, 3, 2], [100, 25, 3]] {
             let (host, gpu) = (side(Home::Pageable, 7), side(Home::Device(0), 12));
             assert!(copy_matches_model(gpu, host, extent, Completion::Async), "{extent:?} up");
             assert!(copy_matches_model(host, gpu, extent, Completion::Async), "{extent:?} down");
         }
-    })?;
-    Some(log.lines().map(String::from).collect())
+    })
 }
 
 /// The size and the address of each staging buffer in a log.
-fn staging_buffers(log: &[String]) -> HashSet<&str> {
-    log.iter().filter_map(|line| Some(line.split_once("is staged in ")?.1)).collect()
+fn staging_buffers(log: &str) -> HashSet<&str> {
+    log.lines().filter_map(|line| Some(line.split_once("is staged in ")?.1)).collect()
 }
 
 #[test]
@@ -255,12 +254,16 @@ fn one_small_staging_buffer_carries_rows_wider_than_itself() {
     };
     let buffers = Vec::from_iter(staging_buffers(&log));
     assert!(matches!(buffers[..], [only] if only.starts_with("1024 bytes")), "{buffers:?}");
-    assert!(log.iter().any(|line| line.starts_with("hip: copy: [40000, 1, 1] from pageable")));
+    assert!(log.lines().any(|line| line.starts_with("hip: copy: [40000, 1, 1] from pageable")));
 }
 
 #[test]
 fn a_copy_takes_as_many_staging_buffers_as_it_is_allowed() {
-    let Some(log) = copy_log(&[("HIP_STAGING_SIZE", "3"), ("HIP_STAGING_BUFFERS", "7")]) else {
+    let switches = [("HIP_STAGING_SIZE", "3"), ("HIP_STAGING_BUFFERS", "7"), ("HIP_DB", "32")];
+    let Some(log) = alone(&switches, || {
+        let (stream, memory) = (stream(), Memory::device(device(), 100_000).unwrap());
+        write(&stream, memory.as_ptr(), &read::<u8>(&stream, memory.as_ptr(), memory.size()));
+    }) else {
         return;
     };
     let buffers = staging_buffers(&log);
@@ -270,7 +273,7 @@ fn a_copy_takes_as_many_staging_buffers_as_it_is_allowed() {
 #[test]
 fn pageable_memory_can_be_pinned_in_place_instead_of_staged() {
     let Some(log) = copy_log(&[("HIP_PININPLACE", "1")]) else { return };
-    assert!(log.iter().any(|line| line.contains("pinned in place")), "{log:?}");
+    assert!(log.lines().any(|line| line.contains("pinned in place")), "{log:?}");
     assert_eq!(staging_buffers(&log).len(), 0, "{log:?}");
 }
 
