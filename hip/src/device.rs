@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{BackendKind, Result, raw};
+use crate::{BackendKind, NativeDevice, Result, raw};
 
 /// One GPU. It is cheap to copy, and there is no current device to keep track of.
 ///
@@ -47,6 +47,21 @@ impl Device {
         self.0.backend()
     }
 
+    /// Its PCI address, such as `0000:e3:00.0`.
+    pub fn pci_bus_id(self) -> String {
+        self.0.pci_bus_id()
+    }
+
+    /// Everything that HIP reports about it, as C's `hipDeviceProp_t`.
+    pub fn properties(self) -> raw::sys::hipDeviceProp_t {
+        self.0.properties()
+    }
+
+    /// The driver's own handles for it, for code that calls ROCr or CUDA itself.
+    pub fn native(self) -> Result<NativeDevice> {
+        self.0.native()
+    }
+
     /// How many threads run in lockstep: 32 or 64.
     pub fn wave_size(self) -> usize {
         self.0.properties().warpSize as usize
@@ -71,6 +86,31 @@ impl Device {
     /// How many bytes can still be allocated.
     pub fn free_memory(self) -> Result<usize> {
         Ok(self.0.memory_info()?.free)
+    }
+
+    /// Bytes of stack for each thread of a kernel with recursion or indirect calls.
+    pub fn stack_size(self) -> usize {
+        self.0.stack_size() as usize
+    }
+
+    /// Sets [`Device::stack_size`] for the launches that follow. It starts at 1024.
+    pub fn set_stack_size(self, bytes: usize) -> Result<()> {
+        self.0.set_limit(raw::sys::hipLimit_t::hipLimitStackSize, bytes)
+    }
+
+    /// Whether it can be given access to `owner`'s memory. No device is its own peer.
+    pub fn can_access(self, owner: Self) -> Result<bool> {
+        self.0.can_access(owner.0)
+    }
+
+    /// Lets its kernels take `owner`'s buffers as arguments. A second call is an error.
+    pub fn enable_peer_access(self, owner: Self) -> Result<()> {
+        self.0.enable_peer_access(owner.0)
+    }
+
+    /// Waits for its work, and ends its access to `owner`'s memory.
+    pub fn disable_peer_access(self, owner: Self) -> Result<()> {
+        self.0.disable_peer_access(owner.0)
     }
 
     /// Waits for the work of all its streams.

@@ -50,7 +50,8 @@ pub use event::Event;
 /// The runtime under this API, with HIP's own rules, raw pointers and C's types.
 pub use hip_core as raw;
 pub use hip_core::{
-    AddressMode, BackendKind, Code as ErrorCode, Comparison, Error, NativeQueue, Result,
+    AddressMode, BackendKind, Code as ErrorCode, Comparison, Error, NativeDevice, NativeQueue,
+    Occupancy, Result,
 };
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
 pub use memory::{Advice, Buffer, Location, Managed, Memory, Pinned, Pitched, Volume};

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use crate::memory::{Locate, Place, Shape, Storage, element_size};
-use crate::{Device, Result, raw};
+use crate::{Device, Occupancy, Result, raw};
 
 /// Device code that is loaded on one device. Clones are the same module.
 ///
@@ -66,6 +66,23 @@ impl Kernel {
     /// The name that it was found by.
     pub fn name(&self) -> &str {
         self.0.name()
+    }
+
+    /// Its registers, memory and limits, as C's `hipFuncAttributes`.
+    pub fn attributes(&self) -> Result<raw::sys::hipFuncAttributes> {
+        self.0.attributes()
+    }
+
+    /// How many blocks of `threads`, with `shared_memory` dynamic bytes each, one multiprocessor
+    /// runs at once.
+    pub fn resident_blocks(&self, threads: u32, shared_memory: usize) -> Result<u32> {
+        self.0.resident_blocks(threads, shared_memory)
+    }
+
+    /// Its largest block, and how many of them fill the device with `shared_memory` dynamic bytes
+    /// each. That suits a kernel whose threads stride over the grid.
+    pub fn occupancy(&self, shared_memory: usize) -> Result<Occupancy> {
+        self.0.best_occupancy(shared_memory, 0)
     }
 }
 

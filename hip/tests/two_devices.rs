@@ -42,5 +42,12 @@ fn memory_is_copied_between_devices_but_not_launched_on_the_wrong_one() -> Resul
     first.copy_box(&mut far, [2], &near, [0], [1])?;
     first.copy(&mut pinned, &far)?;
     assert_eq!(pinned.read()?, [7, 2, 1]);
+
+    assert!(second.device().can_access(first.device())?);
+    second.device().enable_peer_access(first.device())?;
+    // SAFETY: each of three threads touches one element.
+    unsafe { second.launch(&kernel, grid, (&near,))? };
+    second.device().disable_peer_access(first.device())?;
+    assert_eq!(first.download(&near)?, [3, 2, 1]);
     Ok(())
 }

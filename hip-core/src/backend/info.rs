@@ -33,6 +33,8 @@ pub(crate) struct DeviceInfo {
     pub(crate) numa_node: i32,
     /// Whether the host can map all of its memory.
     pub(crate) large_bar: bool,
+    /// Whether it has memory of its own that stays coherent while a kernel runs.
+    pub(crate) fine_grained: bool,
     /// The registers that flush the host data path, for memory and for registers; or zeros.
     pub(crate) hdp_flush: [usize; 2],
     /// Whether a watchdog stops long kernels.

@@ -5,6 +5,7 @@ use hip_sys::{DeviceP2pAttr, hipDeviceP2PAttr};
 use crate::Device;
 use crate::backend::Link;
 use crate::error::{Result, fail};
+use crate::memory::{Origin, Region};
 
 impl Device {
     fn link(self, owner: Self) -> Result<Link> {
@@ -17,6 +18,36 @@ impl Device {
     /// Whether its kernels can be given access to `owner`'s memory. No device is its own peer.
     pub fn can_access(self, owner: Self) -> Result<bool> {
         Ok(self != owner && self.link(owner)?.accessible)
+    }
+
+    /// Lets its kernels use what `owner` has allocated and will allocate.
+    pub fn enable_peer_access(self, owner: Self) -> Result<()> {
+        if !self.set_peer_access(self.peer(owner)?, true)? {
+            fail!(PeerAccessAlreadyEnabled, "{self:?} already has access to {owner:?}");
+        }
+        Ok(())
+    }
+
+    /// Waits for its work, and ends its access to `owner`'s memory.
+    pub fn disable_peer_access(self, owner: Self) -> Result<()> {
+        if !self.set_peer_access(self.peer(owner)?, false)? {
+            fail!(PeerAccessNotEnabled, "{self:?} has no access to {owner:?}");
+        }
+        Ok(())
+    }
+
+    fn peer(self, owner: Self) -> Result<Self> {
+        if !self.can_access(owner)? {
+            fail!(InvalidDevice, "{self:?} cannot be a peer of {owner:?}");
+        }
+        Ok(owner)
+    }
+
+    /// Whether `address` is in device memory, its own or a peer's, that its kernels may use.
+    pub fn may_use(self, address: usize) -> bool {
+        Region::find(address).is_some_and(|Region { device, origin, .. }| {
+            device == self || origin == Origin::Device && self.has_peer_access(device)
+        })
     }
 
     /// The kind of link to `owner`, as an `hsa_amd_link_info_type_t`, and how many hops it has.

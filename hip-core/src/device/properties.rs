@@ -262,9 +262,9 @@ impl Device {
                 "gfx90a" | "gfx942" | "gfx950" => 512,
                 _ => 256,
             },
-            A::CanUseStreamWaitValue
-            | A::FineGrainSupport
-            | A::VirtualMemoryManagementSupported => 0,
+            A::CanUseStreamWaitValue => 1,
+            A::FineGrainSupport => info.fine_grained.into(),
+            A::VirtualMemoryManagementSupported => 0,
             A::HostNumaId => info.numa_node,
             A::HdpMemFlushCntl | A::HdpRegFlushCntl => match self.address_attribute(attribute) {
                 Some(address) => fail!(InvalidValue, "{attribute:?} is an address, {address:p}"),

@@ -2,6 +2,7 @@
 
 mod backends;
 mod copies;
+mod devices;
 mod launches;
 mod memory;
 mod modules;

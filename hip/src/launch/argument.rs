@@ -153,8 +153,9 @@ tuples!(a A b B c C d D e E f F g G h H i I j J k K l L m M n N o O p P q Q r R 
 pub(super) fn check(arguments: &[Passed], kernel: &Kernel, on: Device) -> Result<()> {
     let name = kernel.name();
     for (number, argument) in (1..).zip(arguments) {
-        if let Value::Address { device: Some(owner), .. } = argument.value
+        if let Value::Address { address, device: Some(owner), .. } = argument.value
             && owner != on
+            && !on.0.may_use(address as usize)
         {
             fail!(InvalidValue, "argument {number} of `{name}` is on {owner:?}, not {on:?}");
         }

@@ -55,6 +55,28 @@ fn a_device_describes_itself() -> Result<()> {
 }
 
 #[test]
+fn a_kernels_occupancy_falls_as_its_shared_memory_grows() -> Result<()> {
+    let (stream, module) = setup()?;
+    let (kernel, device) = (module.kernel("reverse")?, stream.device());
+    let best = kernel.occupancy(0)?;
+    assert_eq!(best.block as i32, kernel.attributes()?.maxThreadsPerBlock);
+    let blocks = device.properties().maxThreadsPerMultiProcessor as u32 / best.block;
+    assert_eq!(best.grid, blocks * device.multiprocessors() as u32);
+    assert!((1..kernel.resident_blocks(64, 0)?).contains(&kernel.resident_blocks(64, 60_000)?));
+    assert_fails(kernel.resident_blocks(0, 0), ErrorCode::InvalidValue, &["thread"]);
+    Ok(())
+}
+
+#[test]
+fn a_stack_that_is_too_large_leaves_the_old_size() -> Result<()> {
+    let device = Device::open(0)?;
+    device.set_stack_size(2040)?;
+    assert_fails(device.set_stack_size(1 << 30), ErrorCode::InvalidValue, &["1073741824"]);
+    assert_eq!(device.stack_size(), 2048);
+    Ok(())
+}
+
+#[test]
 fn a_device_past_the_last_is_refused() -> Result<()> {
     let count = Device::count()?;
     assert_fails(Device::open(count), ErrorCode::InvalidDevice, &[&count.to_string()]);

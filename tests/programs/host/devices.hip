@@ -49,6 +49,19 @@ int main() {
   EXPECT(p.multiProcessorCount > 0 && p.multiProcessorCount == attribute(hipDeviceAttributeMultiprocessorCount));
   FAILS(hipErrorInvalidValue, hipDeviceGetAttribute(&device, hipDeviceAttribute_t(-1), 0));
 
+  // A quantity too wide for an attribute saturates, and none is negative.
+  EXPECT(size_t(attribute(hipDeviceAttributeTotalGlobalMem)) == std::min<size_t>(p.totalGlobalMem, INT32_MAX));
+  for (int first : {0, int(hipDeviceAttributeAmdSpecificBegin)}) {
+    for (int which = first; which < first + 100; which++) {
+      if (which == hipDeviceAttributeHostNumaId) continue;
+      int value[2] = {};
+      hipError_t status = hipDeviceGetAttribute(value, hipDeviceAttribute_t(which), 0);
+      bool is_address = which == hipDeviceAttributeHdpMemFlushCntl || which == hipDeviceAttributeHdpRegFlushCntl;
+      EXPECT((status == hipSuccess || status == hipErrorInvalidValue) && (is_address || value[0] >= 0));
+    }
+  }
+  EXPECT(attribute(hipDeviceAttributeHostNumaId) >= -1 && attribute(hipDeviceAttributeIsLargeBar) == p.isLargeBar);
+
   int major, minor;
   size_t total;
   hipUUID uuid;

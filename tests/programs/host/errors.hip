@@ -8,6 +8,11 @@ int main() {
   EXPECT(std::string(hipGetErrorName(hipErrorInvalidPitchValue)) == "hipErrorInvalidPitchValue");
   EXPECT(std::string(hipGetErrorName(hipError_t(998))) == "hipErrorUnknown");
   EXPECT(std::string(hipGetErrorString(hipErrorOutOfMemory)) == "out of memory");
+  EXPECT(std::string(hipGetErrorString(hipErrorNoDevice)) == "no ROCm-capable device is detected");
+  for (int code = 0; code < hipErrorTbd; code++) {
+    bool named = std::string(hipGetErrorName(hipError_t(code))) != "hipErrorUnknown";
+    EXPECT(named == (std::string(hipGetErrorString(hipError_t(code))) != "unknown error"));
+  }
   const char* text = nullptr;
   OK(hipDrvGetErrorName(hipErrorNotReady, &text));
   EXPECT(std::string(text) == "hipErrorNotReady");

@@ -67,6 +67,7 @@ pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {
         // Drivers before CUDA 12.2 do not know it.
         numa_node: get(CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID).map_or(-1, |node| node as i32),
         large_bar: false,
+        fine_grained: false,
         hdp_flush: [0; 2],
         watchdog: get(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
         chip_id: 0,

@@ -133,6 +133,7 @@ impl Agent {
             ],
             numa_node: nearest.map_or(-1, |index| index as i32),
             large_bar: self.may_reach(self.cpu, self.pools.device)?,
+            fine_grained: self.has_fine_grained_memory()?,
             hdp_flush: self.get(HSA_AMD_AGENT_INFO_HDP_FLUSH).unwrap_or_default(),
             watchdog: false,
             chip_id: optional(HSA_AMD_AGENT_INFO_CHIP_ID),

@@ -198,19 +198,12 @@ impl Agent {
 
     /// Whether every link on the way to pinned memory carries atomics.
     pub(super) fn shares_atomics_with_host(&self) -> bool {
-        let (system, agent, pool) = (self.system, self.handle, self.pools.pinned);
-        // SAFETY: the handles are ROCr's, and each use below has room for its attribute.
-        let get = |name, out| unsafe {
-            call!(system, hsa_amd_agent_memory_pool_get_info(agent, pool, name, out))
-        };
-        let Ok(hops) = attribute(|out| get(HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS, out))
-        else {
-            return false;
-        };
-        let mut links = vec![hsa_amd_memory_pool_link_info_t::default(); hops];
-        hops == 0
-            || get(HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO, links.as_mut_ptr().cast()).is_ok()
-                && links.iter().all(|link| link.atomic_support_32bit && link.atomic_support_64bit)
+        self.link(self.pools.pinned).is_ok_and(|link| link.atomics)
+    }
+
+    /// Whether it has memory of its own that stays coherent while a kernel runs.
+    pub(super) fn has_fine_grained_memory(&self) -> Result<bool> {
+        Ok(pools(self.system, self.handle)?.iter().any(|pool| pool.flags & FINE != 0))
     }
 }
 
