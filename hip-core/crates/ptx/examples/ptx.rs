@@ -14,14 +14,19 @@ fn main() -> Result<(), Box<dyn Error>> {
     let block = [args.next().map_or(Ok(256), |threads| threads.parse())?, 1, 1];
 
     let object = code_object::select(&file, &code_object::Target::gfx1100())?;
-    let image = object.load(0)?;
+    let base = 0x7f00_0000_0000;
+    let image = object.load(base)?;
     let is_kernel = |name: &str| object.kernels().iter().any(|kernel| kernel.name == name);
     let functions = object.functions().iter().filter(|symbol| !is_kernel(&symbol.name));
     let functions: Vec<_> = functions.map(|symbol| symbol.offset).collect();
     for kernel in object.kernels().iter().filter(|kernel| kernel.name.contains(&wanted)) {
         let shape = Program::shape(block);
-        let source =
-            rdna::Source { image: &image, descriptor: kernel.descriptor, functions: &functions };
+        let source = rdna::Source {
+            image: &image,
+            base,
+            descriptor: kernel.descriptor,
+            functions: &functions,
+        };
         match rdna::translate(source, shape) {
             Ok(translated) => {
                 let program = Program::new(translated, shape);

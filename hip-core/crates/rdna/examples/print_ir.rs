@@ -8,6 +8,9 @@ use std::time::Instant;
 use code_object::Target;
 use rdna::{Shape, Source};
 
+/// Far from the small numbers in an image, which would otherwise pass for addresses.
+const BASE: u64 = 0x7f00_0000_0000;
+
 fn main() -> Result<(), Box<dyn Error>> {
     let mut args = std::env::args().skip(1);
     let file = std::fs::read(args.next().ok_or("usage: print_ir FILE [NAME [BLOCK WIDTH]]")?)?;
@@ -15,10 +18,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let shape = Shape::of_block([args.next().map_or(Ok(256), |width| width.parse())?, 1, 1]);
 
     let object = code_object::select(&file, &Target::gfx1100())?;
-    let image = object.load(0)?;
+    let image = object.load(BASE)?;
     let functions: Vec<_> = object.functions().iter().map(|symbol| symbol.offset).collect();
     for kernel in object.kernels().iter().filter(|kernel| kernel.name.contains(&wanted)) {
-        let source = Source { image: &image, descriptor: kernel.descriptor, functions: &functions };
+        let source = Source {
+            image: &image,
+            base: BASE,
+            descriptor: kernel.descriptor,
+            functions: &functions,
+        };
         let start = Instant::now();
         match rdna::translate(source, shape) {
             Ok(rdna::Kernel { function, .. }) => {

@@ -22,9 +22,11 @@ pub use lift::{LDS_APERTURE, SCRATCH_APERTURE};
 pub struct Source<'a> {
     /// The code object's segments, each at the offset that is its virtual address.
     pub image: &'a [u8],
+    /// The address for which the image was relocated.
+    pub base: u64,
     /// The offset of the kernel's descriptor.
     pub descriptor: u64,
-    /// The offsets of the image's function symbols, kernels aside: where an indirect call may lead.
+    /// The offsets of the image's function symbols, kernels aside.
     pub functions: &'a [u64],
 }
 

@@ -8,7 +8,9 @@ use proptest::test_runner::RngSeed;
 use rdna::ir::{Binary, Fence, Float, Input, Node, Op, Space, Terminator, Type};
 use rdna::{Class, Descriptor, Error, Kernel, Shape, Source};
 
-const NAMES: [&str; 7] = ["guarded", "exact", "divergent", "rows", "publish", "calls", "recursion"];
+const BASE: u64 = 0x7f00_0000_0000;
+const NAMES: [&str; 8] =
+    ["guarded", "exact", "divergent", "rows", "publish", "calls", "recursion", "pointers"];
 
 /// A kernel of `patterns.hip` in its loaded image.
 struct Loaded {
@@ -22,7 +24,7 @@ impl Loaded {
         let bundle = include_bytes!("kernels/patterns.hipfb");
         let object = code_object::select(bundle, &Target::gfx1100()).unwrap();
         Self {
-            image: object.load(0).unwrap(),
+            image: object.load(BASE).unwrap(),
             descriptor: object
                 .kernels()
                 .iter()
@@ -48,7 +50,7 @@ impl Loaded {
     fn translate(&self, width: u32) -> Result<Kernel, Error> {
         let Self { image, descriptor, functions } = self;
         rdna::translate(
-            Source { image, descriptor: *descriptor, functions },
+            Source { image, base: BASE, descriptor: *descriptor, functions },
             Shape::of_block([width, 1, 1]),
         )
     }
@@ -143,6 +145,17 @@ fn memory_order_survives() {
 fn direct_calls_are_inlined_and_recursion_switches_on_its_return_address() {
     assert!(!has_switch(&kernel("calls", 64)));
     assert!(has_switch(&kernel("recursion", 64)));
+}
+
+#[test]
+fn a_pointer_leads_only_to_functions_whose_address_is_stored_or_passed_on() {
+    let loaded = Loaded::new("pointers");
+    let function = loaded.translate(64).unwrap().function;
+    let cases = function.blocks.iter().filter_map(|block| match &block.terminator {
+        Terminator::Switch { cases, .. } => Some(cases.len()),
+        _ => None,
+    });
+    assert_eq!(cases.collect::<Vec<_>>(), [2]);
 }
 
 #[test]

@@ -75,8 +75,9 @@ impl Kernel {
     pub(crate) fn program(&self, shape: Shape) -> Result<&Arc<Program>, &CStr> {
         let slot = usize::from(shape.whole_waves) + usize::from(shape.rows_are_waves);
         let program = self.programs[slot].get_or_init(|| {
-            let Loaded { image, functions, .. } = &*self.object;
-            let source = rdna::Source { image, descriptor: self.offset, functions };
+            let Loaded { image, memory, functions, .. } = &*self.object;
+            let source =
+                rdna::Source { image, base: memory.start, descriptor: self.offset, functions };
             let compile = || match rdna::translate(source, shape) {
                 Ok(kernel) => Ok(Arc::new(Program::compile(&kernel))),
                 Err(error) => Err(error.to_string()),

@@ -95,7 +95,12 @@ pub(super) struct LoadedImage {
 
 impl LoadedImage {
     pub(super) fn source(&self, descriptor: u64) -> rdna::Source<'_> {
-        rdna::Source { image: &self.bytes, descriptor, functions: &self.functions }
+        rdna::Source {
+            image: &self.bytes,
+            base: self.address,
+            descriptor,
+            functions: &self.functions,
+        }
     }
 }
 

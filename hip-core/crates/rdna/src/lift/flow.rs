@@ -1,11 +1,12 @@
 //! Finds a kernel's blocks by following its branches and calls.
 //!
 //! Each call gets its own copy of the callee, so that what the caller knows carries into it. Where
-//! that can't go on (recursion, pointers to functions, too much code) callers share a copy, and its
+//! that can't go on (recursion, too much code) callers share a copy, and its
 //! return switches on the return address. The stack is in scratch memory, so nothing more is needed.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::pointers;
 use super::trace::Code;
 use crate::decode::{Fields, Instruction, Scalar, decode, operand};
 use crate::ir::{Block, BlockId, Terminator, Trap, Value};
@@ -62,6 +63,17 @@ fn control(instruction: &Instruction) -> Control {
     }
 }
 
+/// The offsets of the instructions that may run next in the same function.
+pub(super) fn successors(instruction: &Instruction) -> impl Iterator<Item = u32> + use<> {
+    let (target, next) = match control(instruction) {
+        Control::Jump(target) => (Some(target), None),
+        Control::Branch(target) => (Some(target), Some(instruction.next)),
+        Control::Next | Control::Call(_) => (None, Some(instruction.next)),
+        Control::Indirect | Control::End(_) => (None, None),
+    };
+    target.into_iter().chain(next)
+}
+
 /// One copy of a function.
 #[derive(Default)]
 struct Copy {
@@ -83,8 +95,8 @@ struct Explorer<'a> {
     ids: FxHashMap<(usize, u32), BlockId>,
     pending: Vec<(BlockId, usize, u32)>,
     size: usize,
-    /// Some jump may lead to any function.
-    has_pointers: bool,
+    /// Where function pointers may lead, once a jump through one has been met.
+    pointers: Option<Vec<u32>>,
     flow: Flow,
 }
 
@@ -98,7 +110,7 @@ pub(super) fn explore(source: Source<'_>, entry: u32) -> Flow {
         ids: FxHashMap::default(),
         pending: Vec::new(),
         size: 0,
-        has_pointers: false,
+        pointers: None,
         flow: Flow::default(),
     };
     let start = explorer.add(Terminator::Return);
@@ -146,16 +158,11 @@ impl Explorer<'_> {
             }
             let decoded = decode(self.source.image, offset);
             if let Ok(instruction) = &decoded {
-                let known = offsets.len();
-                let control = control(instruction);
-                if let Control::Jump(target) | Control::Branch(target) = control {
+                if let Control::Jump(target) | Control::Branch(target) = control(instruction) {
                     self.labels.insert(target);
-                    offsets.push(target);
                 }
-                if let Control::Next | Control::Branch(_) | Control::Call(_) = control {
-                    offsets.push(instruction.next);
-                }
-                for &next in &offsets[known..] {
+                for next in successors(instruction) {
+                    offsets.push(next);
                     self.code.predecessors.entry(next).or_default().push(offset);
                 }
             }
@@ -206,7 +213,7 @@ impl Explorer<'_> {
         let continuation = (key, self.block(copy, call.next));
         let enter = |this: &mut Self, entry: u32| {
             let mut callers = std::iter::successors(Some(copy), |&copy| this.copies[copy].creator);
-            let shares = this.has_pointers || this.size > COPY_BUDGET;
+            let shares = this.size > COPY_BUDGET;
             let fits = |&index: &usize| this.copies[index].entry == entry;
             let shared =
                 if shares { (0..this.copies.len()).find(fits) } else { callers.find(fits) };
@@ -225,9 +232,7 @@ impl Explorer<'_> {
 
     /// A return, a tail call, or a branch too long for `s_branch`.
     fn jump(&mut self, id: BlockId, copy: usize, jump: &Instruction) -> Terminator {
-        if register(jump) == RETURN_ADDRESS
-            && self.code.target(jump.offset, RETURN_ADDRESS).is_none()
-        {
+        if register(jump) == RETURN_ADDRESS && self.code.targets(jump.offset, RETURN_ADDRESS).1 {
             self.copies[copy].returns.push(id);
             return Terminator::Trap { cause: Trap::WildJump, origin: jump.offset };
         }
@@ -241,10 +246,10 @@ impl Explorer<'_> {
         enter: impl Fn(&mut Self, u32) -> BlockId,
     ) -> Terminator {
         let default = self.add(Terminator::Trap { cause: Trap::WildJump, origin: jump.offset });
-        let traced = self.code.target(jump.offset, register(jump));
-        self.has_pointers |= traced.is_none();
-        let functions = self.source.functions.iter().filter_map(|&offset| offset.try_into().ok());
-        let mut targets = traced.map_or_else(|| functions.collect(), |target| vec![target]);
+        let (mut targets, is_open) = self.code.targets(jump.offset, register(jump));
+        if is_open {
+            targets.extend(&*self.pointers.get_or_insert_with(|| pointers::targets(self.source)));
+        }
         targets.sort_unstable();
         targets.dedup();
         let cases = targets.into_iter().map(|target| (target, enter(self, target))).collect();

@@ -13,6 +13,7 @@ mod lanes;
 mod lds;
 mod memory;
 mod packed;
+mod pointers;
 mod registers;
 mod scalar;
 mod trace;

@@ -22,7 +22,7 @@ pub(super) struct Code {
 
 /// Something that holds the low word of an address. A lane is named by its operand code.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Holder {
+pub(super) enum Holder {
     Sgpr(u32),
     /// An SGPR to which a constant is added later.
     Base(u32, u32),
@@ -37,27 +37,35 @@ enum Holder {
 }
 
 impl Code {
-    /// The offset that `register` holds before the instruction at `jump`, if every path agrees.
-    pub(super) fn target(&self, jump: u32, register: u32) -> Option<u32> {
+    /// The offsets that `register` is known to get on some path to the instruction at `jump`, and
+    /// whether it gets anything else on another.
+    pub(super) fn targets(&self, jump: u32, register: u32) -> (Vec<u32>, bool) {
         let mut pending = vec![(jump, Holder::Sgpr(register))];
-        let (mut seen, mut found) = (FxHashSet::default(), None);
+        let (mut seen, mut found, mut is_open) = (FxHashSet::default(), Vec::new(), false);
         while let Some((offset, holder)) = pending.pop() {
-            for &earlier in self.predecessors.get(&offset)? {
-                let instruction = self.decoded[&earlier].as_ref().ok()?;
+            let predecessors = self.predecessors.get(&offset).map_or(&[][..], Vec::as_slice);
+            is_open |= predecessors.is_empty();
+            for instruction in predecessors.iter().flat_map(|earlier| &self.decoded[earlier]) {
                 if let Some(target) = address(instruction, holder) {
-                    if *found.get_or_insert(target) != target {
-                        return None;
-                    }
+                    found.push(target);
+                } else if let Some(holder) = before(instruction, holder) {
+                    pending.extend(
+                        Some((instruction.offset, holder)).filter(|&state| seen.insert(state)),
+                    );
                 } else {
-                    let state = (earlier, before(instruction, holder)?);
-                    if seen.insert(state) {
-                        pending.push(state);
-                    }
+                    is_open = true;
                 }
             }
         }
-        found
+        (found, is_open)
     }
+}
+
+/// The place on the stack that an access is to, if it is a fixed one.
+pub(super) fn spill_slot(fields: &Flat) -> Option<(Option<u32>, i32)> {
+    let is_fixed = fields.saddr.is_none_or(|base| STACK_REGISTERS.contains(&base));
+    (fields.segment == Segment::Scratch && fields.vaddr.is_none() && is_fixed)
+        .then_some((fields.saddr, fields.offset))
 }
 
 /// The offset that `holder` stands for, if `instruction` is the `s_getpc_b64` that it comes from.
@@ -75,11 +83,6 @@ fn address(instruction: &Instruction, holder: Holder) -> Option<u32> {
 /// Where the value that `holder` has after `instruction` was before it, unless it is computed there.
 fn before(instruction: &Instruction, holder: Holder) -> Option<Holder> {
     let name = instruction.opcode.name;
-    let spill_slot = |fields: &Flat| {
-        let is_fixed = fields.saddr.is_none_or(|base| STACK_REGISTERS.contains(&base));
-        (fields.segment == Segment::Scratch && fields.vaddr.is_none() && is_fixed)
-            .then_some((fields.saddr, fields.offset))
-    };
     Some(match (holder, &instruction.fields) {
         (Holder::Stack { slot, lane }, Fields::Flat(fields))
             if name == "scratch_store_b32" && spill_slot(fields) == Some(slot) =>
@@ -114,7 +117,7 @@ fn before(instruction: &Instruction, holder: Holder) -> Option<Holder> {
 }
 
 /// A callee counts as writing nothing: code that uses a register after a call knows that it is kept.
-fn may_write(instruction: &Instruction, code: u32) -> bool {
+pub(super) fn may_write(instruction: &Instruction, code: u32) -> bool {
     let (opcode, stem) = (instruction.opcode, instruction.opcode.stem.as_str());
     let covers = |first: u32, bits: u32| (first..first + bits.div_ceil(32)).contains(&code);
     let by_vector = |fields: &Vector| match fields.opcode.stem.as_str() {

@@ -34,3 +34,11 @@ __device__ __noinline__ unsigned fibonacci(unsigned n) { return n < 2 ? n : fibo
 
 extern "C" __global__ void calls(unsigned* values) { values[0] = twice(values[1]) * twice(values[2]); }
 extern "C" __global__ void recursion(unsigned* values) { values[threadIdx.x] = fibonacci(values[threadIdx.x]); }
+
+using Step = unsigned (*)(unsigned);
+__device__ unsigned in_data(unsigned x) { return x + 1; }
+__device__ unsigned from_code(unsigned x) { return x * 5; }
+__device__ Step step = in_data;
+
+extern "C" __global__ void choose() { step = from_code; }
+extern "C" __global__ void pointers(unsigned* values) { values[0] = step(values[1]); }
