@@ -40,6 +40,9 @@ fn report(call: &str, error: &Error) {
             | Code::InvalidConfiguration
             | Code::InvalidPitchValue
             | Code::InvalidSymbol
+            | Code::InvalidDevicePointer
+            | Code::HostMemoryAlreadyRegistered
+            | Code::HostMemoryNotRegistered
             | Code::InvalidMemcpyDirection
             | Code::InvalidDevice
             | Code::InvalidHandle

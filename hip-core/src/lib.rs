@@ -9,7 +9,8 @@
 //! A thread takes these only downwards: the registry of fat binaries; a module's tables; an event;
 //! the null stream; any other stream; a device's list of busy streams; a back end's own. The handle tables,
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
-//! above a back end while they are locked.
+//! above a back end while they are locked. Nor do the records of advice and of peer access. The
+//! list of registered ranges is taken before the allocation map.
 
 mod backend;
 mod config;

@@ -27,11 +27,12 @@ pub(crate) trait Allocator: Any + Send + Sync {
     /// The memory stays mapped until it is unpinned.
     unsafe fn pin(&self, address: usize, size: usize, mode: PinMode) -> Result<usize>;
 
-    /// Undoes [`Allocator::pin`] before it returns.
+    /// Undoes [`Allocator::pin`] before it returns, which may wait for running kernels. Given the
+    /// memory's owner, it does not wait, and drops the owner once it has unpinned.
     ///
     /// # Safety
     /// The host's `address` was pinned, and no device uses that memory any more.
-    unsafe fn unpin(&self, address: usize);
+    unsafe fn unpin(&self, address: usize, owner: Option<Owner>);
 
     /// Passes on a hint about whole pages of one managed allocation. `site` is whom the advice
     /// names, if it names anyone.
@@ -41,6 +42,9 @@ pub(crate) trait Allocator: Any + Send + Sync {
     /// will allocate. The core makes one such call at a time.
     fn set_peer_access(&self, owner: &dyn Allocator, on: bool) -> Result<()>;
 }
+
+/// Whatever keeps some of the program's memory allocated.
+pub(crate) type Owner = Box<dyn Any + Send + Sync>;
 
 /// Where an allocation lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

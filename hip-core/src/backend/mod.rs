@@ -40,7 +40,7 @@ pub(crate) use command::{Command, Dispatch};
 pub use info::NativeDevice;
 pub(crate) use info::{DeviceInfo, ImageLimits, Link, Usage};
 pub(crate) use kernarg::{Implicit, Signature};
-pub(crate) use memory::{Allocator, Backing, MemoryKind, PinMode, Prefetch, Site};
+pub(crate) use memory::{Allocator, Backing, MemoryKind, Owner, PinMode, Prefetch, Site};
 pub(crate) use queue::{Marker, Priority, Queue, Queues, TimelinePoint};
 pub use select::BackendKind;
 pub(crate) use select::open;

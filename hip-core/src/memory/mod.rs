@@ -7,7 +7,6 @@ mod peers;
 mod pointer;
 mod register;
 
-use std::any::Any;
 use std::ffi::c_void;
 use std::fmt;
 use std::ptr;
@@ -58,7 +57,7 @@ pub struct Memory {
 /// What keeps a [`Memory`]'s bytes usable. The fields are dropped in order.
 enum Storage {
     Allocated { _hints: Option<managed::Record>, _block: Block },
-    Adopted { _pin: Pin, _vector: Box<dyn Any + Send + Sync> },
+    Adopted { _pin: Pin },
 }
 
 impl Memory {
@@ -145,9 +144,10 @@ impl Memory {
             return Ok(Self { held: None });
         }
         // SAFETY: the vector is kept unchanged for longer than the pin, and both outlive queued work.
-        let (listing, pin) =
+        let (listing, mut pin) =
             unsafe { register::owned(device, elements.as_mut_ptr().cast(), size) }?;
-        let storage = Storage::Adopted { _pin: pin, _vector: Box::new(std::mem::take(elements)) };
+        pin.owner = Some(Box::new(std::mem::take(elements)));
+        let storage = Storage::Adopted { _pin: pin };
         Ok(Self { held: Some((listing, Deferred::new(storage))) })
     }
 

@@ -7,7 +7,7 @@ use hip_sys::HostRegisterFlags;
 use parking_lot::Mutex;
 
 use super::{Listing, Origin, Region};
-use crate::backend::{MemoryKind, PinMode};
+use crate::backend::{MemoryKind, Owner, PinMode};
 use crate::error::{Code, Error, Result, fail};
 use crate::trace::debug;
 use crate::{Device, retire, runtime};
@@ -18,6 +18,8 @@ pub(crate) struct Pin {
     address: usize,
     /// Where devices reach its first byte.
     pub(crate) device_address: usize,
+    /// With the memory's owner here, dropping the pin never waits.
+    pub(super) owner: Option<Owner>,
 }
 
 impl Pin {
@@ -42,7 +44,7 @@ impl Pin {
         // SAFETY: the caller keeps the memory mapped until `drop` unpins it.
         let device_address = unsafe { device.0.driver.pin(address, size, mode) }?;
         debug!(Mem, "pinned {size} bytes at {address:#x}, for devices at {device_address:#x}");
-        Ok(Self { device, address, device_address })
+        Ok(Self { device, address, device_address, owner: None })
     }
 }
 
@@ -50,7 +52,7 @@ impl Drop for Pin {
     fn drop(&mut self) {
         if !runtime::exiting() {
             // SAFETY: whoever made the pin vouched that no device is using the memory now.
-            unsafe { self.device.0.driver.unpin(self.address) };
+            unsafe { self.device.0.driver.unpin(self.address, self.owner.take()) };
             debug!(Mem, "unpinned {:#x}", self.address);
         }
     }

@@ -118,6 +118,23 @@ fn a_prefetch_keeps_its_place_in_the_stream_and_does_not_wait() {
 }
 
 #[test]
+fn releasing_shared_memory_does_not_wait_for_work_that_began_after_the_drop() {
+    alone(&[], || {
+        let (earlier, later) = (stream(), stream());
+        let adopted = Memory::adopt(device(), &mut vec![0_u8; PAGE]).unwrap();
+        let managed = Memory::managed(device(), PAGE).unwrap();
+        let gate = Gate::close(&earlier);
+        drop((adopted, managed));
+        let _still_closed = Gate::close(&later);
+        drop(gate);
+        earlier.synchronize().unwrap();
+        drop(Memory::adopt(device(), &mut vec![0_u8; PAGE]).unwrap());
+        drop(Memory::managed(device(), PAGE).unwrap());
+        assert!(!later.is_done().unwrap());
+    });
+}
+
+#[test]
 fn a_preferred_node_becomes_the_memory_policy_of_those_pages_alone() {
     alone(&[("HIP_BACKEND", "soft"), ("HIP_DB", "4")], || {
         let memory = Memory::managed(device(), 2 * PAGE).unwrap();

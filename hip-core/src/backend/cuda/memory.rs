@@ -8,7 +8,7 @@ use hip_sys::cuda::*;
 use super::CudaDevice;
 use super::queue::CudaQueue;
 use super::release::Resource;
-use crate::backend::{Allocator, Backing, MemoryKind, PinMode, Prefetch, Site, downcast};
+use crate::backend::{Allocator, Backing, MemoryKind, Owner, PinMode, Prefetch, Site, downcast};
 use crate::error::{Code, Result};
 
 /// The site as the older calls name it, and as the newer ones do if only they can.
@@ -78,15 +78,20 @@ impl Allocator for CudaDevice {
         // SAFETY: it writes one address. After a failure, no device has been given the memory.
         unsafe {
             call!(self.gpu, cuMemHostGetDevicePointer_v2(&mut mapped, host, 0))
-                .inspect_err(|_| self.unpin(address))?;
+                .inspect_err(|_| self.unpin(address, None))?;
         }
         Ok(mapped as usize)
     }
 
-    unsafe fn unpin(&self, address: usize) {
-        // SAFETY: the caller vouches for the range. It fails only after a fault or during exit.
-        let _ =
-            unsafe { call!(self.gpu, cuMemHostUnregister(with_exposed_provenance_mut(address))) };
+    unsafe fn unpin(&self, address: usize, owner: Option<Owner>) {
+        // SAFETY: the caller vouches for the range, and an owner keeps it mapped.
+        unsafe {
+            match owner {
+                Some(owner) => self.gpu.release(Resource::Registered { address, _owner: owner }),
+                // It fails only after a fault or during exit.
+                None => _ = call!(self.gpu, cuMemHostUnregister(address as *mut _)),
+            }
+        }
     }
 
     fn advise(&self, address: usize, size: usize, advice: MemoryAdvise, site: Site) -> Result<()> {

@@ -10,11 +10,13 @@ use hip_sys::cuda::*;
 use parking_lot::Mutex;
 
 use super::driver::{Gpu, Handle};
+use crate::backend::Owner;
 use crate::error::{Code, Result};
 
 pub(super) enum Resource {
     Memory(CUdeviceptr),
     Pinned(usize),
+    Registered { address: usize, _owner: Owner },
     Array(Handle<CUarray_st>),
     Module(Handle<CUmod_st>),
 }
@@ -64,6 +66,9 @@ impl Gpu {
                 match *resource {
                     Resource::Memory(address) => call!(self, cuMemFree_v2(address)),
                     Resource::Pinned(address) => call!(self, cuMemFreeHost(address as *mut _)),
+                    Resource::Registered { address, .. } => {
+                        call!(self, cuMemHostUnregister(address as *mut _))
+                    }
                     Resource::Array(Handle(array)) => call!(self, cuArrayDestroy(array)),
                     Resource::Module(Handle(module)) => call!(self, cuModuleUnload(module)),
                 }

@@ -11,7 +11,7 @@ use hip_sys::hsa::*;
 use super::Gpu;
 use super::agent::Agent;
 use super::system::{System, attribute, call, collect};
-use crate::backend::{Allocator, Backing, MemoryKind, PinMode, Site, downcast};
+use crate::backend::{Allocator, Backing, MemoryKind, Owner, PinMode, Site, downcast};
 use crate::error::{Error, Result};
 
 const FINE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
@@ -257,7 +257,7 @@ impl Allocator for &'static Gpu {
         Ok(mapped.expose_provenance())
     }
 
-    unsafe fn unpin(&self, address: usize) {
+    unsafe fn unpin(&self, address: usize, _owner: Option<Owner>) {
         let host = ptr::with_exposed_provenance_mut(address);
         // SAFETY: the caller vouches for the range.
         unsafe { (self.agent.system.api.hsa_amd_memory_unlock)(host) };
