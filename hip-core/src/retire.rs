@@ -71,9 +71,10 @@ pub(crate) fn sweep() {
     }
 }
 
-/// Waits until everything that was dropped so far has been released.
+/// Waits until everything that was dropped so far has been released, short of a deadlock.
 pub(crate) fn drain() -> Result<()> {
-    let work = WAITING.lock().back().map(|(work, _)| work.clone());
+    let can_end = |work: &&Vec<Progress>| !work.iter().any(Progress::may_wait_for_caller);
+    let work = WAITING.lock().iter().map(|(work, _)| work).rfind(can_end).cloned();
     work.iter().flatten().try_for_each(Progress::wait)?;
     sweep();
     Ok(())

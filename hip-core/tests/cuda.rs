@@ -56,10 +56,15 @@ fn ptx_loads_as_it_is() -> Result<(), Failed> {
         out.write(0);
         stream.launch(&kernel, &config, Arguments::Pointers(&pointers))?;
         stream.launch(&kernel, &config, Arguments::Packed(&packed))?;
+        // A parked launch copies arguments whose sizes only the driver knows.
+        let (hold, held) = std::sync::mpsc::channel::<()>();
+        stream.on_host(move |_| _ = held.recv())?;
+        stream.launch(&kernel, &config, Arguments::Raw(pointers.as_ptr()))?;
+        drop(hold);
         stream.synchronize()?;
         out.read()
     };
-    assert_eq!(sum, 2023);
+    assert_eq!(sum, 3043);
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use hip_sys::SynchronizationPolicy;
 
-use super::{State, Stream};
+use super::{State, Stream, watcher};
 use crate::Result;
 use crate::backend::{Queue, TimelinePoint};
 use crate::trace::debug;
@@ -104,6 +104,11 @@ impl Progress {
             state.retired.fetch_max(self.place.count, Release);
         }
         Ok(true)
+    }
+
+    /// Whether the work is parked while a wait for a value is open, which only the caller may end.
+    pub(crate) fn may_wait_for_caller(&self) -> bool {
+        self.stream.0.point_of(&self.place).is_none() && watcher::any_waits()
     }
 
     /// Waits until the work has retired. After an error, some of it may still be running.

@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::owned::OwnedCommand;
 use super::park::Step;
-use super::{Mark, State, Stream, watcher};
+use super::{Mark, State, Stream};
 use crate::Result;
 use crate::backend::Command;
 use crate::config::CONFIG;
@@ -92,7 +92,7 @@ impl Stream {
     /// Obeys `HIP_LAUNCH_BLOCKING`, unless the stream may be waiting for the caller's next call.
     #[inline]
     pub(super) fn finish_if_blocking(&self) -> Result<()> {
-        if !CONFIG.launch_blocking || self.is_parked() && watcher::any_waits() {
+        if !CONFIG.launch_blocking || self.progress().may_wait_for_caller() {
             return Ok(());
         }
         self.finish()

@@ -225,6 +225,14 @@ impl Stream {
                 }
             });
         }
+        if site.owner != self.device() {
+            return self.on_host_fallibly(move |earlier| {
+                let stream = earlier.and_then(|()| Self::private(site.owner))?;
+                // SAFETY: the word is in device memory.
+                unsafe { stream.write_value(site, value) }?;
+                stream.finish()
+            });
+        }
         let to = ptr::with_exposed_provenance_mut(site.address);
         // SAFETY: the destination is device memory, and the source is read during the call.
         unsafe {

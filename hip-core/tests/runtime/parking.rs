@@ -114,6 +114,25 @@ fn sixty_four_waiting_streams_are_released_by_a_sixty_fifth() {
 }
 
 #[test]
+fn values_and_events_order_the_streams_of_two_devices() {
+    alone(&[("HIP_BACKEND", "soft"), ("HIP_SOFT_DEVICES", "2")], || {
+        let other = || Stream::new(Device::get(1).unwrap(), StreamFlags::NON_BLOCKING, 0).unwrap();
+        let (waiter, writer, near) = (other(), other(), stream());
+        let (flag, result) = (upload(&near, &[0_u64]), upload(&near, &[1_u32]));
+        let held = hold(&writer);
+        apply(&waiter, ValueOp::wait(flag.as_ptr(), Comparison::Equal, Word::U64(5 << 32), !0));
+        apply(&writer, ValueOp::write(flag.as_ptr(), Word::U64(5 << 32)));
+        let event = Event::new(waiter.device(), EventFlags::empty()).unwrap();
+        event.record(&waiter).unwrap();
+        near.wait_event(&event).unwrap();
+        step(&near, &result, 2);
+        assert!(!near.is_done().unwrap());
+        drop(held);
+        assert_eq!(read::<u32>(&near, result.as_ptr(), 1), [33]);
+    });
+}
+
+#[test]
 fn a_batch_with_one_bad_operation_does_nothing() {
     let (stream, memory) = (stream(), upload(&stream(), &[0_u32; 3]));
     let at = |offset| memory.as_ptr().wrapping_byte_add(offset);
