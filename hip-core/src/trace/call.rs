@@ -50,8 +50,8 @@ impl Started {
     }
 
     #[cold]
-    fn report(self: Box<Self>, result: Result<Option<&dyn Debug>, &Error>) {
-        let Self { name, mut arguments, at } = *self;
+    fn report(self, result: Result<Option<&dyn Debug>, &Error>) {
+        let Self { name, mut arguments, at } = self;
         let micros = at.elapsed().as_secs_f64() * 1e6;
         let result = match result {
             Ok(None) => "hipSuccess".to_owned(),

@@ -14,11 +14,14 @@ use crate::{Device, Result, runtime};
 /// Above every thread id that Linux gives.
 const FIRST_TRACK: u32 = 1 << 24;
 
+/// What the timeline says of a command besides its name.
+type Details = Vec<(&'static str, String)>;
+
 /// A command between two timed markers.
 struct Span {
     name: String,
     category: &'static str,
-    details: Vec<(&'static str, String)>,
+    details: Details,
     track: Track,
     submitted: f64,
     markers: [Box<dyn Marker>; 2],
@@ -101,7 +104,7 @@ pub(crate) fn traced(device: Device, queue: Box<dyn Queue>) -> Result<Box<dyn Qu
 }
 
 /// A command's name, its category and its details, if it does any work.
-fn describe(command: &Command) -> Option<(String, &'static str, Vec<(&'static str, String)>)> {
+fn describe(command: &Command) -> Option<(String, &'static str, Details)> {
     let sized = |extent: [usize; 3]| {
         vec![
             ("bytes", extent.iter().product::<usize>().to_string()),

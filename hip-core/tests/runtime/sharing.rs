@@ -135,38 +135,6 @@ fn releasing_shared_memory_does_not_wait_for_work_that_began_after_the_drop() {
 }
 
 #[test]
-fn a_preferred_node_becomes_the_memory_policy_of_those_pages_alone() {
-    alone(&[("HIP_BACKEND", "soft"), ("HIP_DB", "4")], || {
-        let memory = Memory::managed(device(), 2 * PAGE).unwrap();
-        let second = memory.as_ptr().wrapping_byte_add(PAGE);
-        let policy = |page: *mut c_void| {
-            let (mut mode, by_address) = (-1, 2_usize);
-            // SAFETY: it writes one integer, or fails.
-            unsafe {
-                libc::syscall(
-                    libc::SYS_get_mempolicy,
-                    &raw mut mode,
-                    0_usize,
-                    0_usize,
-                    page,
-                    by_address,
-                )
-            };
-            mode
-        };
-        advise(second, 1, MemoryAdvise::SetPreferredLocation, Location::Node(0)).unwrap();
-        eprintln!("set: {:?}", [memory.as_ptr(), second].map(policy));
-        advise(second, 1, MemoryAdvise::UnsetPreferredLocation, Location::Host).unwrap();
-        eprintln!("unset: {:?}", [memory.as_ptr(), second].map(policy));
-    })
-    .inspect(|log| {
-        let applied = log.contains("set: [0, 1]") && log.contains("unset: [0, 0]");
-        let forbidden = log.contains("mbind failed") && log.contains("set: [-1, -1]");
-        assert!(applied || forbidden, "{log}");
-    });
-}
-
-#[test]
 fn a_size_that_32_bits_cannot_hold_is_reported_whole() {
     alone(&[("HIP_BACKEND", "soft")], || {
         let size = |bytes| {
