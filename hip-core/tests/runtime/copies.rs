@@ -293,3 +293,25 @@ fn a_copy_that_must_spare_the_compute_units_runs_no_kernel() {
     let engine = "hip: copy detail: 3 bytes go to a copy engine\n";
     assert!(log.is_none_or(|log| log.contains(&format!("<<<\n{engine}{engine}>>>"))));
 }
+
+#[test]
+fn a_copy_between_devices_passes_through_the_host_only_without_peer_access() {
+    let switches = [("HIP_SOFT_DEVICES", "2"), ("HIP_STAGING_SIZE", "1"), ("HIP_DB", "32")];
+    let log = alone(&[&switches[..], &[("HIP_BACKEND", "soft")]].concat(), || {
+        let [near, far] =
+            [0, 1].map(|n| Layout { home: Home::Device(n), offset: 1, gap: 5, spare_rows: 1 });
+        let copy_both_ways = || {
+            for extent in [[70_000, 1, 1], [900, 7, 2]] {
+                assert!(copy_matches_model(near, far, extent, Completion::Async));
+                assert!(copy_matches_model(far, near, extent, Completion::Blocking));
+            }
+        };
+        copy_both_ways();
+        Device::get(1).unwrap().enable_peer_access(device()).unwrap();
+        eprintln!("enabled");
+        copy_both_ways();
+    });
+    let Some(log) = log else { return };
+    let (before, after) = log.split_once("enabled\n").unwrap();
+    assert_eq!([before, after].map(|log| log.contains("passes between devices")), [true, false]);
+}

@@ -40,7 +40,20 @@ auto batched(hipMemcpySrcAccessOrder order) {
   };
 }
 
+void a_blocking_call_finishes_with_memory_that_asks_for_it() {
+  Buffer<uint32_t> state(1), to(1);
+  unsigned on = 1;
+  OK(hipPointerSetAttribute(&on, HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS, to.p));
+  slow_step<<<1, 1>>>(state.p);
+  OK(hipMemcpy(to.p, state.p, 4, D2D));
+  OK(hipStreamQuery(nullptr));
+  slow_step<<<1, 1>>>(state.p);
+  OK(hipMemset(to.p, 0, 4));
+  OK(hipStreamQuery(nullptr));
+}
+
 int main() {
+  a_blocking_call_finishes_with_memory_that_asks_for_it();
   OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
   OK(hipHostMalloc(&gate, 4));
   *gate = 0;
