@@ -61,7 +61,7 @@ fn retired(work: &mut Vec<Progress>) -> bool {
 
 /// Releases whatever no longer has to wait.
 pub(crate) fn sweep() {
-    while ANY_WAITING.load(Ordering::Relaxed) {
+    while ANY_WAITING.load(Ordering::Relaxed) && !runtime::forked() {
         let mut waiting = WAITING.lock();
         let Some(entry) = waiting.pop_front_if(|(work, _)| retired(work)) else { return };
         ANY_WAITING.store(!waiting.is_empty(), Ordering::Relaxed);

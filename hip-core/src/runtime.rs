@@ -67,11 +67,17 @@ pub(crate) fn exiting() -> bool {
     EXITING.load(Ordering::Relaxed)
 }
 
+/// Whether [`check_process`] fails. A destructor that takes a lock or calls a driver asks first.
+#[inline]
+pub(crate) fn forked() -> bool {
+    FORKED.load(Ordering::Relaxed)
+}
+
 /// Fails in a child that was forked after the runtime started. It has none of the driver's threads
 /// or queues, and any lock may be held for ever, so every call asks this first.
 #[inline]
 pub fn check_process() -> Result<()> {
-    if FORKED.load(Ordering::Relaxed) {
+    if forked() {
         fail!(NotInitialized, "this process was forked after its parent's first HIP call");
     }
     Ok(())

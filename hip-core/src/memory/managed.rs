@@ -91,6 +91,9 @@ impl Record {
 
 impl Drop for Record {
     fn drop(&mut self) {
+        if crate::runtime::forked() {
+            return;
+        }
         HINTS.lock().remove(self.0.clone());
     }
 }

@@ -81,6 +81,9 @@ impl Listing {
 
 impl Drop for Listing {
     fn drop(&mut self) {
+        if crate::runtime::forked() {
+            return;
+        }
         let mut regions = REGIONS.write();
         for start in self.0.starts() {
             regions.remove(&start);

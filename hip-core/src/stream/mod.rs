@@ -166,6 +166,7 @@ impl Stream {
     ///
     /// It reports, once, a host function's panic or a parked command that the device refused.
     pub fn synchronize(&self) -> Result<()> {
+        crate::check_process()?;
         if self.0.role == Role::Null {
             self.predecessors().try_for_each(|stream| stream.progress().wait())?;
         }

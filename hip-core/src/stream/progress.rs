@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use hip_sys::SynchronizationPolicy;
 
 use super::{State, Stream, watcher};
-use crate::Result;
 use crate::backend::{Queue, TimelinePoint};
 use crate::trace::debug;
+use crate::{Result, check_process};
 
 /// A number of a stream's commands.
 #[derive(Clone, Debug)]
@@ -40,6 +40,7 @@ impl State {
     }
 
     pub(super) fn wait(&self, place: &Place) -> Result<()> {
+        check_process()?;
         if self.retired.load(Acquire) >= place.count {
             return Ok(());
         }
@@ -95,6 +96,7 @@ impl Progress {
     }
 
     fn ask(&self, reached: fn(&dyn Queue, TimelinePoint) -> Result<bool>) -> Result<bool> {
+        check_process()?;
         let state = &*self.stream.0;
         if state.retired.load(Acquire) < self.place.count {
             match state.point_of(&self.place) {

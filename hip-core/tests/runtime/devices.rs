@@ -21,17 +21,18 @@ fn objects_that_rust_owns_outlive_a_reset() {
 #[test]
 fn a_forked_child_gets_errors_from_its_parents_objects() {
     alone(&[], || {
-        let stream = stream();
+        let (own, stream) = (device(), stream());
         let (memory, gate) = (upload(&stream, &[1]), Gate::close(&stream));
         // SAFETY: the child makes only calls that are documented to fail at once, and never returns.
         unsafe {
             let (child, mut status) = (libc::fork(), -1);
             if child == 0 {
                 libc::alarm(30);
-                let results = [stream.synchronize(), device().synchronize()];
+                let results =
+                    [stream.synchronize(), own.synchronize(), Memory::device(own, 4).map(drop)];
                 let refused = results.map(|it| it.map_err(|error| error.code()));
                 drop((memory, stream));
-                libc::_exit((refused != [Err(Code::NotInitialized); 2]).into());
+                libc::_exit((refused != [Err(Code::NotInitialized); 3]).into());
             }
             libc::waitpid(child, &mut status, 0);
             assert_eq!(status, 0);

@@ -3,6 +3,13 @@
 
 __global__ void sum(int* out, const int* before, const int* after) { *out = *before + *after; }
 
+// What the current device may do with the memory.
+unsigned access(void* memory) {
+  unsigned flags;
+  OK(hipPointerGetAttribute(&flags, HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS, memory));
+  return flags;
+}
+
 int main() {
   setenv("HIP_BACKEND", "soft", 1);
   setenv("HIP_SOFT_DEVICES", "2", 1);
@@ -30,7 +37,9 @@ int main() {
   FAILS(hipErrorInvalidDevice, hipDeviceEnablePeerAccess(0, 0));
   FAILS(hipErrorInvalidValue, hipDeviceEnablePeerAccess(1, 1));
   FAILS(hipErrorPeerAccessNotEnabled, hipDeviceDisablePeerAccess(1));
+  EXPECT(access(before.p) == 0);
   OK(hipDeviceEnablePeerAccess(1, 0));
+  EXPECT(access(before.p) == 3);
   FAILS(hipErrorPeerAccessAlreadyEnabled, hipDeviceEnablePeerAccess(1, 0));
   OK(hipSetDevice(1));
   FAILS(hipErrorPeerAccessNotEnabled, hipDeviceDisablePeerAccess(0));

@@ -110,6 +110,9 @@ impl Queue for CudaQueue {
 
 impl Drop for CudaQueue {
     fn drop(&mut self) {
+        if crate::runtime::forked() {
+            return;
+        }
         self.gpu.releases.streams.lock().retain(|stream| stream.0 != self.stream.0);
         // SAFETY: nothing uses the stream any more.
         let _ = unsafe { call!(self.gpu, cuStreamDestroy_v2(self.stream.0)) };
@@ -150,6 +153,9 @@ impl Marker for Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
+        if crate::runtime::forked() {
+            return;
+        }
         // SAFETY: the driver keeps an event for as long as submitted work names it.
         let _ = unsafe { call!(self.gpu, cuEventDestroy_v2(self.event.0)) };
     }

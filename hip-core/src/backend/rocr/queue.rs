@@ -159,6 +159,9 @@ impl Marker for SignalMarker {
 
 impl Drop for SignalMarker {
     fn drop(&mut self) {
+        if crate::runtime::forked() {
+            return;
+        }
         self.replace(None);
     }
 }

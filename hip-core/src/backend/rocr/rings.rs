@@ -134,6 +134,9 @@ impl Seat {
 
 impl Drop for Seat {
     fn drop(&mut self) {
+        if crate::runtime::forked() {
+            return;
+        }
         self.level.homes.lock()[self.home] -= 1;
     }
 }

@@ -94,6 +94,9 @@ impl Signal {
 
 impl Drop for Signal {
     fn drop(&mut self) {
+        if crate::runtime::forked() {
+            return;
+        }
         // SAFETY: this was the last reference.
         unsafe { (self.system.api.hsa_signal_destroy)(self.handle) };
     }
