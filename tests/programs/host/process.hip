@@ -1,5 +1,6 @@
 // Forks, exits, and the devices that the environment shows. Each case is a child of a process that
 // has made no HIP call.
+#include <hip_ext_rust.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,15 +65,17 @@ void a_late_child_gets_errors_and_leaves_its_parent_whole() {
 
 // It is made before the first HIP call, so it is destroyed after all that the runtime registers.
 struct Last {
-  bool armed = false;
+  bool armed = false, on_cuda;
   hipStream_t stream;
   int* value;
   ~Last() {
     if (!armed) return;
     int seen = 0;
     add<<<1, 1, 0, stream>>>(value);
-    bool ok = hipMemcpyWithStream(&seen, value, 4, D2H, stream) == hipSuccess && seen == 14;
-    ok = ok && hipStreamDestroy(stream) == hipSuccess && hipFree(value) == hipSuccess;
+    hipError_t copied = hipMemcpyWithStream(&seen, value, 4, D2H, stream);
+    // The CUDA driver has shut itself down by now, and takes no new work.
+    bool ok = on_cuda ? copied == hipErrorDeinitialized : copied == hipSuccess && seen == 14;
+    ok = ok && hipDeviceSynchronize() == hipSuccess && hipStreamDestroy(stream) == hipSuccess && hipFree(value) == hipSuccess;
     if (!ok) std::printf("in a static destructor: %s\n", hipGetErrorName(hipGetLastError()));
     std::fflush(nullptr);
     std::_Exit(!ok);
@@ -84,7 +87,16 @@ void static_destructors_and_exit_handlers_can_work() {
   OK(hipMalloc(&last.value, 4));
   OK(hipMemset(last.value, 0, 4));
   last.armed = true;
-  std::atexit([] { add<<<1, 1, 0, last.stream>>>(last.value); });
+  auto native = reinterpret_cast<decltype(&hipExtDeviceGetNativeHandle)>(dlsym(RTLD_DEFAULT, "hipExtDeviceGetNativeHandle"));
+  unsigned backend;
+  uint64_t handle;
+  OK(native(0, &backend, &handle, nullptr));
+  last.on_cuda = backend == hipExtBackendCuda;
+  std::atexit([] {
+    int seen = 0;
+    add<<<1, 1, 0, last.stream>>>(last.value);
+    if (hipMemcpy(&seen, last.value, 4, D2H) != hipSuccess || seen != 7) std::_Exit(3);
+  });
   // Only the destructor can make this a success.
   std::exit(2);
 }

@@ -194,7 +194,11 @@ fn describe(api: &Api, status: CUresult) -> String {
     // SAFETY: the driver leaves null, or a string that lives as long as it is loaded.
     let text = unsafe {
         (api.cuGetErrorString)(status, &mut text);
-        if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
+        match (text.is_null(), status) {
+            (false, _) => CStr::from_ptr(text),
+            (true, CUDA_ERROR_DEINITIALIZED) => c"the driver has shut down, as the process exits",
+            (true, _) => c"unknown error",
+        }
     };
     format!("{} (CUDA error {status})", text.to_string_lossy())
 }
