@@ -7,8 +7,8 @@
 //! - Sizes are not zero, nothing overflows, and every range lies inside one live allocation.
 //! - Every address is one that the device can reach. The core stages pageable memory itself.
 //! - Every `dyn` object came from this back end, so [`downcast`] succeeds. Device memory,
-//!   kernels, arrays and recorded markers belong to the queue's device. Pinned memory and an
-//!   awaited marker may be another device's.
+//!   kernels, arrays and recorded markers belong to the queue's device. Pinned memory, an awaited
+//!   marker, and device memory under peer access may be another device's.
 //! - Memory, arrays, textures, modules and queues are released only after the work that uses them
 //!   has retired. A [`Marker`] may be dropped at any time, and a queue with only marks to record.
 //!

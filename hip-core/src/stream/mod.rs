@@ -34,7 +34,8 @@ use crate::{Device, retire};
 
 /// Whether a copy or a fill is one of HIP's synchronous calls or one of its `Async` ones.
 ///
-/// Either way, the call has finished with any pageable memory when it returns.
+/// Either way, the call has finished with any pageable memory when it returns, unless
+/// [`Copy3d::source_order`](crate::Copy3d::source_order) asks for stream order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Completion {
     /// It has also finished with pinned memory. Work within device memory may still be running.
