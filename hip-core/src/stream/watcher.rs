@@ -17,9 +17,11 @@ use crate::memory::Block;
 use crate::trace::debug;
 use crate::{Device, Result};
 
-/// A pause is this fraction of the time since anything happened, up to [`LONGEST_PAUSE`].
+/// A pause is this fraction of the time since anything happened, up to a limit.
 const PAUSE_DIVISOR: u32 = 8;
-const LONGEST_PAUSE: Duration = Duration::from_millis(4);
+/// The limit is this much for each wait, as a round costs that much more, but within a range.
+const PAUSE_PER_WAIT: Duration = Duration::from_micros(50);
+const LONGEST_PAUSE: [Duration; 2] = [Duration::from_millis(4), Duration::from_millis(100)];
 /// How many words of device memory one round of copies fetches.
 const BATCH: usize = 512;
 
@@ -118,7 +120,9 @@ impl Watcher {
         let (mut waiters, mut last_news) = (Vec::new(), Instant::now());
         let mut state = self.state.lock();
         while !(waiters.is_empty() && state.arrivals.is_empty()) {
-            let pause = (last_news.elapsed() / PAUSE_DIVISOR).min(LONGEST_PAUSE);
+            let [few, many] = LONGEST_PAUSE;
+            let limit = (PAUSE_PER_WAIT * waiters.len() as u32).clamp(few, many);
+            let pause = (last_news.elapsed() / PAUSE_DIVISOR).min(limit);
             self.nudged.wait_while_for(&mut state, |state| !state.nudged, pause);
             if std::mem::take(&mut state.nudged) {
                 last_news = Instant::now();

@@ -133,6 +133,20 @@ fn values_and_events_order_the_streams_of_two_devices() {
 }
 
 #[test]
+fn running_out_of_memory_does_not_wait_for_a_value() {
+    alone(&[("HIP_BACKEND", "soft")], || {
+        let (stream, flag) = (stream(), pinned_word());
+        let most = device().memory_info().unwrap().total / 3 * 2;
+        apply(&stream, ValueOp::wait(flag.as_ptr(), Comparison::Equal, Word::U32(1), !0));
+        drop(Memory::device(device(), most).unwrap());
+        assert_fails(Memory::device(device(), most), Code::OutOfMemory, "");
+        atomic(&flag).store(1, Ordering::Release);
+        stream.synchronize().unwrap();
+        Memory::device(device(), most).unwrap();
+    });
+}
+
+#[test]
 fn a_batch_with_one_bad_operation_does_nothing() {
     let (stream, memory) = (stream(), upload(&stream(), &[0_u32; 3]));
     let at = |offset| memory.as_ptr().wrapping_byte_add(offset);
