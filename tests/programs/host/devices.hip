@@ -1,4 +1,6 @@
 // Devices, their properties and attributes, and versions.
+#include <thread>
+
 #include "expect.h"
 
 // What a program built before HIP 6 calls, and the start of what it passes.
@@ -11,6 +13,8 @@ struct OldProperties {
 };
 
 __global__ void wave_size(int* out) { *out = warpSize; }
+
+__global__ void wall_clock(long long* out) { *out = wall_clock64(); }
 
 int attribute(hipDeviceAttribute_t which) {
   int value;
@@ -61,6 +65,18 @@ int main() {
     }
   }
   EXPECT(attribute(hipDeviceAttributeHostNumaId) >= -1 && attribute(hipDeviceAttributeIsLargeBar) == p.isLargeBar);
+
+  // The wall clock's rate turns two readings into a time that lies between the host's bounds.
+  Buffer<long long> ticks(2);
+  double start = now_ms();
+  wall_clock<<<1, 1>>>(ticks.p);
+  OK(hipDeviceSynchronize());
+  const double least = 20;
+  std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(least));
+  wall_clock<<<1, 1>>>(ticks.p + 1);
+  auto readings = ticks.read();
+  double elapsed = double(readings[1] - readings[0]) / attribute(hipDeviceAttributeWallClockRate);
+  EXPECT(elapsed >= 0.9 * least && elapsed <= 1.1 * (now_ms() - start));
 
   int major, minor;
   size_t total;

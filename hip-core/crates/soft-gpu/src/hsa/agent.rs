@@ -116,10 +116,12 @@ fn info(runtime: &Runtime, agent: Agent, attribute: u32, value: Info) -> Result<
             let megahertz = os::cpu_info("cpu MHz").and_then(|text| text.parse::<f32>().ok());
             value.put(megahertz.unwrap_or(1000.0) as u32)
         }
+        // A GPU's is the rate of the real-time clock that its kernels read.
+        HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY if gpu => value.put(clock::FREQUENCY / 10),
         HSA_AMD_AGENT_INFO_TIMESTAMP_FREQUENCY => value.put(clock::FREQUENCY),
         HSA_AMD_AGENT_INFO_CLOCK_COUNTERS => {
             let now = clock::now();
-            value.put([now, now, now, clock::FREQUENCY])
+            value.put([now / 10, now, now, clock::FREQUENCY])
         }
         HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU => value.put(only(WAVES_PER_COMPUTE_UNIT)),
         HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU | HSA_AMD_AGENT_INFO_NUM_SDMA_ENG => value.put(only(2)),
