@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::trace::traced;
 use crate::{BackendKind, NativeDevice, Result, raw};
 
 /// One GPU. It is cheap to copy, and there is no current device to keep track of.
@@ -24,7 +25,7 @@ impl Device {
 
     /// The device with this ordinal, on the back end that `HIP_BACKEND` chooses.
     pub fn open(ordinal: usize) -> Result<Self> {
-        raw::Device::get(ordinal).map(Self)
+        traced("Device::open", &[("ordinal", &ordinal)], || raw::Device::get(ordinal).map(Self))
     }
 
     /// Its place among the devices.
@@ -105,17 +106,21 @@ impl Device {
 
     /// Lets its kernels take `owner`'s buffers as arguments. A second call is an error.
     pub fn enable_peer_access(self, owner: Self) -> Result<()> {
-        self.0.enable_peer_access(owner.0)
+        traced("Device::enable_peer_access", &[("device", &self.0), ("owner", &owner)], || {
+            self.0.enable_peer_access(owner.0)
+        })
     }
 
     /// Waits for its work, and ends its access to `owner`'s memory.
     pub fn disable_peer_access(self, owner: Self) -> Result<()> {
-        self.0.disable_peer_access(owner.0)
+        traced("Device::disable_peer_access", &[("device", &self.0), ("owner", &owner)], || {
+            self.0.disable_peer_access(owner.0)
+        })
     }
 
     /// Waits for the work of all its streams.
     pub fn synchronize(self) -> Result<()> {
-        self.0.synchronize()
+        traced("Device::synchronize", &[("device", &self.0)], || self.0.synchronize())
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::raw::sys::EventFlags;
+use crate::trace::traced;
 use crate::{Result, Stream, raw};
 
 /// A place in a stream, which the host or another stream can wait for.
@@ -28,21 +29,23 @@ pub struct Event(raw::Event);
 impl Stream {
     /// Marks the end of its work so far.
     pub fn record(&self) -> Result<Event> {
-        let event = raw::Event::new(self.raw.device(), EventFlags::empty())?;
-        event.record(&self.raw)?;
-        Ok(Event(event))
+        traced("Stream::record", &[("stream", &self.raw)], || {
+            let event = raw::Event::new(self.raw.device(), EventFlags::empty())?;
+            event.record(&self.raw)?;
+            Ok(Event(event))
+        })
     }
 
     /// Makes its later work wait for `event`, which may be another device's. The host does not wait.
     pub fn wait(&self, event: &Event) -> Result<()> {
-        self.raw.wait_event(&event.0)
+        traced("Stream::wait", &[("stream", &self.raw)], || self.raw.wait_event(&event.0))
     }
 }
 
 impl Event {
     /// Waits for the work before it.
     pub fn synchronize(&self) -> Result<()> {
-        self.0.synchronize()
+        traced("Event::synchronize", &[], || self.0.synchronize())
     }
 
     /// Whether the work before it has finished.

@@ -43,6 +43,7 @@ mod module;
 mod order;
 mod stream;
 mod texture;
+mod trace;
 
 pub use bytemuck::Pod;
 pub use device::Device;

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use crate::memory::{Locate, Place, Shape, Storage, element_size};
+use crate::trace::traced;
 use crate::{Device, Occupancy, Result, raw};
 
 /// Device code that is loaded on one device. Clones are the same module.
@@ -29,7 +30,9 @@ impl Device {
     /// If `image` has no code for this device, the error names the targets that it does have. None
     /// of the code runs before a launch.
     pub fn load(self, image: &[u8]) -> Result<Module> {
-        raw::Module::load(self.0, image).map(Module)
+        traced("Device::load", &[("device", &self.0), ("bytes", &image.len())], || {
+            raw::Module::load(self.0, image).map(Module)
+        })
     }
 }
 
@@ -41,7 +44,7 @@ impl Module {
 
     /// Finds a kernel. The name is mangled unless the kernel is `extern "C"`.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        self.0.function(name).map(Kernel)
+        traced("Module::kernel", &[("name", &name)], || self.0.function(name).map(Kernel))
     }
 
     /// Finds a `__device__` or `__constant__` variable, as one or more elements of `T`.

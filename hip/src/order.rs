@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use crate::raw::{ValueOp, Word};
+use crate::trace::traced;
 use crate::{Buffer, Comparison, Pod, Result, Stream};
 
 impl Stream {
@@ -21,10 +22,12 @@ impl Stream {
     /// It may block, which holds up only the work that is ordered after it. If it panics, the stream
     /// goes on and its next [`Stream::synchronize`] fails. After a fault it is dropped without running.
     pub fn on_host(&self, function: impl FnOnce() + Send + 'static) -> Result<()> {
-        self.raw.on_host(|earlier| {
-            if earlier.is_ok() {
-                function();
-            }
+        traced("Stream::on_host", &[("stream", &self.raw)], || {
+            self.raw.on_host(|earlier| {
+                if earlier.is_ok() {
+                    function();
+                }
+            })
         })
     }
 
@@ -52,9 +55,16 @@ impl Stream {
         comparison: Comparison,
         value: T,
     ) -> Result<()> {
-        let wait = ValueOp::wait(element(buffer, index)?, comparison, value.into(), u64::MAX);
-        // SAFETY: the word is in device memory.
-        unsafe { self.raw.apply(&[wait]) }
+        traced(
+            "Stream::wait_value",
+            &[("stream", &self.raw), ("index", &index), ("comparison", &comparison)],
+            || {
+                let wait =
+                    ValueOp::wait(element(buffer, index)?, comparison, value.into(), u64::MAX);
+                // SAFETY: the word is in device memory.
+                unsafe { self.raw.apply(&[wait]) }
+            },
+        )
     }
 
     /// Sets element `index`, a `u32` or a `u64`, after its earlier work.
@@ -64,9 +74,11 @@ impl Stream {
         index: usize,
         value: T,
     ) -> Result<()> {
-        let write = ValueOp::write(element(buffer, index)?, value.into());
-        // SAFETY: the word is in device memory.
-        unsafe { self.raw.apply(&[write]) }
+        traced("Stream::write_value", &[("stream", &self.raw), ("index", &index)], || {
+            let write = ValueOp::write(element(buffer, index)?, value.into());
+            // SAFETY: the word is in device memory.
+            unsafe { self.raw.apply(&[write]) }
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Streams.
 
 use crate::raw::sys::StreamFlags;
+use crate::trace::traced;
 use crate::{Device, NativeQueue, Result, raw};
 
 /// A queue of work that one device runs in order, while the host goes on.
@@ -19,8 +20,10 @@ pub struct Stream {
 impl Device {
     /// Makes a stream.
     pub fn stream(self) -> Result<Stream> {
-        let raw = raw::Stream::new(self.0, StreamFlags::NON_BLOCKING, 0)?;
-        Ok(Stream { id: raw.id(), raw })
+        traced("Device::stream", &[("device", &self.0)], || {
+            let raw = raw::Stream::new(self.0, StreamFlags::NON_BLOCKING, 0)?;
+            Ok(Stream { id: raw.id(), raw })
+        })
     }
 }
 
@@ -37,7 +40,7 @@ impl Stream {
 
     /// Waits for its work.
     pub fn synchronize(&self) -> Result<()> {
-        self.raw.synchronize()
+        traced("Stream::synchronize", &[("stream", &self.raw)], || self.raw.synchronize())
     }
 
     /// Whether all its work has finished.

@@ -7,6 +7,7 @@ use argument::Passed;
 pub use argument::{Argument, Arguments, Pointer};
 pub use grid::{Extent, Grid};
 
+use crate::trace::traced;
 use crate::{Kernel, Result, Stream, raw};
 
 impl Stream {
@@ -51,8 +52,14 @@ impl Stream {
         grid: Grid,
         arguments: impl Arguments,
     ) -> Result<()> {
-        // SAFETY: the caller's promise is the same.
-        unsafe { arguments.launch(self, kernel, grid) }
+        traced(
+            "Stream::launch",
+            &[("stream", &self.raw), ("kernel", &kernel.name()), ("grid", &grid)],
+            || {
+                // SAFETY: the caller's promise is the same.
+                unsafe { arguments.launch(self, kernel, grid) }
+            },
+        )
     }
 
     /// # Safety

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::{Locate, Place, Shape, Storage, bytes};
+use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
 
 /// Elements in a device's memory. The host reaches them only by copying.
@@ -44,16 +45,20 @@ pub struct Buffer<T: Pod> {
 impl Stream {
     /// Allocates `len` elements, which this stream's later work sees as zeros.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::allocate(self.device(), len)?;
-        self.fill(&mut buffer, T::zeroed())?;
-        Ok(buffer)
+        traced("Stream::zeros", &[("stream", &self.raw), ("len", &len)], || {
+            let mut buffer = Buffer::allocate(self.device(), len)?;
+            self.fill(&mut buffer, T::zeroed())?;
+            Ok(buffer)
+        })
     }
 
     /// Allocates a buffer, which this stream's later work sees as a copy of `elements`.
     pub fn upload<T: Pod>(&self, elements: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::allocate(self.device(), elements.len())?;
-        self.copy(&mut buffer, elements)?;
-        Ok(buffer)
+        traced("Stream::upload", &[("stream", &self.raw), ("len", &elements.len())], || {
+            let mut buffer = Buffer::allocate(self.device(), elements.len())?;
+            self.copy(&mut buffer, elements)?;
+            Ok(buffer)
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::{Memory, Place, Shape, Storage, element_size};
 use crate::raw::{Completion, Copy3d, Fill3d, Operand, Pattern};
+use crate::trace::traced;
 use crate::{Result, Stream, raw};
 
 impl Stream {
@@ -38,9 +39,11 @@ impl Stream {
         to: &mut (impl Memory<T> + ?Sized),
         from: &(impl Memory<T> + ?Sized),
     ) -> Result<()> {
-        let (to, from) = (to.place_mut(), from.place());
-        let extent = common_extent(to.shape, from.shape)?;
-        self.copy_between::<T>((to, [0; 3]), (from, [0; 3]), extent)
+        traced("Stream::copy", &[("stream", &self.raw), ("shape", &from.place().shape)], || {
+            let (to, from) = (to.place_mut(), from.place());
+            let extent = common_extent(to.shape, from.shape)?;
+            self.copy_between::<T>((to, [0; 3]), (from, [0; 3]), extent)
+        })
     }
 
     /// Copies a box of `extent` elements, from `from_origin` in `from` to `to_origin` in `to`.
@@ -64,9 +67,22 @@ impl Stream {
         from_origin: [usize; N],
         extent: [usize; N],
     ) -> Result<()> {
-        let (to, from) =
-            ((to.place_mut(), padded(to_origin, 0)), (from.place(), padded(from_origin, 0)));
-        self.copy_between::<T>(to, from, padded(extent, 1))
+        traced(
+            "Stream::copy_box",
+            &[
+                ("stream", &self.raw),
+                ("to_origin", &to_origin),
+                ("from_origin", &from_origin),
+                ("extent", &extent),
+            ],
+            || {
+                let (to, from) = (
+                    (to.place_mut(), padded(to_origin, 0)),
+                    (from.place(), padded(from_origin, 0)),
+                );
+                self.copy_between::<T>(to, from, padded(extent, 1))
+            },
+        )
     }
 
     fn copy_between<T: Pod>(&self, to: Corner, from: Corner, extent: [usize; 3]) -> Result<()> {
@@ -99,8 +115,10 @@ impl Stream {
     /// The device does it alone if the value's bytes repeat every 1, 2 or 4, as zero's do. Any other
     /// value, and any fill of an [`Array`](crate::Array), is copied from the host.
     pub fn fill<T: Pod>(&self, to: &mut (impl Memory<T> + ?Sized), value: T) -> Result<()> {
-        let extent = to.place().shape.extent();
-        self.fill_box(to, [0; 3], extent, value)
+        traced("Stream::fill", &[("stream", &self.raw), ("shape", &to.place().shape)], || {
+            let extent = to.place().shape.extent();
+            self.fill_box(to, [0; 3], extent, value)
+        })
     }
 
     /// Sets a box of `extent` elements, from `origin` on, to `value`. The box is given as in
@@ -120,28 +138,37 @@ impl Stream {
         extent: [usize; N],
         value: T,
     ) -> Result<()> {
-        let (place, [width, height, depth]) = (to.place_mut(), padded(extent, 1));
-        let target =
-            operand::<T>("destination", (place, padded(origin, 0)), [width, height, depth])?;
-        if extent.contains(&0) {
-            return Ok(());
-        }
-        match (target, pattern(bytemuck::bytes_of(&value))) {
-            (Operand::Memory(rows), Some((pattern, size)))
-                if !matches!(place.storage, Storage::Slice(_)) =>
-            {
-                let _loan = place.storage.users().map(|users| users.lend(self));
-                let count = width * element_size::<T>() / size;
-                let fill = Fill3d::new(rows, pattern, [count, height, depth]);
-                // SAFETY: pinned memory is lent to the host only after its loan has retired.
-                unsafe { self.raw.fill(&fill, Completion::Async) }
-            }
-            _ => {
-                let mut elements = host_zeros(width * height * depth)?;
-                elements.fill(value);
-                self.copy_box(to, origin, &elements, [0; N], extent)
-            }
-        }
+        traced(
+            "Stream::fill_box",
+            &[("stream", &self.raw), ("origin", &origin), ("extent", &extent)],
+            || {
+                let (place, [width, height, depth]) = (to.place_mut(), padded(extent, 1));
+                let target = operand::<T>(
+                    "destination",
+                    (place, padded(origin, 0)),
+                    [width, height, depth],
+                )?;
+                if extent.contains(&0) {
+                    return Ok(());
+                }
+                match (target, pattern(bytemuck::bytes_of(&value))) {
+                    (Operand::Memory(rows), Some((pattern, size)))
+                        if !matches!(place.storage, Storage::Slice(_)) =>
+                    {
+                        let _loan = place.storage.users().map(|users| users.lend(self));
+                        let count = width * element_size::<T>() / size;
+                        let fill = Fill3d::new(rows, pattern, [count, height, depth]);
+                        // SAFETY: pinned memory is lent to the host only after its loan has retired.
+                        unsafe { self.raw.fill(&fill, Completion::Async) }
+                    }
+                    _ => {
+                        let mut elements = host_zeros(width * height * depth)?;
+                        elements.fill(value);
+                        self.copy_box(to, origin, &elements, [0; N], extent)
+                    }
+                }
+            },
+        )
     }
 }
 

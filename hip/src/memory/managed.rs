@@ -7,6 +7,7 @@ use bytemuck::Pod;
 
 use super::{Locate, Pinned, Place, bytes};
 use crate::raw::sys::MemoryAdvise;
+use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
 
 /// Memory that the host and every device use, and that the driver moves to whoever needs it.
@@ -70,9 +71,11 @@ impl Location {
 impl Device {
     /// Allocates `len` zeros in managed memory, which every device can use.
     pub fn managed<T: Pod>(self, len: usize) -> Result<Managed<T>> {
-        let memory = raw::Memory::managed(self.0, bytes::<T>(len)?)?;
-        // SAFETY: the memory is new, is the host's to use, and holds `len` elements.
-        unsafe { Pinned::zeroed(memory, len) }.map(Managed)
+        traced("Device::managed", &[("device", &self.0), ("len", &len)], || {
+            let memory = raw::Memory::managed(self.0, bytes::<T>(len)?)?;
+            // SAFETY: the memory is new, is the host's to use, and holds `len` elements.
+            unsafe { Pinned::zeroed(memory, len) }.map(Managed)
+        })
     }
 }
 
@@ -84,7 +87,9 @@ impl Stream {
         range: impl RangeBounds<usize>,
         to: Location,
     ) -> Result<()> {
-        memory.with_bytes(range, |start, size| self.raw.prefetch(start, size, to.raw()))
+        traced("Stream::prefetch", &[("stream", &self.raw), ("to", &to)], || {
+            memory.with_bytes(range, |start, size| self.raw.prefetch(start, size, to.raw()))
+        })
     }
 }
 

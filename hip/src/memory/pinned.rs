@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::{Locate, Place, Shape, Storage, bytes};
 use crate::raw::sys::HostMallocFlags;
+use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
 
 /// Host memory that devices reach directly. Copies to and from it run at full speed while the host
@@ -73,9 +74,11 @@ pub struct Pinned<T: Pod> {
 impl Device {
     /// Allocates `len` zeros in pinned host memory, which every device can use.
     pub fn pinned<T: Pod>(self, len: usize) -> Result<Pinned<T>> {
-        let memory = raw::Memory::pinned(self.0, bytes::<T>(len)?, HostMallocFlags::empty())?;
-        // SAFETY: the memory is new, is the host's to use, and holds `len` elements.
-        unsafe { Pinned::zeroed(memory, len) }
+        traced("Device::pinned", &[("device", &self.0), ("len", &len)], || {
+            let memory = raw::Memory::pinned(self.0, bytes::<T>(len)?, HostMallocFlags::empty())?;
+            // SAFETY: the memory is new, is the host's to use, and holds `len` elements.
+            unsafe { Pinned::zeroed(memory, len) }
+        })
     }
 
     /// Takes a vector's elements and pins them where they lie, with no copy. After an error the
@@ -88,11 +91,13 @@ impl Device {
     /// # Ok::<(), hip::Error>(())
     /// ```
     pub fn pin<T: Pod + Send + Sync>(self, elements: &mut Vec<T>) -> Result<Pinned<T>> {
-        let len = elements.len();
-        bytes::<T>(len)?;
-        let memory = raw::Memory::adopt(self.0, elements)?;
-        // SAFETY: the memory is the vector's `len` elements, and the runtime now owns it.
-        unsafe { Pinned::over(memory, len) }
+        traced("Device::pin", &[("device", &self.0), ("len", &elements.len())], || {
+            let len = elements.len();
+            bytes::<T>(len)?;
+            let memory = raw::Memory::adopt(self.0, elements)?;
+            // SAFETY: the memory is the vector's `len` elements, and the runtime now owns it.
+            unsafe { Pinned::over(memory, len) }
+        })
     }
 }
 

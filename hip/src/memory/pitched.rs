@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{Locate, Place, Shape, Storage, bytes, height};
+use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
 
 /// Rows of elements in a device's memory, each aligned so that kernels and textures read it fast.
@@ -45,9 +46,15 @@ impl<T: Pod> Pitched<T> {
     }
 
     fn allocate(device: Device, width: usize, height: usize) -> Result<Self> {
-        let (memory, pitch) = raw::Memory::pitched(device.0, bytes::<T>(width)?, height)?;
-        let (memory, extent) = (Arc::new(memory), [width, height]);
-        Ok(Self { memory, device, pitch, extent, element: PhantomData })
+        traced(
+            "Pitched::allocate",
+            &[("device", &device), ("width", &width), ("height", &height)],
+            || {
+                let (memory, pitch) = raw::Memory::pitched(device.0, bytes::<T>(width)?, height)?;
+                let (memory, extent) = (Arc::new(memory), [width, height]);
+                Ok(Self { memory, device, pitch, extent, element: PhantomData })
+            },
+        )
     }
 
     /// The device that it is on.

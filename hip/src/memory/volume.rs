@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use super::{Locate, Pitched, Place, Shape, height};
+use crate::trace::traced;
 use crate::{Device, Result, Stream};
 
 /// A box of elements in a device's memory: slices of [`Pitched`] rows, one after another.
@@ -26,11 +27,13 @@ pub struct Volume<T: Pod> {
 impl<T: Pod> Volume<T> {
     /// Allocates a box of this width, height and depth, which `stream`'s later work sees as zeros.
     pub fn zeros(stream: &Stream, extent: [usize; 3]) -> Result<Self> {
-        let [width, height, depth] = extent;
-        let Some(rows) = height.checked_mul(depth) else {
-            fail!(OutOfMemory, "the size of {depth} slices of {height} rows overflows");
-        };
-        Ok(Self { rows: Pitched::zeros(stream, width, rows)?, extent })
+        traced("Volume::zeros", &[("extent", &extent)], || {
+            let [width, height, depth] = extent;
+            let Some(rows) = height.checked_mul(depth) else {
+                fail!(OutOfMemory, "the size of {depth} slices of {height} rows overflows");
+            };
+            Ok(Self { rows: Pitched::zeros(stream, width, rows)?, extent })
+        })
     }
 
     /// Allocates slices of this width and height, which `stream`'s later work sees as a copy of

@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use crate::memory::{Locate, Place, Shape, Storage, height};
 use crate::raw::{ArrayDesc, Channel, Format};
+use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
 
 /// What a texture can hold: one channel, or an array of 2 or 4, of `f32` or of an integer of up to
@@ -69,12 +70,18 @@ impl<T: Texel> Array<T> {
     }
 
     fn allocate(device: Device, width: usize, height: usize) -> Result<Self> {
-        // To the runtime, a height of 0 means one dimension.
-        if height == 0 {
-            fail!(InvalidValue, "an array of {width} by 0 is empty");
-        }
-        let desc = ArrayDesc::new(Format::new(T::LAYOUT.0, T::LAYOUT.1)?, width, height);
-        Ok(Self { raw: raw::Array::new(device.0, desc)?, texel: PhantomData })
+        traced(
+            "Array::allocate",
+            &[("device", &device), ("width", &width), ("height", &height)],
+            || {
+                // To the runtime, a height of 0 means one dimension.
+                if height == 0 {
+                    fail!(InvalidValue, "an array of {width} by 0 is empty");
+                }
+                let desc = ArrayDesc::new(Format::new(T::LAYOUT.0, T::LAYOUT.1)?, width, height);
+                Ok(Self { raw: raw::Array::new(device.0, desc)?, texel: PhantomData })
+            },
+        )
     }
 
     /// The device that it is on.

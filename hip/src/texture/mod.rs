@@ -8,6 +8,7 @@ use std::sync::Arc;
 pub use array::{Array, Texel};
 
 use crate::raw::{Channel, Filter, Format, Resource, Sampler};
+use crate::trace::traced;
 use crate::{AddressMode, Device, Pitched, Result, raw};
 
 /// What a kernel samples with `tex2D`. It keeps its texels alive, and sees later copies into them.
@@ -129,16 +130,18 @@ impl TextureBuilder {
 
     /// Makes the texture. Settings that a GPU would silently ignore or garble are an error.
     pub fn build(self) -> Result<Texture> {
-        self.check()?;
-        let resource = match self.texels {
-            Texels::Array(ref array) => Resource::Array(array.clone()),
-            Texels::Pitched { ref memory, pitch, width, height } => {
-                let format = Format::new(self.layout.0, self.layout.1)?;
-                Resource::Pitched { pointer: memory.as_ptr(), pitch, format, width, height }
-            }
-        };
-        let raw = raw::Texture::new(self.device.0, &resource, &self.sampler)?;
-        Ok(Texture { raw, built_from: self })
+        traced("TextureBuilder::build", &[], || {
+            self.check()?;
+            let resource = match self.texels {
+                Texels::Array(ref array) => Resource::Array(array.clone()),
+                Texels::Pitched { ref memory, pitch, width, height } => {
+                    let format = Format::new(self.layout.0, self.layout.1)?;
+                    Resource::Pitched { pointer: memory.as_ptr(), pitch, format, width, height }
+                }
+            };
+            let raw = raw::Texture::new(self.device.0, &resource, &self.sampler)?;
+            Ok(Texture { raw, built_from: self })
+        })
     }
 
     fn check(&self) -> Result<()> {
