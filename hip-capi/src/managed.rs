@@ -24,7 +24,7 @@ fn advise(
 ) -> Result<()> {
     let advice = advice.try_into()?;
     let anywhere = matches!(advice, MemoryAdvise::SetReadMostly | MemoryAdvise::UnsetReadMostly);
-    let location = match Location::try_from(at) {
+    let location = match Location::for_advice(start, size, at) {
         Err(error) if anywhere && error.code() == Code::InvalidDevice => Location::Host,
         location => location?,
     };
@@ -38,7 +38,7 @@ fn prefetch(
     to: hipMemLocation,
     stream: hipStream_t,
 ) -> Result<()> {
-    match to.try_into()? {
+    match Location::for_prefetch(start, size, to)? {
         to @ Location::Device(device) if stream.is_null() || stream == hipStreamLegacy => {
             device.null_stream()?.prefetch(start, size, to)
         }

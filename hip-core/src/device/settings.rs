@@ -40,10 +40,10 @@ impl Settings {
     }
 }
 
-/// A value inside the enum's range is a limit that HIP may have one day.
+/// A value below the end of the enum is a limit that HIP may have one day. C compares it as an `int`.
 fn known(limit: hipLimit_t) -> Result<Limit> {
-    if limit.name().is_none() && limit.0 < hipLimit_t::hipLimitRange.0 {
-        fail!(UnsupportedLimit, "there is no limit {}", limit.0);
+    if limit.name().is_none() && limit.0.cast_signed() < hipLimit_t::hipLimitRange.0.cast_signed() {
+        fail!(UnsupportedLimit, "there is no limit {}", limit.0.cast_signed());
     }
     Ok(limit.try_into()?)
 }

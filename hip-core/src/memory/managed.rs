@@ -49,6 +49,20 @@ impl TryFrom<hipMemLocation> for Location {
 }
 
 impl Location {
+    /// Reads the location of `hipMemAdvise`, which reports a null or empty range first.
+    pub fn for_advice(pointer: *const c_void, size: usize, at: hipMemLocation) -> Result<Self> {
+        check_range(pointer, size)?;
+        at.try_into()
+    }
+
+    /// Reads the location of `hipMemPrefetchAsync`, which also reports an overrun first.
+    pub fn for_prefetch(pointer: *const c_void, size: usize, to: hipMemLocation) -> Result<Self> {
+        if let Some(region) = Region::find(pointer.addr()) {
+            region.check_span("range", pointer.addr(), size)?;
+        }
+        Self::for_advice(pointer, size, to)
+    }
+
     fn site(self) -> Result<Site> {
         Ok(match self {
             Self::Device(device) => Site::Device(&*device.0.driver),

@@ -72,11 +72,9 @@ impl Array {
     /// Allocates an array.
     pub fn new(device: Device, desc: ArrayDesc) -> Result<Self> {
         let ArrayDesc { width, height, flags, .. } = desc;
+        // The layers of an array are its depth, and these have none.
         let mut allowed = ArrayFlags::SURFACE_LOAD_STORE;
         allowed.set(ArrayFlags::TEXTURE_GATHER, height != 0);
-        if flags.contains(ArrayFlags::LAYERED) {
-            fail!(NotSupported, "layered arrays are not supported");
-        }
         if !allowed.contains(flags) {
             fail!(InvalidValue, "{:#x} is not the flags of such an array", flags.bits());
         }

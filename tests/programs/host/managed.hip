@@ -80,6 +80,8 @@ void bad_input_is_refused(char* memory, hipStream_t stream) {
   FAILS(hipErrorInvalidValue, hipMemAdvise(memory, SIZE, hipMemoryAdvise(7), 0));
   FAILS(hipErrorInvalidValue, hipMemAdvise_v2(memory, SIZE, mostly, {hipMemLocationTypeInvalid, 0}));
   FAILS(hipErrorInvalidDevice, hipMemAdvise(memory, SIZE, hipMemAdviseSetAccessedBy, 99));
+  FAILS(hipErrorInvalidValue, hipMemAdvise(memory, 0, hipMemAdviseSetAccessedBy, 99));
+  for (size_t size : {size_t{0}, size_t{SIZE + 1}}) FAILS(hipErrorInvalidValue, hipMemPrefetchAsync(memory, size, 99, stream));
   FAILS(hipErrorInvalidValue, hipMemPrefetchAsync(nullptr, SIZE, 0, stream));
   FAILS(hipErrorInvalidValue, hipMemPrefetchAsync(memory, SIZE + 1, 0, stream));
   FAILS(hipErrorInvalidDevice, hipMemPrefetchAsync(memory, SIZE, hipInvalidDeviceId, stream));

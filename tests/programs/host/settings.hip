@@ -45,7 +45,10 @@ void other_settings() {
   FAILS(hipErrorInvalidValue, hipDeviceSetLimit(hipLimitMallocHeapSize, SIZE_MAX));
   EXPECT(limit(hipLimitMallocHeapSize) == 1 << 20);
   FAILS(hipErrorUnsupportedLimit, hipDeviceGetLimit(&bytes, hipLimitPrintfFifoSize));
-  FAILS(hipErrorUnsupportedLimit, hipDeviceSetLimit(hipLimit_t(255), 1));
+  for (int unknown : {255, -1}) {
+    FAILS(hipErrorUnsupportedLimit, hipDeviceSetLimit(hipLimit_t(unknown), 1));
+    FAILS(hipErrorUnsupportedLimit, hipDeviceGetLimit(&bytes, hipLimit_t(unknown)));
+  }
   FAILS(hipErrorUnsupportedLimit, hipDeviceSetLimit(hipExtLimitScratchMax, 1));
   FAILS(hipErrorInvalidValue, hipDeviceGetLimit(&bytes, hipLimitRange));
 

@@ -73,6 +73,8 @@ int main() {
   OK(hipFreeArray(other));
   FAILS(hipErrorInvalidHandle, hipGetChannelDesc(&desc, array));
   FAILS(hipErrorInvalidValue, hipMallocArray(&array, nullptr, W, H));
+  for (unsigned flags : {hipArrayLayered, hipArrayCubemap, hipArrayLayered | hipArrayCubemap})
+    for (size_t height : {0, 4}) FAILS(hipErrorInvalidValue, hipMallocArray(&array, &f32, W, height, flags));
   desc = hipCreateChannelDesc(8, 16, 0, 0, hipChannelFormatKindUnsigned);
   FAILS(hipErrorInvalidValue, hipMallocArray(&array, &desc, W, H));
   OK(hipStreamDestroy(stream));
