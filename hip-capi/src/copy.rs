@@ -89,7 +89,7 @@ entry! {
     fn hipMemcpyPeer(dst: *mut c_void, dst_device: c_int, src: *const c_void, src_device: c_int,
                      size: usize) {
         let copy = Copy3d::peer((dst, dst_device), (src, src_device), size)?;
-        Streams::Legacy.null()?.copy(&copy, Blocking)
+        Streams::Legacy.null()?.copy_between_peers(&copy)
     }
 
     /// Queues [`hipMemcpyPeer`].

@@ -4,9 +4,10 @@ use std::ffi::{c_ulonglong, c_void};
 
 use hip::raw::Completion::Async;
 use hip::raw::sys::{hipMemcpy3DBatchOp, hipMemcpyAttributes, hipStream_t};
-use hip::raw::{Batch, BatchError, Code, Error, Result, Stream};
+use hip::raw::{Batch, BatchError, Result};
 
 use crate::entry::{Out, invalid, null};
+use crate::stream::live;
 
 entry! {
     /// Queues `count` linear copies, or none if one is invalid. Set `i` of the attributes governs the
@@ -39,16 +40,6 @@ entry! {
             let copies = list(copies, count, "copies")?;
             live(stream)?.copy_all(&Batch::boxes(copies)?, Async)
         })
-    }
-}
-
-/// The stream of a batch, which has a code of its own for a bad handle.
-fn live(stream: hipStream_t) -> Result<Stream> {
-    match Stream::from_handle(stream) {
-        Err(error) if error.code() == Code::ContextIsDestroyed => {
-            Err(Error::new(Code::InvalidHandle, error.message()))
-        }
-        found => found.map(std::borrow::Cow::into_owned),
     }
 }
 

@@ -53,8 +53,9 @@ entry! {
     fn hipLaunchKernel(function: *const c_void, grid: dim3, block: dim3, params: *mut *mut c_void,
                        shared: usize, stream: hipStream_t)
     and hipLaunchKernel_spt, streams {
-        let stream = streams.get(stream)?;
+        let stream = Stream::from_handle_or(streams.handle(stream), Code::InvalidValue)?;
         let function = Function::from_host(stream.device(), function)?;
+        stream.check_current()?;
         let config = LaunchConfig::new([grid.x, grid.y, grid.z], [block.x, block.y, block.z], shared);
         stream.launch(&function, &config, Arguments::Raw(params.cast_const().cast()))
     }
@@ -64,6 +65,7 @@ entry! {
                              block_x: c_uint, block_y: c_uint, block_z: c_uint, shared: c_uint,
                              stream: hipStream_t, params: *mut *mut c_void, extra: *mut *mut c_void) {
         let (stream, function) = (Stream::from_handle(stream)?, Function::from_handle(function)?);
+        stream.check_current()?;
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         let config = LaunchConfig::new(grid, block, shared as usize);
         stream.launch_from_module(&function, &config, Arguments::from_c(params, extra)?)

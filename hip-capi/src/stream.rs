@@ -1,5 +1,6 @@
 //! Streams.
 
+use std::borrow::Cow;
 use std::ffi::{c_int, c_uint, c_ulonglong, c_void};
 
 use hip::raw::sys::{
@@ -13,6 +14,11 @@ use crate::entry::{known_flags, null, optional, ready};
 fn create(flags: c_uint, priority: c_int) -> Result<hipStream_t> {
     let flags = StreamFlags::from_bits_retain(flags);
     Stream::new(Device::current()?, flags, priority).map(Stream::into_handle)
+}
+
+/// The newer calls have a code of their own for a stale handle.
+pub(crate) fn live(stream: hipStream_t) -> Result<Cow<'static, Stream>> {
+    Stream::from_handle_or(stream, Code::InvalidHandle)
 }
 
 entry! {
@@ -90,25 +96,25 @@ entry! {
 
     /// Gives a number that no other stream of the process has.
     fn hipStreamGetId(stream: hipStream_t, id: *mut c_ulonglong) {
-        out!(id).set(Stream::from_valid_handle(stream)?.id())
+        out!(id).set(live(stream)?.id())
     }
 
     /// Gives a stream's synchronization policy or priority.
     fn hipStreamGetAttribute(stream: hipStream_t, attr: hipLaunchAttributeID,
                              value: *mut hipLaunchAttributeValue) {
-        out!(value).set(Stream::from_valid_handle(stream)?.attribute(attr.try_into()?)?)
+        out!(value).set(live(stream)?.attribute(attr.try_into()?)?)
     }
 
     /// Sets a stream's synchronization policy.
     fn hipStreamSetAttribute(stream: hipStream_t, attr: hipLaunchAttributeID,
                              value: *const hipLaunchAttributeValue) {
         let value = value.as_ref().ok_or_else(|| null("value"))?;
-        Stream::from_valid_handle(stream)?.set_attribute(attr.try_into()?, value)
+        live(stream)?.set_attribute(attr.try_into()?, value)
     }
 
     /// Gives one stream the synchronization policy of another.
     fn hipStreamCopyAttributes(dst: hipStream_t, src: hipStream_t) {
-        Stream::from_valid_handle(dst)?.set_policy(Stream::from_valid_handle(src)?.policy());
+        live(dst)?.set_policy(live(src)?.policy());
         Ok(())
     }
 

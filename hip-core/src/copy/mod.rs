@@ -245,4 +245,17 @@ impl Stream {
             None => self.device().check(),
         }
     }
+
+    /// `hipMemcpyPeer`: copies in the order of this stream and of the null stream of each side's
+    /// device. The host waits only if a side is not device memory, or asks for synchronous copies.
+    ///
+    /// # Safety
+    /// As for [`Stream::copy`].
+    pub unsafe fn copy_between_peers(&self, copy: &Copy3d) -> Result<()> {
+        match copy.resolve()? {
+            // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
+            Some(job) => unsafe { job.run_between_peers(self) },
+            None => self.device().check(),
+        }
+    }
 }

@@ -2,7 +2,8 @@
 //!
 //! An asynchronous copy that must read its source before it returns may wait for its stream, which
 //! bounds the pinned memory that it takes. If the stream is parked, the caller may be the one to
-//! release it, so the copy takes a snapshot of the source instead. A copy to pageable memory waits.
+//! release it, so the copy takes a snapshot of the source instead. A copy to pageable memory waits,
+//! and so does one within the host's memory, whose result programs read at once.
 
 use hip_sys::{EventFlags, MemcpySrcAccessOrder};
 
@@ -51,9 +52,11 @@ impl Job<'_> {
             MemcpySrcAccessOrder::Stream if !self.borrowed.contains(&true) => false,
             _ => from.is_pageable(),
         };
+        let within_host = to.on_host().is_some() && from.on_host().is_some();
+        let waits = within_host && self.order == MemcpySrcAccessOrder::Any;
         // SAFETY: the caller vouches for both sides, for as long as the order says.
         unsafe {
-            if blocking || to.is_pageable() && read_now {
+            if blocking || waits || to.is_pageable() && read_now {
                 self.start(stream, Completion::Blocking)?;
                 let stays_on_device = owners == [Some(stream.device()); 2];
                 stream.finish_if(!stays_on_device || self.synchronous || read_now)
@@ -65,6 +68,22 @@ impl Job<'_> {
                 self.start(stream, completion)
             }
         }
+    }
+
+    /// # Safety
+    /// As for [`Stream::copy`].
+    pub(super) unsafe fn run_between_peers(self, stream: &Stream) -> Result<()> {
+        let (Some(to), Some(from), false) =
+            (self.to.device(), self.from.device(), self.synchronous)
+        else {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { self.run(stream, Completion::Blocking) };
+        };
+        let others = || [to, from].into_iter().filter(|&owner| owner != stream.device());
+        others().try_for_each(|owner| stream.come_after(owner.null_stream()?))?;
+        // SAFETY: the caller's promise is the same.
+        let started = unsafe { self.run(stream, Completion::Async) };
+        started.and(others().try_for_each(|owner| owner.null_stream()?.come_after(stream)))
     }
 
     /// # Safety
@@ -262,15 +281,17 @@ impl Stream {
         if device == self.device() {
             return work(self);
         }
-        let follow = |later: &Stream, earlier: &Stream| {
-            let event = Event::new(earlier.device(), EventFlags::DISABLE_TIMING)?;
-            event.record(earlier)?;
-            later.wait_event(&event)
-        };
         let other = Self::private(device)?;
-        follow(&other, self)?;
+        other.come_after(self)?;
         let done = work(&other);
-        done.and(follow(self, &other))
+        done.and(self.come_after(&other))
+    }
+
+    /// Makes its later work wait for what `earlier` has so far.
+    fn come_after(&self, earlier: &Stream) -> Result<()> {
+        let event = Event::new(earlier.device(), EventFlags::DISABLE_TIMING)?;
+        event.record(earlier)?;
+        self.wait_event(&event)
     }
 
     /// A synchronous call also comes after the null stream of another device whose memory it uses.

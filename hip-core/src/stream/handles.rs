@@ -59,12 +59,23 @@ impl Stream {
         }
     }
 
-    /// [`Stream::from_handle`], for the calls that report a stale one as `hipErrorInvalidHandle`.
-    pub fn from_valid_handle(handle: hipStream_t) -> Result<Cow<'static, Self>> {
+    /// [`Stream::from_handle`], for the calls that report a stale one as `stale`.
+    #[inline]
+    pub fn from_handle_or(handle: hipStream_t, stale: Code) -> Result<Cow<'static, Self>> {
         Self::from_handle(handle).map_err(|error| match error.code() {
-            Code::ContextIsDestroyed => error.recode(Code::InvalidHandle),
+            Code::ContextIsDestroyed => error.recode(stale),
             _ => error,
         })
+    }
+
+    /// Checks that it is a stream of the current device, as that of a launch from C must be.
+    #[inline]
+    pub fn check_current(&self) -> Result<()> {
+        let (own, current) = (self.device(), Device::current()?);
+        if own != current {
+            fail!(InvalidHandle, "the stream is on {own:?}, but {current:?} is current");
+        }
+        Ok(())
     }
 
     /// Ends a handle. The stream's work goes on.

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use super::{Memory, Place, Shape, Storage, element_size};
+use crate::raw::sys::MemcpySrcAccessOrder;
 use crate::raw::{Completion, Copy3d, Fill3d, Operand, Pattern};
 use crate::trace::traced;
 use crate::{Result, Stream, raw};
@@ -98,6 +99,8 @@ impl Stream {
         let [width, height, depth] = extent;
         let copy =
             Copy3d::new(to, from, [width.saturating_mul(element_size::<T>()), height, depth]);
+        // Otherwise the call would wait for a copy between pinned buffers, as C's does.
+        let copy = copy.source_order(MemcpySrcAccessOrder::Stream);
         // SAFETY: both sides hold the whole box of a `Pod`. A slice is borrowed for the call, and
         // counts as pageable. Pinned memory is lent to the host only after its loans have retired.
         unsafe { self.raw.copy(&copy, Completion::Async) }

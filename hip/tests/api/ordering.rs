@@ -135,6 +135,18 @@ fn a_host_function_that_panics_fails_one_synchronize_and_stops_nothing() {
 }
 
 #[test]
+fn a_copy_between_pinned_buffers_does_not_wait_for_its_stream() {
+    let device = hip::Device::open(0).unwrap();
+    let stream = device.stream().unwrap();
+    let (mut to, from) = (device.pinned::<u32>(2).unwrap(), device.pin(&mut vec![5, 6]).unwrap());
+    let (sender, receiver) = std::sync::mpsc::channel::<()>();
+    stream.on_host(move || _ = receiver.recv()).unwrap();
+    stream.copy(&mut to, &from).unwrap();
+    drop(sender);
+    assert_eq!(to.read().unwrap(), [5, 6]);
+}
+
+#[test]
 fn a_wait_for_a_value_outlasts_its_buffer() {
     let device = hip::Device::open(0).unwrap();
     let (waiter, writer) = (device.stream().unwrap(), device.stream().unwrap());

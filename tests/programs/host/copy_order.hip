@@ -52,6 +52,14 @@ void a_blocking_call_finishes_with_memory_that_asks_for_it() {
   OK(hipStreamQuery(nullptr));
 }
 
+void a_copy_within_the_host_has_finished_when_it_returns(void* to, void* from) {
+  std::memset(to, 0, N);
+  std::memset(from, 0, N);
+  OK(hipLaunchHostFunc(stream, [](void* from) { std::memset(from, 7, N); }, from));
+  OK(plain(to, from));
+  EXPECT(static_cast<char*>(to)[N - 1] == 7);
+}
+
 int main() {
   a_blocking_call_finishes_with_memory_that_asks_for_it();
   OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
@@ -68,8 +76,10 @@ int main() {
   OK(hipMalloc(&far, N));
   OK(hipSetDevice(0));
 
-  for (void* to : {device, far, pinned}) EXPECT(!reads_late(to, pageable, plain));
-  for (void* to : {device, far, other_pinned}) EXPECT(reads_late(to, pinned, plain));
+  for (void* to : {device, far}) EXPECT(!reads_late(to, pageable, plain));
+  for (void* to : {device, far}) EXPECT(reads_late(to, pinned, plain));
+  for (void* from : {pageable, pinned}) a_copy_within_the_host_has_finished_when_it_returns(other_pinned, from);
+  EXPECT(reads_late(other_pinned, pinned, batched(hipMemcpySrcAccessOrderStream)));
   EXPECT(reads_late(device, far, plain));
   for (void* to : {device, pinned, static_cast<void*>(second.data())})
     EXPECT(reads_late(to, pageable, batched(hipMemcpySrcAccessOrderStream)));

@@ -77,5 +77,9 @@ int main() {
   EXPECT(message_has("undecodable") && message_has("offset"));
   FAILS(hipErrorInvalidDeviceFunction, hipLaunchKernel(&a, 1, 1, nullptr, 0, nullptr));
   FAILS(hipErrorInvalidValue, hipLaunchKernel(reinterpret_cast<const void*>(store), 1, 1, nullptr, 0, nullptr));
+  hipStream_t stale;
+  OK(hipStreamCreate(&stale));
+  OK(hipStreamDestroy(stale));
+  FAILS(hipErrorInvalidValue, (store<<<1, 1, 0, stale>>>(pair.p, 0), hipPeekAtLastError()));
   EXPECT(pair.read() == std::vector<int>{5, 6});
 }

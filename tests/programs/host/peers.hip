@@ -10,6 +10,45 @@ unsigned access(void* memory) {
   return flags;
 }
 
+// The source's device is held back, so a host that waited for the copy would never release it.
+void peer_copy_orders_both_devices_but_not_the_host(int current) {
+  uint32_t* gate;
+  OK(hipHostMalloc(&gate, sizeof *gate));
+  *gate = 0;
+  OK(hipSetDevice(1));
+  Buffer<int> to(std::vector{0});
+  OK(hipSetDevice(0));
+  Buffer<int> from(std::vector{4});
+  OK(hipStreamWaitValue32(nullptr, gate, 1, hipStreamWaitValueEq));
+  sum<<<1, 1>>>(from.p, from.p, from.p);
+  OK(hipSetDevice(current));
+  OK(hipMemcpyPeer(to.p, 1, from.p, 0, sizeof(int)));
+  OK(hipSetDevice(0));
+  OK(hipMemsetAsync(from.p, 0, sizeof(int)));
+  OK(hipSetDevice(1));
+  EXPECT(hipStreamQuery(nullptr) == hipErrorNotReady);
+  sum<<<1, 1>>>(to.p, to.p, to.p);
+  __atomic_store_n(gate, 1, __ATOMIC_RELEASE);
+  EXPECT(to.read()[0] == 16);
+  OK(hipSetDevice(0));
+  OK(hipHostFree(gate));
+}
+
+void launch_needs_a_stream_of_the_current_device() {
+  hipStream_t stream;
+  hipFunction_t function;
+  OK(hipSetDevice(1));
+  Buffer<int> data(std::vector{3});
+  OK(hipStreamCreate(&stream));
+  OK(hipGetFuncBySymbol(&function, reinterpret_cast<const void*>(sum)));
+  void* arguments[] = {&data.p, &data.p, &data.p};
+  OK(hipSetDevice(0));
+  FAILS(hipErrorInvalidHandle, (sum<<<1, 1, 0, stream>>>(data.p, data.p, data.p), hipPeekAtLastError()));
+  FAILS(hipErrorInvalidHandle, hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr));
+  EXPECT(message_has("current") && data.read()[0] == 3);
+  OK(hipStreamDestroy(stream));
+}
+
 int main() {
   setenv("HIP_BACKEND", "soft", 1);
   setenv("HIP_SOFT_DEVICES", "2", 1);
@@ -31,6 +70,9 @@ int main() {
   FAILS(hipErrorInvalidValue, hipExtGetLinkTypeAndHopCount(1, 1, &kind, &hops));
   FAILS(hipErrorInvalidDevice, hipExtGetLinkTypeAndHopCount(0, 2, &kind, &hops));
 
+  launch_needs_a_stream_of_the_current_device();
+  for (int current : {0, 1}) peer_copy_orders_both_devices_but_not_the_host(current);
+
   OK(hipSetDevice(1));
   Buffer<int> before(std::vector{30});
   OK(hipSetDevice(0));
@@ -49,6 +91,7 @@ int main() {
   Buffer<int> out(1);
   sum<<<1, 1>>>(out.p, before.p, after.p);
   EXPECT(out.read()[0] == 42);
+  for (int current : {0, 1}) peer_copy_orders_both_devices_but_not_the_host(current);
   OK(hipDeviceDisablePeerAccess(1));
 
   hipCtx_t peer;
