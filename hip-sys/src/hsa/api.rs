@@ -66,10 +66,6 @@ function_table! {
         fn hsa_amd_memory_async_copy(dst: *mut c_void, dst_agent: hsa_agent_t, src: *const c_void,
             src_agent: hsa_agent_t, size: usize, num_dep_signals: u32,
             dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t) -> hsa_status_t;
-        fn hsa_amd_memory_async_copy_on_engine(dst: *mut c_void, dst_agent: hsa_agent_t,
-            src: *const c_void, src_agent: hsa_agent_t, size: usize, num_dep_signals: u32,
-            dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t,
-            engine_id: hsa_amd_sdma_engine_id_t, force_copy_on_sdma: bool) -> hsa_status_t;
         fn hsa_amd_memory_async_copy_rect(dst: *const hsa_pitched_ptr_t,
             dst_offset: *const hsa_dim3_t, src: *const hsa_pitched_ptr_t,
             src_offset: *const hsa_dim3_t, range: *const hsa_dim3_t, copy_agent: hsa_agent_t,
@@ -176,6 +172,10 @@ function_table! {
     optional {
         fn hsa_amd_agent_set_async_scratch_limit(agent: hsa_agent_t,
             threshold: usize) -> hsa_status_t;
+        fn hsa_amd_memory_async_copy_on_engine(dst: *mut c_void, dst_agent: hsa_agent_t,
+            src: *const c_void, src_agent: hsa_agent_t, size: usize, num_dep_signals: u32,
+            dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t,
+            engine_id: hsa_amd_sdma_engine_id_t, force_copy_on_sdma: bool) -> hsa_status_t;
         fn hsa_ext_sampler_create_v2(agent: hsa_agent_t,
             sampler_descriptor: *const hsa_ext_sampler_descriptor_v2_t,
             sampler: *mut hsa_ext_sampler_t) -> hsa_status_t;

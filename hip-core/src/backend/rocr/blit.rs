@@ -13,6 +13,7 @@ use super::ring::Writer;
 use super::signal::Signal;
 use super::system::call;
 use crate::backend::{Dispatch, Fill, MemoryKind, Place, Rows, Signature, Transfer, downcast};
+use crate::error::fail;
 use crate::module::refusal;
 use crate::trace::debug;
 use crate::{Arguments, Error, Result};
@@ -133,12 +134,12 @@ unsafe fn copy_with_engine(
     unsafe {
         let done = copied.handle;
         let on = |engine| {
-            call!(
-                system,
-                hsa_amd_memory_async_copy_on_engine(
-                    to, to_agent, from, from_agent, size, count, list, done, engine, true
-                )
-            )
+            let Some(copy) = system.api.hsa_amd_memory_async_copy_on_engine else {
+                fail!(NotSupported, "this ROCr is too old to be told to use a copy engine");
+            };
+            let status =
+                copy(to, to_agent, from, from_agent, size, count, list, done, engine, true);
+            system.result("hsa_amd_memory_async_copy_on_engine", status)
         };
         if insist {
             // Left to itself, ROCr copies within one GPU with a kernel. Some GPUs have one engine.

@@ -42,7 +42,6 @@ pub fn api(devices: usize) -> Api {
         hsa_amd_memory_unlock: memory::hsa_amd_memory_unlock,
         hsa_amd_pointer_info: memory::hsa_amd_pointer_info,
         hsa_amd_svm_attributes_set: svm::hsa_amd_svm_attributes_set,
-        hsa_amd_memory_async_copy_on_engine: copy::hsa_amd_memory_async_copy_on_engine,
         hsa_amd_svm_prefetch_async: svm::hsa_amd_svm_prefetch_async,
         hsa_memory_copy: copy::hsa_memory_copy,
         hsa_amd_memory_async_copy: copy::hsa_amd_memory_async_copy,
@@ -91,6 +90,7 @@ pub fn api(devices: usize) -> Api {
         hsa_ext_sampler_create: image::hsa_ext_sampler_create,
         hsa_ext_sampler_destroy: image::hsa_ext_sampler_destroy,
         hsa_amd_agent_set_async_scratch_limit: None,
+        hsa_amd_memory_async_copy_on_engine: Some(copy::hsa_amd_memory_async_copy_on_engine),
         hsa_ext_sampler_create_v2: Some(image::hsa_ext_sampler_create_v2),
     }
 }
