@@ -48,6 +48,7 @@ mod trace;
 pub use bytemuck::Pod;
 pub use device::Device;
 pub use event::Event;
+pub use half::f16;
 /// The runtime under this API, with HIP's own rules, raw pointers and C's types.
 pub use hip_core as raw;
 pub use hip_core::{

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
+use half::f16;
 
 use crate::memory::{Locate, Place, Shape, Storage, height};
 use crate::raw::{ArrayDesc, Channel, Format};
@@ -44,7 +45,7 @@ macro_rules! texels {
     )*};
 }
 
-texels!(u8: U8, u16: U16, u32: U32, i8: I8, i16: I16, i32: I32, f32: F32);
+texels!(u8: U8, u16: U16, u32: U32, i8: I8, i16: I16, i32: I32, f16: F16, f32: F32);
 
 /// Rows of texels in a layout of the device's choosing. Kernels read it through a
 /// [`Texture`](crate::Texture), and copies and fills change it.
