@@ -48,3 +48,4 @@ pub use stream::{Comparison, Completion, NativeQueue, Progress, Stream, ValueOp,
 pub use texture::{
     AddressMode, Array, ArrayDesc, Channel, Filter, Format, Resource, Sampler, Texture,
 };
+pub use texture::{Compression, View, ViewFormat};

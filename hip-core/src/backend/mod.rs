@@ -31,6 +31,7 @@ mod memory;
 mod queue;
 mod rocr;
 mod select;
+mod texture;
 mod transfer;
 
 use std::any::Any;
@@ -44,10 +45,11 @@ pub(crate) use memory::{Allocator, Backing, MemoryKind, Owner, PinMode, Prefetch
 pub(crate) use queue::{Marker, Priority, Queue, Queues, TimelinePoint};
 pub use select::BackendKind;
 pub(crate) use select::open;
+pub(crate) use texture::{SAMPLER_OFFSET, Texels, Texture, Window};
 pub(crate) use transfer::{Fill, Place, Rows, Transfer};
 
 use crate::Result;
-use crate::texture::{ArrayDesc, Format, Sampler};
+use crate::texture::{ArrayDesc, Sampler};
 
 /// One GPU. It lives until the process ends.
 pub(crate) trait Device: Any + Allocator + Queues + Send + Sync {
@@ -81,8 +83,19 @@ pub(crate) trait Device: Any + Allocator + Queues + Send + Sync {
     /// Makes an array, within [`DeviceInfo::images`].
     fn create_array(&self, desc: &ArrayDesc) -> Result<Box<dyn Array>>;
 
-    /// Makes a texture object.
+    /// Makes a texture object. Settings of `sampler` that mean nothing for `texels` are at their
+    /// defaults, and its level clamps lie within the window.
     fn create_texture(&self, texels: Texels<'_>, sampler: &Sampler) -> Result<Box<dyn Texture>>;
+
+    /// Makes a surface object over one level of an array that was made from `desc`.
+    fn create_surface(
+        &self,
+        _array: &dyn Array,
+        _desc: &ArrayDesc,
+        _level: usize,
+    ) -> Result<Box<dyn Texture>> {
+        crate::error::fail!(NotSupported, "{} has no surfaces", self.info().name)
+    }
 }
 
 /// What a module is loaded from. The core has already chosen from any bundle.
@@ -123,26 +136,6 @@ pub(crate) trait Kernel: Any + Send + Sync {
 
 /// Texels in a layout of the back end's choosing.
 pub(crate) trait Array: Any + Send + Sync {}
-
-/// What a texture samples.
-#[derive(Clone, Copy)]
-pub(crate) enum Texels<'a> {
-    /// A whole array, and what it was made from.
-    Array(&'a dyn Array, &'a ArrayDesc),
-    /// `height` rows of `width` texels. The address and the pitch are multiples of
-    /// [`ImageLimits::ALIGNMENT`].
-    Pitched { address: usize, pitch: usize, format: Format, width: usize, height: usize },
-}
-
-/// A texture object. It is dropped before its array.
-pub(crate) trait Texture: Send + Sync {
-    /// What a kernel takes as its `hipTextureObject_t`: device-readable memory with the image
-    /// descriptor at 0 and the sampler at [`SAMPLER_OFFSET`].
-    fn address(&self) -> usize;
-}
-
-/// Where a texture object holds its sampler descriptor.
-pub(crate) const SAMPLER_OFFSET: usize = 0x30;
 
 /// A back end's own type behind one of the seam's objects.
 pub(crate) fn downcast<T: Any>(object: &dyn Any) -> &T {

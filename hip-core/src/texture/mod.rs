@@ -3,6 +3,7 @@
 mod array;
 mod format;
 mod sampler;
+mod view;
 
 use std::ffi::c_void;
 
@@ -14,9 +15,10 @@ use hip_sys::{
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 pub use sampler::{AddressMode, Filter, Sampler};
+pub use view::{Compression, View, ViewFormat};
 
 use crate::Device;
-use crate::backend::{self, ImageLimits, MemoryKind, Texels};
+use crate::backend::{self, ImageLimits, MemoryKind, Texels, Window};
 use crate::error::{Code, Result, fail};
 use crate::memory::Region;
 use crate::retire::Deferred;
@@ -86,11 +88,17 @@ impl Resource {
     }
 
     /// Checks that `device` can sample it.
-    fn texels(&self, device: Device) -> Result<(Texels<'_>, Format)> {
+    fn texels<'a>(
+        &'a self,
+        device: Device,
+        window: &'a mut Option<Window>,
+    ) -> Result<(Texels<'a>, Format)> {
         let most = limits(device)?.max_2d;
         let (owner, texels, format) = match *self {
             Self::Array(ref array) => {
-                (array.device(), Texels::Array(array.driver(), array.desc()), array.desc().format)
+                let (desc, format) = (array.desc(), ViewFormat::Plain(array.desc().format));
+                let view = window.insert(Window { format, levels: 0..1, layers: 0..1 });
+                (array.device(), Texels::Array { array: array.driver(), desc, view }, desc.format)
             }
             Self::Pitched { pointer, pitch, format, width, height } => {
                 let address = pointer.addr();
@@ -129,7 +137,8 @@ pub struct Texture(Deferred<(Box<dyn backend::Texture>, Option<Array>)>, Device)
 impl Texture {
     /// Makes a texture for the kernels of `device`.
     pub fn new(device: Device, resource: &Resource, sampler: &Sampler) -> Result<Self> {
-        let (texels, format) = resource.texels(device)?;
+        let mut window = None;
+        let (texels, format) = resource.texels(device, &mut window)?;
         let driver = device.0.driver.create_texture(texels, &sampler.effective(format)?)?;
         let array = if let Resource::Array(array) = resource { Some(array.clone()) } else { None };
         Ok(Self(Deferred::new((driver, array)), device))

@@ -15,7 +15,7 @@ pub enum AddressMode {
     Clamp,
     /// The texture repeats, mirrored. It needs normalized coordinates, and clamps without them.
     Mirror,
-    /// Zero.
+    /// [`Sampler::border`].
     Border,
 }
 
@@ -30,7 +30,7 @@ pub enum Filter {
 }
 
 /// How a texture is read. The default is point sampling of raw texels, clamped.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Sampler {
     /// The address mode of each axis.
@@ -43,6 +43,33 @@ pub struct Sampler {
     pub normalized_values: bool,
     /// Whether the colour channels of a normalized four-byte texel are decoded from sRGB.
     pub srgb: bool,
+    /// What [`AddressMode::Border`] reads. A texture of raw integers converts it to their type.
+    pub border: [f32; 4],
+    /// How the levels of a mipmapped array are combined.
+    pub mip_filter: Filter,
+    /// What is added to the level of detail.
+    pub level_bias: f32,
+    /// The least and the greatest level of detail, after the bias. The default allows all.
+    pub level_clamp: [f32; 2],
+    /// The most samples to take along a slanted footprint: from 1 to 16.
+    pub anisotropy: u32,
+}
+
+impl Default for Sampler {
+    fn default() -> Self {
+        Self {
+            address: Default::default(),
+            filter: Filter::Point,
+            normalized_coordinates: false,
+            normalized_values: false,
+            srgb: false,
+            border: [0.0; 4],
+            mip_filter: Filter::Point,
+            level_bias: 0.0,
+            level_clamp: [0.0, f32::MAX],
+            anisotropy: 1,
+        }
+    }
 }
 
 impl Sampler {
@@ -87,6 +114,7 @@ impl TryFrom<&hipTextureDesc> for Sampler {
             normalized_coordinates: desc.normalizedCoords != 0,
             normalized_values: read_mode == TextureReadMode::NormalizedFloat,
             srgb: desc.sRGB == 1,
+            ..Self::default()
         })
     }
 }

@@ -98,7 +98,8 @@ impl CudaTexture {
     ) -> Result<Self> {
         let mut resource = CUDA_RESOURCE_DESC::default();
         let (format, size) = match texels {
-            Texels::Array(array, desc) => {
+            Texels::Linear { .. } => fail!(NotSupported, "linear memory cannot be sampled"),
+            Texels::Array { array, desc, .. } => {
                 resource.resType = CU_RESOURCE_TYPE_ARRAY;
                 resource.res.array.hArray = downcast::<CudaArray>(array).handle();
                 (desc.format, [desc.width, desc.height.max(1)])

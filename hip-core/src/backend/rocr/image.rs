@@ -55,7 +55,8 @@ impl Texture for Descriptors {
 impl Descriptors {
     pub(super) fn new(agent: Agent, texels: Texels, sampler: &Sampler) -> Result<Self> {
         let (address, pitch, format, width, height) = match texels {
-            Texels::Array(array, desc) => {
+            Texels::Linear { .. } => fail!(NotSupported, "linear memory cannot be sampled"),
+            Texels::Array { array, desc, .. } => {
                 let rows = downcast::<LinearArray>(array).rows([0; 3]);
                 (rows.address, rows.pitch, desc.format, desc.width, desc.height)
             }
