@@ -160,7 +160,10 @@ fn loads_and_stores(b: &mut Builder) {
         }
     }
     for unnormalized in [false, true] {
-        apply(b, Op::Sample { unnormalized }, Type::Words(4), &[&[Bool][..], &[B32; 14]].concat());
+        use rdna::ir::image::{Action, Dimension, Image, Level};
+        let (action, dimension) = (Action::Sample(Level::First), Dimension::D2);
+        let image = Image { action, dimension, unnormalized };
+        apply(b, Op::Image(image), Type::Words(4), &[&[Bool][..], &[B32; 14]].concat());
     }
 }
 

@@ -216,7 +216,7 @@ impl Printer<'_> {
             Op::Load(access) => self.load(value, access),
             Op::Store(access) => self.store(value, access),
             Op::Atomic(op, access) => self.atomic(value, op, access),
-            Op::Sample { unnormalized } => self.sample(value, unnormalized),
+            Op::Image(image) => self.sample(value, image.unnormalized),
             Op::Fence(fence) => self.fence(fence),
             Op::Barrier => emit!(self, "bar.sync 0"),
             Op::Sleep => emit!(self, "nanosleep.u32 32"),

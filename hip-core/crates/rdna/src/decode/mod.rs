@@ -114,7 +114,8 @@ pub(crate) struct Image {
     pub(crate) channels: u32,
     pub(crate) dimension: u32,
     pub(crate) unnormalized: bool,
-    /// It asks for 16-bit addresses or data, a short descriptor, or residency status.
+    pub(crate) d16: bool,
+    /// It asks for 16-bit addresses, a short descriptor, or residency status.
     pub(crate) exotic: bool,
 }
 
@@ -278,7 +279,8 @@ fn image_access(first: Word, words: &mut Words<'_>) -> Decoded {
         channels: first.field(8, 4),
         dimension: first.field(2, 3),
         unnormalized: first.flag(7),
-        exotic: first.field(15, 3) != 0 || second.field(21, 2) != 0,
+        d16: first.flag(17),
+        exotic: first.field(15, 2) != 0 || second.field(21, 2) != 0,
     };
     Some((Opcode::find("MIMG", first.field(18, 8))?, Fields::Image(fields)))
 }

@@ -6,6 +6,7 @@
 //! values are the same in all lanes.
 
 pub mod eval;
+pub mod image;
 mod op;
 mod print;
 mod verify;

@@ -1,6 +1,7 @@
 //! The operations of the IR. Each one's doc lists its arguments in order.
 
 use super::Type;
+use super::image::Image;
 
 /// What a [`Node`](super::Node) does.
 ///
@@ -59,14 +60,9 @@ pub enum Op {
     /// `(mask: Bool, address, data[, expected])`: a relaxed atomic update of a value of the node's
     /// type, for each lane in `mask`. It returns what was there before.
     Atomic(Atomic, Access),
-    /// `(mask: Bool, 8 image descriptor words, 4 sampler words, x, y) -> Words(4)`: the four
-    /// channels of the base level of a 2D image. The descriptors are the same in all lanes of
-    /// `mask`, and the coordinates are `f32`.
-    Sample {
-        /// Coordinates count texels, whatever the sampler says.
-        unnormalized: bool,
-    },
-    /// `(Words) -> B32`: one word of a load or sample. Parts directly follow their source.
+    /// `(mask: Bool, ...) -> Words(4)`, or nothing for a store: see [`Image`].
+    Image(Image),
+    /// `(Words) -> B32`: one word of a load or a texel. Parts directly follow their source.
     Part(u8),
     /// `()`: orders this wave's memory accesses.
     Fence(Fence),
@@ -397,7 +393,7 @@ impl Op {
             Self::Load(_)
                 | Self::Store(_)
                 | Self::Atomic(..)
-                | Self::Sample { .. }
+                | Self::Image(_)
                 | Self::Fence(_)
                 | Self::Barrier
                 | Self::Sleep
@@ -408,7 +404,7 @@ impl Op {
 
     /// Whether the first argument says in which lanes an effect happens.
     pub fn is_masked(self) -> bool {
-        matches!(self, Self::Load(_) | Self::Store(_) | Self::Atomic(..) | Self::Sample { .. })
+        matches!(self, Self::Load(_) | Self::Store(_) | Self::Atomic(..) | Self::Image(_))
     }
 
     /// Whether a lane's result depends on what other lanes hold.

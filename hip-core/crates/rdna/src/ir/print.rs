@@ -27,6 +27,10 @@ impl Display for Op {
             Op::Float(op) => return write!(f, "Float{op:?}"),
             Op::Compare(relation, number) => return write!(f, "{relation:?}.{number:?}"),
             Op::Convert { from, to } => return write!(f, "{from:?}To{to:?}"),
+            Op::Image(image) => {
+                let texels = if image.unnormalized { ".Unnormalized" } else { "" };
+                return write!(f, "Image{:?}.{:?}{texels}", image.action, image.dimension);
+            }
             Op::Load(access) => ("Load".to_owned(), access),
             Op::Store(access) => ("Store".to_owned(), access),
             Op::Atomic(op, access) => (format!("Atomic{op:?}"), access),

@@ -140,7 +140,10 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type) -> bool {
         }
         Op::Atomic(Atomic::CompareSwap, access) => is_number && accesses(access, &[ty; 2]),
         Op::Atomic(_, access) => is_number && accesses(access, &[ty]),
-        Op::Sample { .. } => args.strip_prefix(&[Bool]) == Some(&[B32; 14]) && ty == Words(4),
+        Op::Image(image) => {
+            let words = vec![B32; image.words()];
+            image.is_valid() && args.strip_prefix(&[Bool]) == Some(&words) && ty == image.ty()
+        }
         Op::Part(index) => matches!(args, [Words(count)] if index < *count) && ty == B32,
         Op::Fence(_) | Op::Barrier | Op::Sleep => is(&[], Unit),
         Op::Clock(_) => is(&[], B64),

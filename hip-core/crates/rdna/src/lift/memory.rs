@@ -243,6 +243,7 @@ impl<'a> Lifter<'a> {
             "gl0_inv" => return self.fence(Fence::AcquireWorkgroup),
             "gl1_inv" => return self.fence(Fence::AcquireDevice),
             _ if fields.tfe => return self.refuse("residency status is not implemented"),
+            stem if stem.contains("format") => return self.formatted_buffer(opcode, fields),
             _ => {}
         }
         let [low, high, records, flags] =

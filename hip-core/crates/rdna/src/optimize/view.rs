@@ -95,7 +95,7 @@ pub(super) fn outgoing(function: &Function, id: BlockId) -> impl Iterator<Item =
 fn drop_unused(function: &mut Function) {
     let is_needed = |value: &Value| match function[*value].op {
         Op::Load(access) => access.coherent,
-        Op::Sample { .. } => false,
+        Op::Image(image) => image.is_store(),
         _ => true,
     };
     let roots = function.blocks.iter().flat_map(|block| {
