@@ -101,6 +101,9 @@ function_table! {
             sampler: *const CUDA_TEXTURE_DESC,
             view: *const CUDA_RESOURCE_VIEW_DESC) -> CUresult;
         fn cuTexObjectDestroy(texture: CUtexObject) -> CUresult;
+        fn cuSurfObjectCreate(surface: *mut CUsurfObject,
+            resource: *const CUDA_RESOURCE_DESC) -> CUresult;
+        fn cuSurfObjectDestroy(surface: CUsurfObject) -> CUresult;
     }
 
     optional {

@@ -5,12 +5,14 @@ use core::ffi::{c_int, c_uint, c_void};
 pub type CUdevice = c_int;
 pub type CUdeviceptr = u64;
 pub type CUtexObject = u64;
+pub type CUsurfObject = u64;
 pub type CUcontext = *mut CUctx_st;
 pub type CUstream = *mut CUstream_st;
 pub type CUevent = *mut CUevent_st;
 pub type CUmodule = *mut CUmod_st;
 pub type CUfunction = *mut CUfunc_st;
 pub type CUarray = *mut CUarray_st;
+pub type CUmipmappedArray = *mut CUmipmappedArray_st;
 
 opaque!(CUctx_st);
 opaque!(CUstream_st);
@@ -18,7 +20,7 @@ opaque!(CUevent_st);
 opaque!(CUmod_st);
 opaque!(CUfunc_st);
 opaque!(CUarray_st);
-opaque!(CUDA_RESOURCE_VIEW_DESC);
+opaque!(CUmipmappedArray_st);
 
 pub type CUresult = c_uint;
 pub const CUDA_SUCCESS: CUresult = 0;
@@ -114,7 +116,12 @@ pub struct CUmemLocation {
 
 pub type CUresourcetype = c_uint;
 pub const CU_RESOURCE_TYPE_ARRAY: CUresourcetype = 0x00;
+pub const CU_RESOURCE_TYPE_MIPMAPPED_ARRAY: CUresourcetype = 0x01;
+pub const CU_RESOURCE_TYPE_LINEAR: CUresourcetype = 0x02;
 pub const CU_RESOURCE_TYPE_PITCH2D: CUresourcetype = 0x03;
+
+/// It numbers its values as `hipResourceViewFormat` does.
+pub type CUresourceViewFormat = c_uint;
 
 pub type CUarray_format = c_uint;
 pub const CU_AD_FORMAT_UNSIGNED_INT8: CUarray_format = 0x01;
@@ -148,6 +155,7 @@ pub const CU_MEM_ATTACH_GLOBAL: c_uint = 0x1;
 pub const CU_TRSF_READ_AS_INTEGER: c_uint = 0x01;
 pub const CU_TRSF_NORMALIZED_COORDINATES: c_uint = 0x02;
 pub const CU_TRSF_SRGB: c_uint = 0x10;
+pub const CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION: c_uint = 0x20;
 
 pub const CU_LAUNCH_PARAM_END: *mut c_void = core::ptr::without_provenance_mut(0);
 pub const CU_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = core::ptr::without_provenance_mut(1);
@@ -222,6 +230,27 @@ layout! { struct CUDA_RESOURCE_DESC_res_array: size 8, align 8;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
+pub struct CUDA_RESOURCE_DESC_res_mipmap {
+    pub hMipmappedArray: CUmipmappedArray,
+}
+layout! { struct CUDA_RESOURCE_DESC_res_mipmap: size 8, align 8;
+    hMipmappedArray @ 0,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct CUDA_RESOURCE_DESC_res_linear {
+    pub devPtr: CUdeviceptr,
+    pub format: CUarray_format,
+    pub numChannels: c_uint,
+    pub sizeInBytes: usize,
+}
+layout! { struct CUDA_RESOURCE_DESC_res_linear: size 24, align 8;
+    devPtr @ 0, format @ 8, numChannels @ 12, sizeInBytes @ 16,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct CUDA_RESOURCE_DESC_res_pitch2D {
     pub devPtr: CUdeviceptr,
     pub format: CUarray_format,
@@ -238,11 +267,13 @@ layout! { struct CUDA_RESOURCE_DESC_res_pitch2D: size 40, align 8;
 #[derive(Clone, Copy)]
 pub union CUDA_RESOURCE_DESC_res {
     pub array: CUDA_RESOURCE_DESC_res_array,
+    pub mipmap: CUDA_RESOURCE_DESC_res_mipmap,
+    pub linear: CUDA_RESOURCE_DESC_res_linear,
     pub pitch2D: CUDA_RESOURCE_DESC_res_pitch2D,
     pub reserved: [c_int; 32],
 }
 layout! { union CUDA_RESOURCE_DESC_res: size 128, align 8;
-    array @ 0, pitch2D @ 0, reserved @ 0,
+    array @ 0, mipmap @ 0, linear @ 0, pitch2D @ 0, reserved @ 0,
 }
 
 #[repr(C)]
@@ -254,6 +285,24 @@ pub struct CUDA_RESOURCE_DESC {
 }
 layout! { struct CUDA_RESOURCE_DESC: size 144, align 8;
     resType @ 0, res @ 8, flags @ 136,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct CUDA_RESOURCE_VIEW_DESC {
+    pub format: CUresourceViewFormat,
+    pub width: usize,
+    pub height: usize,
+    pub depth: usize,
+    pub firstMipmapLevel: c_uint,
+    pub lastMipmapLevel: c_uint,
+    pub firstLayer: c_uint,
+    pub lastLayer: c_uint,
+    pub reserved: [c_uint; 16],
+}
+layout! { struct CUDA_RESOURCE_VIEW_DESC: size 112, align 8;
+    format @ 0, width @ 8, height @ 16, depth @ 24, firstMipmapLevel @ 32, lastMipmapLevel @ 36,
+    firstLayer @ 40, lastLayer @ 44, reserved @ 48,
 }
 
 #[repr(C)]
