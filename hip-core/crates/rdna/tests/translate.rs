@@ -5,7 +5,7 @@
 use code_object::Target;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rdna::ir::{Binary, Fence, Float, Input, Node, Op, Space, Terminator, Type};
+use rdna::ir::{Binary, Fence, Float, Input, Node, Op, Space, Terminator, Type, Value};
 use rdna::{Class, Descriptor, Error, Kernel, Shape, Source};
 
 const BASE: u64 = 0x7f00_0000_0000;
@@ -156,6 +156,32 @@ fn a_pointer_leads_only_to_functions_whose_address_is_stored_or_passed_on() {
         _ => None,
     });
     assert_eq!(cases.collect::<Vec<_>>(), [2]);
+}
+
+#[test]
+fn an_image_operation_lists_coordinates_before_gradients_and_spreads_its_channels() {
+    // llvm-mc: v_mov_b32 vN, N for 1 to 7
+    //   image_sample_d v[10:11], [v4, v3, v2, v1, v[5:7]], ... dmask:0xa dim:2D_ARRAY
+    //   image_store_mip v[10:11], v[1:3], ... dmask:0x5 dim:2D
+    let moves = (1..=7).map(|n| 0x7e00_0280 | n << 17 | n);
+    let rest = [0xf070_0a15, 0x0800_0a04, 0x0501_0203, 0xf01c_0584, 0x0a01, 0xbfb0_0000];
+    let code: Vec<u32> = moves.chain(rest).collect();
+    let kernel = Loaded::new("guarded").patched(0, &code).translate(64).unwrap();
+    let ops = |values: &[_]| -> Vec<Op> {
+        values.iter().map(|&value: &Value| kernel.function[value].op).collect()
+    };
+    let found: Vec<_> = (kernel.function.nodes.iter())
+        .filter_map(|node| match node.op {
+            Op::Image(image) => Some(image.operands(&node.args)),
+            _ => None,
+        })
+        .collect();
+    let [sample, store] = found[..] else { panic!("{}", kernel.function) };
+    assert_eq!(ops(sample.coordinates), [5, 6, 7].map(Op::Const));
+    assert_eq!(ops(sample.level), [4, 3, 2, 1].map(Op::Const));
+    assert_eq!(ops(store.coordinates), [1, 2].map(Op::Const));
+    assert_eq!(ops(store.level), [Op::Const(3)]);
+    assert_eq!(ops(store.data), [Op::Part(1), Op::Const(0), Op::Part(3), Op::Const(0)]);
 }
 
 #[test]
