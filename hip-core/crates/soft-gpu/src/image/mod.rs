@@ -2,12 +2,14 @@
 
 mod descriptor;
 mod format;
+mod layout;
 mod object;
 mod sample;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use descriptor::MAX_EXTENT;
+pub use layout::{Layout as ImageLayout, TILE_BYTES};
 pub(crate) use object::{Descriptor, ImageObject, Layout};
 pub(crate) use sample::sample;
 
