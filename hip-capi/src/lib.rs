@@ -7,6 +7,7 @@
 #[macro_use]
 mod entry;
 
+mod array;
 mod context;
 mod copy;
 mod copy_array;
@@ -33,6 +34,7 @@ mod symbol;
 mod texture;
 mod unsupported;
 
+pub use array::*;
 pub use context::*;
 pub use copy::*;
 pub use copy_array::*;

@@ -9,6 +9,9 @@ use parking_lot::{Mutex, RwLock};
 
 const INDEX_BITS: u32 = 26;
 const GENERATION_BITS: u32 = 30;
+const BODY_BITS: u32 = INDEX_BITS + GENERATION_BITS;
+/// The tags of parts. See [`HandleTable::part`].
+const PARTS: std::ops::Range<usize> = 0x80..0xa0;
 /// Slots in the first segment. Each later one doubles, and none ever moves.
 const FIRST: usize = 64;
 const SEGMENTS: usize = (INDEX_BITS - FIRST.ilog2()) as usize;
@@ -21,6 +24,7 @@ pub(crate) enum Tag {
     Module,
     Function,
     Array,
+    Mipmap,
     FatBinary,
 }
 
@@ -49,6 +53,10 @@ fn locate(handle: usize) -> (usize, usize) {
     (segment, position - (FIRST << segment))
 }
 
+fn retag<H>(handle: usize, tag: usize) -> *mut H {
+    std::ptr::without_provenance_mut((tag << BODY_BITS) | (handle % (1 << BODY_BITS)))
+}
+
 impl<T: Clone> HandleTable<T> {
     pub(crate) const fn new(tag: Tag) -> Self {
         Self {
@@ -59,7 +67,6 @@ impl<T: Clone> HandleTable<T> {
     }
 
     pub(crate) fn insert<H>(&self, value: T) -> *mut H {
-        const BODY_BITS: u32 = INDEX_BITS + GENERATION_BITS;
         let mut free = self.free.lock();
         let body = free.retired.pop().map(|old| old + (1 << INDEX_BITS)).unwrap_or_else(|| {
             free.fresh += 1;
@@ -88,6 +95,21 @@ impl<T: Clone> HandleTable<T> {
         let (_, value) = self.slot(handle)?.0.write().take_if(|(live, _)| *live == handle)?;
         self.free.lock().retired.push(handle);
         Some(value)
+    }
+
+    /// A handle for one of up to 32 parts of an object, which takes no slot and ends with the whole.
+    /// It does not say which table it is from, so only one may have parts.
+    pub(crate) fn part<H, P>(&self, whole: *const H, index: u32) -> *mut P {
+        let tag = PARTS.start + index as usize;
+        debug_assert!(PARTS.contains(&tag) && whole.addr() >> BODY_BITS == self.tag as usize);
+        retag(whole.addr(), tag)
+    }
+
+    /// The reverse of [`HandleTable::part`].
+    pub(crate) fn whole<P>(&self, part: *const P) -> Option<(*const (), u32)> {
+        let tag = part.addr() >> BODY_BITS;
+        let whole = retag::<()>(part.addr(), self.tag as usize);
+        PARTS.contains(&tag).then(|| (whole.cast_const(), (tag - PARTS.start) as u32))
     }
 
     /// Every live value.

@@ -46,6 +46,7 @@ pub use module::{FatBinary, Function, Global, Module, Occupancy};
 pub use runtime::{VERSION, check_process, init};
 pub use stream::{Comparison, Completion, NativeQueue, Progress, Stream, ValueOp, Word};
 pub use texture::{
-    AddressMode, Array, ArrayDesc, Channel, Filter, Format, Resource, Sampler, Texture,
+    AddressMode, Array, ArrayDesc, Channel, Filter, Format, Geometry, MipmappedArray, Resource,
+    Sampler, Texture,
 };
 pub use texture::{Compression, View, ViewFormat};

@@ -4,6 +4,9 @@
 
 use crate::*;
 
+/// Our extension: the array has memory only where `hipMemMapArrayAsync` maps tiles.
+pub const hipExtArraySparse: u32 = 0x40;
+
 flags! {
     /// Options for a new stream.
     StreamFlags {
@@ -83,6 +86,7 @@ flags! {
         SURFACE_LOAD_STORE = hipArraySurfaceLoadStore,
         CUBEMAP = hipArrayCubemap,
         TEXTURE_GATHER = hipArrayTextureGather,
+        SPARSE = hipExtArraySparse,
     }
 
     /// How a texture is sampled, in the driver-style API.

@@ -64,6 +64,12 @@ pub(crate) struct ImageLimits {
     pub(crate) max_layers: u32,
     /// The largest texture over linear memory.
     pub(crate) max_linear: u32,
+    /// Whether an array can have more than one level.
+    pub(crate) mipmaps: bool,
+    /// Whether it has cubemaps. A face is limited as a 2D array is, and counts as a layer.
+    pub(crate) cubemaps: bool,
+    /// Whether it has sparse arrays.
+    pub(crate) sparse: bool,
 }
 
 impl ImageLimits {

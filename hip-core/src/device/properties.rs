@@ -42,6 +42,8 @@ impl Device {
         let (max_1d, max_2d) = (int(images.max_1d), images.max_2d.map(int));
         let (max_3d, layers) = (images.max_3d.map(int), int(images.max_layers));
         let max_linear = int(images.max_linear as usize * MAX_TEXEL);
+        let mipmapped = |most: i32| if images.mipmaps { most } else { 0 };
+        let (face, faces) = if images.cubemaps { (max_2d[0], layers - layers % 6) } else { (0, 0) };
         let shared_per_block = info.shared_memory_per_block as usize;
         let shared_per_multiprocessor = info.shared_memory_per_multiprocessor as usize;
         let absent = hipDeviceArch_t::hasFunnelShift
@@ -109,17 +111,24 @@ impl Device {
             surfaceAlignment: ImageLimits::ALIGNMENT,
             maxTexture1D: max_1d,
             maxTexture1DLinear: max_linear,
-            maxTexture1DMipmap: max_linear,
+            maxTexture1DMipmap: mipmapped(max_1d),
             maxTexture1DLayered: [max_1d, layers],
             maxTexture2D: max_2d,
+            maxTexture2DMipmap: max_2d.map(mipmapped),
+            maxTexture2DGather: max_2d,
             maxTexture2DLinear: [max_2d[0], max_2d[1], int(max_2d[0] as usize * MAX_TEXEL)],
             maxTexture2DLayered: [max_2d[0], max_2d[1], layers],
             maxTexture3D: max_3d,
+            maxTextureCubemap: face,
+            maxTextureCubemapLayered: [face, faces],
             maxSurface1D: max_1d,
             maxSurface1DLayered: [max_1d, layers],
             maxSurface2D: max_2d,
             maxSurface2DLayered: [max_2d[0], max_2d[1], layers],
             maxSurface3D: max_3d,
+            maxSurfaceCubemap: face,
+            maxSurfaceCubemapLayered: [face, faces],
+            sparseHipArraySupported: images.sparse.into(),
             ..Default::default()
         }
     }

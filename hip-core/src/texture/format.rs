@@ -1,6 +1,6 @@
 //! Texel formats.
 
-use hip_sys::{ChannelFormatKind, hipChannelFormatDesc};
+use hip_sys::{ArrayFormat, ChannelFormatKind, hipArray_Format, hipChannelFormatDesc};
 
 use crate::error::{Result, fail};
 
@@ -45,6 +45,47 @@ impl Format {
             fail!(InvalidValue, "a texel has 1, 2 or 4 channels, not {channels}");
         }
         Ok(Self { channel, channels })
+    }
+
+    /// Reads a format as the driver-style API gives it.
+    pub fn from_driver(format: hipArray_Format, channels: u32) -> Result<Self> {
+        let channel = match format.try_into()? {
+            ArrayFormat::UnsignedInt8 => Channel::U8,
+            ArrayFormat::UnsignedInt16 => Channel::U16,
+            ArrayFormat::UnsignedInt32 => Channel::U32,
+            ArrayFormat::SignedInt8 => Channel::I8,
+            ArrayFormat::SignedInt16 => Channel::I16,
+            ArrayFormat::SignedInt32 => Channel::I32,
+            ArrayFormat::Half => Channel::F16,
+            ArrayFormat::Float => Channel::F32,
+            other => fail!(InvalidValue, "there is no {other:?} channel"),
+        };
+        Self::new(channel, channels as usize)
+    }
+
+    /// The reverse of [`Format::from_driver`].
+    pub fn to_driver(self) -> (hipArray_Format, u32) {
+        let format = match self.channel {
+            Channel::U8 => ArrayFormat::UnsignedInt8,
+            Channel::U16 => ArrayFormat::UnsignedInt16,
+            Channel::U32 => ArrayFormat::UnsignedInt32,
+            Channel::I8 => ArrayFormat::SignedInt8,
+            Channel::I16 => ArrayFormat::SignedInt16,
+            Channel::I32 => ArrayFormat::SignedInt32,
+            Channel::F16 => ArrayFormat::Half,
+            Channel::F32 => ArrayFormat::Float,
+        };
+        (format.into(), self.channels as u32)
+    }
+
+    /// The type of each channel.
+    pub const fn channel(self) -> Channel {
+        self.channel
+    }
+
+    /// How many channels there are.
+    pub const fn channels(self) -> usize {
+        self.channels
     }
 
     /// The texel's size in bytes.

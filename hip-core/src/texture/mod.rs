@@ -2,19 +2,23 @@
 
 mod array;
 mod format;
+mod mipmap;
 mod sampler;
+mod shape;
 mod view;
 
 use std::ffi::c_void;
 
-pub use array::{Array, ArrayDesc};
+pub use array::Array;
 pub use format::{Channel, Format};
 use hip_sys::{
     ResourceType, hipResourceDesc, hipResourceViewDesc, hipTextureDesc, hipTextureObject_t,
 };
+pub use mipmap::MipmappedArray;
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 pub use sampler::{AddressMode, Filter, Sampler};
+pub use shape::{ArrayDesc, Geometry};
 pub use view::{Compression, View, ViewFormat};
 
 use crate::Device;

@@ -95,7 +95,13 @@ function_table! {
             stream: CUstream, parameters: *mut *mut c_void, extra: *mut *mut c_void) -> CUresult;
 
         // Arrays and textures.
-        fn cuArrayCreate_v2(array: *mut CUarray, desc: *const CUDA_ARRAY_DESCRIPTOR) -> CUresult;
+        fn cuMipmappedArrayCreate(array: *mut CUmipmappedArray,
+            desc: *const CUDA_ARRAY3D_DESCRIPTOR, levels: c_uint) -> CUresult;
+        fn cuMipmappedArrayGetLevel(level_array: *mut CUarray, array: CUmipmappedArray,
+            level: c_uint) -> CUresult;
+        fn cuMipmappedArrayDestroy(array: CUmipmappedArray) -> CUresult;
+        fn cuArray3DCreate_v2(array: *mut CUarray,
+            desc: *const CUDA_ARRAY3D_DESCRIPTOR) -> CUresult;
         fn cuArrayDestroy(array: CUarray) -> CUresult;
         fn cuTexObjectCreate(texture: *mut CUtexObject, resource: *const CUDA_RESOURCE_DESC,
             sampler: *const CUDA_TEXTURE_DESC,

@@ -133,6 +133,12 @@ pub const CU_AD_FORMAT_SIGNED_INT32: CUarray_format = 0x0a;
 pub const CU_AD_FORMAT_HALF: CUarray_format = 0x10;
 pub const CU_AD_FORMAT_FLOAT: CUarray_format = 0x20;
 
+pub const CUDA_ARRAY3D_LAYERED: c_uint = 0x01;
+pub const CUDA_ARRAY3D_SURFACE_LDST: c_uint = 0x02;
+pub const CUDA_ARRAY3D_CUBEMAP: c_uint = 0x04;
+pub const CUDA_ARRAY3D_TEXTURE_GATHER: c_uint = 0x08;
+pub const CUDA_ARRAY3D_SPARSE: c_uint = 0x40;
+
 pub type CUaddress_mode = c_uint;
 pub const CU_TR_ADDRESS_MODE_WRAP: CUaddress_mode = 0;
 pub const CU_TR_ADDRESS_MODE_CLAMP: CUaddress_mode = 1;
@@ -209,14 +215,16 @@ layout! { struct CUDA_MEMCPY3D: size 200, align 8;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
-pub struct CUDA_ARRAY_DESCRIPTOR {
+pub struct CUDA_ARRAY3D_DESCRIPTOR {
     pub Width: usize,
     pub Height: usize,
+    pub Depth: usize,
     pub Format: CUarray_format,
     pub NumChannels: c_uint,
+    pub Flags: c_uint,
 }
-layout! { struct CUDA_ARRAY_DESCRIPTOR: size 24, align 8;
-    Width @ 0, Height @ 8, Format @ 16, NumChannels @ 20,
+layout! { struct CUDA_ARRAY3D_DESCRIPTOR: size 40, align 8;
+    Width @ 0, Height @ 8, Depth @ 16, Format @ 24, NumChannels @ 28, Flags @ 32,
 }
 
 #[repr(C)]

@@ -4,8 +4,8 @@ use std::ptr::null_mut;
 
 use hip_sys::cuda::*;
 
+use super::array::CudaArray;
 use super::queue::CudaQueue;
-use super::texture::CudaArray;
 use crate::Result;
 use crate::backend::{Fill, Place, Rows, Transfer, downcast};
 
@@ -106,7 +106,7 @@ fn side(place: Place) -> Side {
             slice: [rows.pitch, rows.slice / rows.pitch],
         },
         Place::Array(array, origin) => {
-            let array = downcast::<CudaArray>(array.driver()).handle();
+            let array = downcast::<CudaArray>(array.driver()).level(array.level());
             Side { kind: CU_MEMORYTYPE_ARRAY, address: 0, array, origin, slice: [0; 2] }
         }
     }

@@ -19,6 +19,9 @@ const IMAGES: ImageLimits = ImageLimits {
     max_3d: [16384, 16384, 8192],
     max_layers: 2048,
     max_linear: 1 << 27,
+    mipmaps: true,
+    cubemaps: true,
+    sparse: false,
 };
 
 pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {

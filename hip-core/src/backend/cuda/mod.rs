@@ -7,6 +7,7 @@ macro_rules! call {
     };
 }
 
+mod array;
 mod copy;
 mod driver;
 mod info;
@@ -93,7 +94,7 @@ impl Device for CudaDevice {
     }
 
     fn create_array(&self, desc: &ArrayDesc) -> Result<Box<dyn Array>> {
-        Ok(Box::new(texture::CudaArray::new(self.gpu, desc)?))
+        Ok(Box::new(array::CudaArray::new(self.gpu, desc)?))
     }
 
     fn create_texture(&self, texels: Texels<'_>, sampler: &Sampler) -> Result<Box<dyn Texture>> {

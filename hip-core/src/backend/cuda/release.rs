@@ -18,6 +18,7 @@ pub(super) enum Resource {
     Pinned(usize),
     Registered { address: usize, _owner: Owner },
     Array(Handle<CUarray_st>),
+    Mipmap(Handle<CUmipmappedArray_st>),
     Module(Handle<CUmod_st>),
 }
 
@@ -70,6 +71,7 @@ impl Gpu {
                         call!(self, cuMemHostUnregister(address as *mut _))
                     }
                     Resource::Array(Handle(array)) => call!(self, cuArrayDestroy(array)),
+                    Resource::Mipmap(Handle(array)) => call!(self, cuMipmappedArrayDestroy(array)),
                     Resource::Module(Handle(module)) => call!(self, cuModuleUnload(module)),
                 }
             };

@@ -1,65 +1,18 @@
 //! Arrays and texture objects, on the GPU's texture units.
 
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 
 use hip_sys::cuda::*;
 use parking_lot::Mutex;
 
-use super::driver::{Gpu, Handle};
-use super::release::Resource;
-use crate::backend::{Array, Texels, Texture, downcast};
+use super::array::{CudaArray, channel_format};
+use super::driver::Gpu;
+use crate::backend::{Texels, Texture, downcast};
 use crate::error::{Result, fail};
-use crate::texture::{AddressMode, ArrayDesc, Channel, Filter, Format, Sampler};
+use crate::texture::{AddressMode, Channel, Filter, Format, Sampler};
 
 /// What the address of textured memory must be a multiple of. HIP asks for only half as much.
 const BASE_ALIGNMENT: usize = 512;
-
-fn channel_format(format: Format) -> CUarray_format {
-    match format.channel {
-        Channel::U8 => CU_AD_FORMAT_UNSIGNED_INT8,
-        Channel::U16 => CU_AD_FORMAT_UNSIGNED_INT16,
-        Channel::U32 => CU_AD_FORMAT_UNSIGNED_INT32,
-        Channel::I8 => CU_AD_FORMAT_SIGNED_INT8,
-        Channel::I16 => CU_AD_FORMAT_SIGNED_INT16,
-        Channel::I32 => CU_AD_FORMAT_SIGNED_INT32,
-        Channel::F16 => CU_AD_FORMAT_HALF,
-        Channel::F32 => CU_AD_FORMAT_FLOAT,
-    }
-}
-
-/// Always two-dimensional, because every sample is.
-pub(super) struct CudaArray {
-    gpu: &'static Gpu,
-    array: Handle<CUarray_st>,
-}
-
-impl CudaArray {
-    pub(super) fn new(gpu: &'static Gpu, desc: &ArrayDesc) -> Result<Self> {
-        let desc = CUDA_ARRAY_DESCRIPTOR {
-            Width: desc.width,
-            Height: desc.height.max(1),
-            Format: channel_format(desc.format),
-            NumChannels: desc.format.channels as u32,
-        };
-        let mut array = null_mut();
-        // SAFETY: it reads the description and writes one handle.
-        gpu.reclaiming(|| unsafe { call!(gpu, cuArrayCreate_v2(&mut array, &desc)) })?;
-        Ok(Self { gpu, array: Handle(array) })
-    }
-
-    pub(super) fn handle(&self) -> CUarray {
-        self.array.0
-    }
-}
-
-impl Array for CudaArray {}
-
-impl Drop for CudaArray {
-    fn drop(&mut self) {
-        // SAFETY: the work that used the array has retired.
-        unsafe { self.gpu.release(Resource::Array(Handle(self.array.0))) };
-    }
-}
 
 /// Free places for descriptors in device memory. They are never given back, because the driver
 /// waits for the whole device before it frees anything.
@@ -101,7 +54,7 @@ impl CudaTexture {
             Texels::Linear { .. } => fail!(NotSupported, "linear memory cannot be sampled"),
             Texels::Array { array, desc, .. } => {
                 resource.resType = CU_RESOURCE_TYPE_ARRAY;
-                resource.res.array.hArray = downcast::<CudaArray>(array).handle();
+                resource.res.array.hArray = downcast::<CudaArray>(array).level(0);
                 (desc.format, [desc.width, desc.height.max(1)])
             }
             Texels::Pitched { address, pitch, format, width, height } => {

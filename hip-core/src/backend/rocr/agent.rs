@@ -81,6 +81,9 @@ impl Agent {
             max_3d: self.get(HSA_EXT_AGENT_INFO_IMAGE_3D_MAX_ELEMENTS).ok()?,
             max_layers: self.get(HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS).ok()?,
             max_linear: self.get(HSA_EXT_AGENT_INFO_IMAGE_1DB_MAX_ELEMENTS).ok()?,
+            mipmaps: false,
+            cubemaps: false,
+            sparse: false,
         };
         (limits.max_1d != 0).then_some(limits)
     }
