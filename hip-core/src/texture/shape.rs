@@ -179,6 +179,9 @@ impl ArrayDesc {
         if unknown != 0 {
             fail!(InvalidValue, "the array's flags have unknown bits: {unknown:#x}");
         }
+        if flags.contains(ArrayFlags::SPARSE | ArrayFlags::SURFACE_LOAD_STORE) {
+            fail!(InvalidValue, "the flags ask for surfaces, which a sparse array cannot have");
+        }
         for (field, count, needed) in [
             ("width", width, true),
             ("height", height, geometry.axes() > 1),

@@ -34,14 +34,15 @@ fn descriptor(desc: &ArrayDesc) -> CUDA_ARRAY3D_DESCRIPTOR {
         Geometry::Layered1d | Geometry::Layered2d => CUDA_ARRAY3D_LAYERED,
         Geometry::Cube | Geometry::LayeredCube => CUDA_ARRAY3D_CUBEMAP | CUDA_ARRAY3D_LAYERED,
     };
-    let sparse = if desc.is_sparse() { CUDA_ARRAY3D_SPARSE } else { 0 };
+    // The driver has no surfaces over sparse arrays.
+    let uses = if desc.is_sparse() { CUDA_ARRAY3D_SPARSE } else { CUDA_ARRAY3D_SURFACE_LDST };
     CUDA_ARRAY3D_DESCRIPTOR {
         Width: desc.width,
         Height: desc.height.max(1),
         Depth: desc.depth,
         Format: channel_format(desc.format),
         NumChannels: desc.format.channels as u32,
-        Flags: kind | sparse | CUDA_ARRAY3D_SURFACE_LDST,
+        Flags: kind | uses,
     }
 }
 
