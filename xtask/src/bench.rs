@@ -13,7 +13,7 @@ use crate::process::{Run, find_program};
 use crate::programs::library_path;
 
 /// The programs under `tests/programs` that are measured.
-pub const PROGRAMS: [&str; 2] = ["kernels", "overheads"];
+pub const PROGRAMS: [&str; 3] = ["kernels", "overheads", "warp"];
 
 /// The size of each of the four large buffers of `overheads`.
 const BUFFER_MIB: u32 = 64;
@@ -57,7 +57,8 @@ pub fn run(pack: &Pack) -> Result<()> {
         format!("{:.1} MB more", (hip("soft", "overheads", &sizes)?.peak_bytes - buffers) / 1e6);
 
     let missing = || "not measured: needs an NVIDIA GPU and nvcc".to_owned();
-    let (mut gpu, mut gpu_kernels, mut launch) = ("NVIDIA GPU".to_owned(), missing(), missing());
+    let mut gpu = "NVIDIA GPU".to_owned();
+    let (mut gpu_kernels, mut warp, mut launch) = (missing(), missing(), missing());
     if let (Some(name), Some(nvcc)) = (nvidia_gpu(), find_program(&["nvcc"])) {
         let cuda = |program, arguments: &[&str]| {
             let binary = pack.path("cuda").join(program);
@@ -65,9 +66,12 @@ pub fn run(pack: &Pack) -> Result<()> {
             measure(&format!("{program}, built by nvcc"), Command::new(binary).args(arguments))
         };
         gpu = name;
-        let ratio =
-            hip("cuda", "kernels", &["large"])?.mean_ratio(&cuda("kernels", &["large"])?, 0)?;
-        gpu_kernels = format!("{ratio:.2}x");
+        let compare = |program, size| -> Result<String> {
+            let ratio = hip("cuda", program, &[size])?.mean_ratio(&cuda(program, &[size])?, 0)?;
+            Ok(format!("{ratio:.2}x"))
+        };
+        gpu_kernels = compare("kernels", "large")?;
+        warp = compare("warp", "4096")?;
         let ours = hip("cuda", "overheads", &sizes)?.get("launch", 0)?;
         launch = format!("{:.2}x", ours / cuda("overheads", &sizes)?.get("launch", 0)?);
     }
@@ -77,6 +81,7 @@ pub fn run(pack: &Pack) -> Result<()> {
          | --- | --- | --- | --- |\n\
          | `kernels medium`, software GPU | its own host loops | geometric mean at most 5x | {soft_kernels} |\n\
          | `kernels large`, {gpu} | nvcc's build | geometric mean at most 2x | {gpu_kernels} |\n\
+         | `warp 4096`, {gpu} | nvcc's build | at most 1.3x | {warp} |\n\
          | `overheads`, `launch`, {gpu} | the CUDA runtime | at most 1.15x | {launch} |\n\
          | `overheads`, software GPU | its own buffers | peak memory at most 50 MB more | {memory} |\n\n\
          The software GPU had {} cores; the host loops use one.",

@@ -66,6 +66,7 @@ impl Pack {
             }
         }
         pack.add_as_cuda(&workspace::root().join("tests/programs/check.h"), "check.h")?;
+        pack.add_as_cuda(&programs::warp_kernels(), "warp.hip")?;
 
         let mut rust = Vec::new();
         if contents >= Contents::Programs {
@@ -141,6 +142,8 @@ impl Pack {
 fn to_cuda(source: &str) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let source = source.replace("<hip/hip_runtime.h>", "<cuda_runtime.h>");
+    // All sources land in one folder.
+    let source = source.replace("../../hip/kernels/", "");
     let mut cuda = String::new();
     for piece in source.split_inclusive(|c| !is_word(c)) {
         let (word, next) = piece.split_at(piece.find(|c| !is_word(c)).unwrap_or(piece.len()));

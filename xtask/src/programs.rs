@@ -34,6 +34,11 @@ fn folder() -> PathBuf {
     workspace::root().join("tests/programs")
 }
 
+/// The kernels of the `warp` example, which the program of that name includes.
+pub fn warp_kernels() -> PathBuf {
+    workspace::root().join("hip/kernels/warp.hip")
+}
+
 fn with_extension(extension: &str) -> Result<impl Iterator<Item = PathBuf>> {
     let files = workspace::files(&folder())?.into_iter();
     Ok(files.filter(move |file| file.extension().is_some_and(|other| other == extension)))
@@ -103,11 +108,12 @@ impl Program {
         Ok(())
     }
 
-    /// Its source, and every header that it may include from its own folder or one above.
+    /// Its source, and all that it may include, such as the headers in its folder or one above.
     fn inputs(&self) -> Result<impl Iterator<Item = PathBuf>> {
         let headers = with_extension("h")?
             .filter(|header| header.parent().is_some_and(|folder| self.source.starts_with(folder)));
-        Ok(headers.chain(workspace::files(&own_include())?).chain([self.source.clone()]))
+        let sources = [self.source.clone(), warp_kernels()];
+        Ok(headers.chain(workspace::files(&own_include())?).chain(sources))
     }
 }
 
