@@ -36,10 +36,12 @@ mod flags;
 #[allow(missing_docs, reason = "fields and constants keep the names that HIP's manual defines")]
 mod generated;
 pub mod hsa;
+mod sparse;
 mod vector;
 
 pub use flags::*;
 pub use generated::*;
+pub use sparse::*;
 pub use table::LoadError;
 pub use vector::*;
 

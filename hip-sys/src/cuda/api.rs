@@ -64,6 +64,14 @@ function_table! {
         fn cuMemsetD2D32Async(to: CUdeviceptr, pitch: usize, value: u32, width: usize,
             height: usize, stream: CUstream) -> CUresult;
 
+        // Sparse arrays.
+        fn cuArrayGetSparseProperties(properties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
+            array: CUarray) -> CUresult;
+        fn cuMipmappedArrayGetSparseProperties(properties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
+            array: CUmipmappedArray) -> CUresult;
+        fn cuMemMapArrayAsync(list: *mut CUarrayMapInfo, count: c_uint,
+            stream: CUstream) -> CUresult;
+
         // Streams and events.
         fn cuStreamCreateWithPriority(stream: *mut CUstream, flags: c_uint,
             priority: c_int) -> CUresult;

@@ -4,9 +4,12 @@
 
 mod api;
 #[allow(missing_docs, reason = "the names are CUDA's, and its manual defines them")]
+mod sparse;
+#[allow(missing_docs, reason = "the names are CUDA's, and its manual defines them")]
 mod types;
 
 pub use api::Api;
+pub use sparse::*;
 pub use types::*;
 
 /// The file name that the dynamic linker knows the driver by.
