@@ -32,6 +32,7 @@ mod stream;
 mod stream_ops;
 mod symbol;
 mod texture;
+mod texture_reference;
 mod unsupported;
 
 pub use array::*;
@@ -58,4 +59,5 @@ pub use stream::*;
 pub use stream_ops::*;
 pub use symbol::*;
 pub use texture::*;
+pub use texture_reference::*;
 pub use unsupported::*;

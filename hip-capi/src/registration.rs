@@ -35,4 +35,19 @@ entry! {
         FatBinary::from_handle(binary)?.add_variable(shadow, text(name, "name")?);
         Ok(())
     }
+
+    /// Makes a host `texture<>` stand for the device's.
+    fn __hipRegisterTexture(binary: *mut *mut c_void, shadow: *mut c_void, name: *mut c_char,
+                            _device_name: *mut c_char, _type: c_int, _normalized: c_int,
+                            _external: c_int) -> () {
+        FatBinary::from_handle(binary)?.add_variable(shadow, text(name, "name")?);
+        Ok(())
+    }
+
+    /// Makes a host `surface<>` stand for the device's.
+    fn __hipRegisterSurface(binary: *mut *mut c_void, shadow: *mut c_void, name: *mut c_char,
+                            _device_name: *mut c_char, _type: c_int, _external: c_int) -> () {
+        FatBinary::from_handle(binary)?.add_variable(shadow, text(name, "name")?);
+        Ok(())
+    }
 }

@@ -9,8 +9,8 @@
 //! A thread takes these only downwards: the registry of fat binaries; a module's tables; an event;
 //! the null stream; any other stream; a device's list of busy streams; a back end's own. The handle tables,
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
-//! above a back end while they are locked. Nor do the records of advice and of peer access. The
-//! list of registered ranges is taken before the allocation map.
+//! above a back end while they are locked. Nor do the records of advice, of peer access and of
+//! texture references. The list of registered ranges is taken before the allocation map.
 
 mod backend;
 mod config;
@@ -46,7 +46,7 @@ pub use module::{FatBinary, Function, Global, Module, Occupancy};
 pub use runtime::{VERSION, check_process, init};
 pub use stream::{Comparison, Completion, NativeQueue, Progress, Stream, ValueOp, Word};
 pub use texture::{
-    AddressMode, Array, ArrayDesc, Channel, Filter, Format, Geometry, MipmappedArray, Resource,
-    Sampler, Texture,
+    AddressMode, Array, ArrayDesc, Bindable, Channel, Compression, Filter, Format, Geometry,
+    MipmappedArray, Resource, Sampler, Surface, Texture, TextureDescription, TextureReference,
+    View, ViewFormat,
 };
-pub use texture::{Compression, View, ViewFormat};

@@ -80,7 +80,8 @@ impl FatBinary {
         self.add(&FUNCTIONS, host, name);
     }
 
-    /// `__hipRegisterVar`: `host` now stands for the variable `name`.
+    /// `__hipRegisterVar`: `host` now stands for the variable `name`, which may be a texture or a
+    /// surface reference.
     pub fn add_variable(&self, host: *const c_void, name: &CStr) {
         self.add(&VARIABLES, host, name);
     }
@@ -102,6 +103,7 @@ impl FatBinary {
         }
         let Some(binary) = HANDLES.remove(handle) else { return };
         let hosts = std::mem::take(&mut *binary.0.symbols.lock());
+        crate::texture::forget_symbols(&hosts);
         for symbols in [&FUNCTIONS, &VARIABLES] {
             let mut symbols = symbols.write();
             for host in &hosts {

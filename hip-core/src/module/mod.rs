@@ -142,7 +142,7 @@ impl Module {
             globals.insert(name.into(), Listing::new(region));
         }
         let Region { address, size, .. } = globals[name].0;
-        Ok(Global { _module: self.clone(), address, size })
+        Ok(Global { module: self.clone(), address, size })
     }
 
     /// Gives it a handle, which keeps it alive until [`Module::destroy`].
@@ -158,11 +158,12 @@ impl Module {
         }
     }
 
-    /// Ends a handle, and those of the module's functions.
+    /// Ends a handle, and those of the module's functions and texture references.
     pub fn destroy(handle: hipModule_t) -> Result<()> {
         let code = if handle.is_null() { Code::InvalidHandle } else { Code::NotFound };
         let unknown = || Error::new(code, format!("{handle:p} is not a loaded module"));
         HANDLES.remove(handle).ok_or_else(unknown)?.end_function_handles();
+        crate::texture::forget_module(handle);
         Ok(())
     }
 }
@@ -177,7 +178,7 @@ pub(crate) fn release_all(device: Device) {
 /// A variable in device memory. It keeps its module loaded.
 #[derive(Clone)]
 pub struct Global {
-    _module: Module,
+    module: Module,
     address: usize,
     size: usize,
 }
@@ -186,6 +187,10 @@ impl Global {
     /// Its device address.
     pub fn as_ptr(&self) -> *mut c_void {
         std::ptr::with_exposed_provenance_mut(self.address)
+    }
+
+    pub(crate) fn device(&self) -> Device {
+        self.module.device()
     }
 
     /// Its size in bytes.

@@ -1,8 +1,7 @@
 //! How a texture is read.
 
-use hip_sys::{TextureAddressMode, TextureFilterMode, TextureReadMode, hipTextureDesc};
-
-use super::{Channel, Format};
+use super::{Channel, Compression, ViewFormat};
+use crate::backend::Texels;
 use crate::error::{Result, fail};
 
 /// What a coordinate outside the texture reads.
@@ -41,7 +40,7 @@ pub struct Sampler {
     pub normalized_coordinates: bool,
     /// Whether 8-bit and 16-bit integers read as floats from 0 or -1 to 1. Other channels ignore it.
     pub normalized_values: bool,
-    /// Whether the colour channels of a normalized four-byte texel are decoded from sRGB.
+    /// Whether colour is decoded from sRGB: that of four normalized bytes, or of BC1, BC2, BC3 or BC7.
     pub srgb: bool,
     /// What [`AddressMode::Border`] reads. A texture of raw integers converts it to their type.
     pub border: [f32; 4],
@@ -73,48 +72,75 @@ impl Default for Sampler {
 }
 
 impl Sampler {
-    /// Clears what has no effect on `format`, so that a back end can take every field at its word.
-    pub(super) fn effective(mut self, format: Format) -> Result<Self> {
+    const MAX_ANISOTROPY: u32 = 16;
+
+    /// Clears what has no effect on `texels`, so that a back end can take every field at its word.
+    pub(super) fn effective(mut self, texels: Texels<'_>) -> Result<Self> {
+        self.fit_format(texels.read_as())?;
+        let (axes, levels) = match texels {
+            Texels::Linear { .. } => {
+                let Self { normalized_values, srgb, .. } = self;
+                return Ok(Self { normalized_values, srgb, ..Self::default() });
+            }
+            Texels::Pitched { .. } => (2, 1),
+            Texels::Array { desc, view, .. } => (desc.geometry().axes(), view.levels.len()),
+        };
+        self.fit_axes(axes);
+        self.fit_levels(levels)?;
+        self.anisotropy = self.anisotropy.clamp(1, Self::MAX_ANISOTROPY);
+        Ok(self)
+    }
+
+    fn fit_format(&mut self, format: ViewFormat) -> Result<()> {
+        use Compression::{Bc1, Bc2, Bc3, Bc6h, Bc6hSigned, Bc7};
+        let format = match format {
+            ViewFormat::Plain(format) => format,
+            ViewFormat::Compressed(blocks) => {
+                self.normalized_values = !matches!(blocks, Bc6h | Bc6hSigned);
+                self.srgb &= matches!(blocks, Bc1 | Bc2 | Bc3 | Bc7);
+                return Ok(());
+            }
+        };
+        let is_float = matches!(format.channel, Channel::F16 | Channel::F32);
+        self.normalized_values &= !is_float && format.channel.size() < 4;
+        if !is_float && !self.normalized_values {
+            (self.filter, self.mip_filter, self.anisotropy) = (Filter::Point, Filter::Point, 1);
+        }
+        self.srgb &= format.channels == 4;
+        if self.srgb && !(self.normalized_values && format.channel == Channel::U8) {
+            fail!(InvalidValue, "sRGB needs unsigned bytes read as floats, not {format:?}");
+        }
+        Ok(())
+    }
+
+    fn fit_axes(&mut self, axes: usize) {
+        let first = self.address[0];
+        self.address[axes..].fill(first);
         for mode in &mut self.address {
             if !self.normalized_coordinates && *mode != AddressMode::Border {
                 *mode = AddressMode::Clamp;
             }
         }
-        self.normalized_values &=
-            matches!(format.channel, Channel::U8 | Channel::I8 | Channel::U16 | Channel::I16);
-        self.srgb &= format.channels == 4;
-        if self.srgb && !(self.normalized_values && format.channel == Channel::U8) {
-            fail!(InvalidValue, "sRGB needs unsigned bytes read as floats, not {format:?}");
+        if !self.address.contains(&AddressMode::Border) {
+            self.border = [0.0; 4];
         }
-        Ok(self)
     }
-}
 
-impl TryFrom<&hipTextureDesc> for Sampler {
-    type Error = crate::Error;
-
-    fn try_from(desc: &hipTextureDesc) -> Result<Self> {
-        if desc.maxAnisotropy != 0 || desc.mipmapLevelBias != 0.0 {
-            fail!(NotSupported, "anisotropy and a mipmap level bias are not supported");
+    fn fit_levels(&mut self, levels: usize) -> Result<()> {
+        if levels == 1 {
+            (self.mip_filter, self.level_bias, self.level_clamp) = (Filter::Point, 0.0, [0.0; 2]);
         }
-        let mut address = [AddressMode::Clamp; 3];
-        for (mode, given) in address.iter_mut().zip(desc.addressMode) {
-            *mode = match given.try_into()? {
-                TextureAddressMode::Wrap => AddressMode::Wrap,
-                TextureAddressMode::Mirror => AddressMode::Mirror,
-                TextureAddressMode::Border => AddressMode::Border,
-                _ => AddressMode::Clamp,
-            };
+        let (bias, [least, most]) = (self.level_bias, self.level_clamp);
+        if !bias.is_finite() {
+            fail!(InvalidValue, "mipmapLevelBias ({bias}) is not a finite number");
         }
-        let linear = TextureFilterMode::try_from(desc.filterMode)? == TextureFilterMode::Linear;
-        let read_mode = TextureReadMode::try_from(desc.readMode)?;
-        Ok(Self {
-            address,
-            filter: if linear { Filter::Linear } else { Filter::Point },
-            normalized_coordinates: desc.normalizedCoords != 0,
-            normalized_values: read_mode == TextureReadMode::NormalizedFloat,
-            srgb: desc.sRGB == 1,
-            ..Self::default()
-        })
+        if least.is_nan() || most.is_nan() || least > most {
+            fail!(
+                InvalidValue,
+                "minMipmapLevelClamp ({least}) to maxMipmapLevelClamp ({most}) is not a range"
+            );
+        }
+        self.level_clamp = [least, most].map(|level| level.clamp(0.0, (levels - 1) as f32));
+        Ok(())
     }
 }
