@@ -34,6 +34,7 @@ mod symbol;
 mod texture;
 mod texture_reference;
 mod unsupported;
+mod virtual_memory;
 
 pub use array::*;
 pub use context::*;
@@ -61,3 +62,4 @@ pub use symbol::*;
 pub use texture::*;
 pub use texture_reference::*;
 pub use unsupported::*;
+pub use virtual_memory::*;

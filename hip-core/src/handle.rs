@@ -23,6 +23,7 @@ pub(crate) enum Tag {
     Event,
     Module,
     Function,
+    PhysicalMemory,
     Array,
     Mipmap,
     FatBinary,

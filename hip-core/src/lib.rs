@@ -38,9 +38,9 @@ pub use event::Event;
 pub use hip_sys as sys;
 pub use launch::{Arguments, LaunchConfig, Parameter};
 pub use memory::{
-    Location, Memory, PointerValue, address_range, advise, allocation_size, device_pointer,
-    pinned_flags, pointer_attribute, pointer_attributes, range_attribute, register_host,
-    set_pointer_attribute, unregister_host,
+    Location, Memory, PhysicalMemory, PointerValue, Reservation, access, address_range, advise,
+    allocation_size, device_pointer, pinned_flags, pointer_attribute, pointer_attributes,
+    range_attribute, register_host, set_access, set_pointer_attribute, unmap, unregister_host,
 };
 pub use module::{FatBinary, Function, Global, Module, Occupancy};
 pub use runtime::{VERSION, check_process, init};

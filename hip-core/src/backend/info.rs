@@ -49,6 +49,8 @@ pub(crate) struct DeviceInfo {
     pub(crate) host_atomics: bool,
     /// Whether it has managed memory that the host may use while kernels run.
     pub(crate) managed_memory: bool,
+    /// Whether it can reserve addresses and map memory at them.
+    pub(crate) virtual_memory: bool,
     /// Whether other hardware, such as a network card, can be given its memory.
     pub(crate) rdma: bool,
     /// `None` for a device that has no textures.

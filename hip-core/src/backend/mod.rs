@@ -27,6 +27,7 @@ mod command;
 mod cuda;
 mod info;
 mod kernarg;
+mod mapper;
 mod memory;
 mod queue;
 mod rocr;
@@ -41,6 +42,7 @@ pub(crate) use command::{Command, Dispatch};
 pub use info::NativeDevice;
 pub(crate) use info::{DeviceInfo, ImageLimits, Link, Usage};
 pub(crate) use kernarg::{Implicit, Signature};
+pub(crate) use mapper::{Mapper, Physical, PhysicalDesc};
 pub(crate) use memory::{Allocator, Backing, MemoryKind, Owner, PinMode, Prefetch, Site};
 pub(crate) use queue::{Marker, Priority, Queue, Queues, TimelinePoint};
 pub use select::BackendKind;
@@ -52,7 +54,7 @@ use crate::Result;
 use crate::texture::{ArrayDesc, Sampler};
 
 /// One GPU. It lives until the process ends.
-pub(crate) trait Device: Any + Allocator + Queues + Send + Sync {
+pub(crate) trait Device: Any + Allocator + Mapper + Queues + Send + Sync {
     /// What the driver reports.
     fn info(&self) -> &DeviceInfo;
 

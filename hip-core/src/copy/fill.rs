@@ -6,7 +6,7 @@ use hip_sys::{hipExtent, hipPitchedPtr};
 
 use super::Pitched;
 use super::descriptor::invalid;
-use super::side::{Side, merge};
+use super::side::{Role, Side, merge};
 use crate::backend::{Command, Fill, Place};
 use crate::error::{Result, fail};
 use crate::memory::Region;
@@ -83,7 +83,7 @@ impl Stream {
         }
         let operand = fill.to.into();
         let (side, synchronous) =
-            Side::resolve("destination", &operand, fill.extent).map_err(invalid)?;
+            Side::resolve(Role::Destination, &operand, fill.extent).map_err(invalid)?;
         if side.is_pageable() {
             fail!(InvalidValue, "{:#x} is not in any allocation", fill.to.address);
         }

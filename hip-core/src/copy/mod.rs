@@ -14,7 +14,7 @@ pub use descriptor::RowEnd;
 pub use fill::{Fill3d, Pattern};
 use hip_sys::{MemcpyKind, MemcpySrcAccessOrder};
 use route::Job;
-use side::{Side, merge};
+use side::{Role, Side, merge};
 pub(crate) use staging::StagingPool;
 
 use crate::error::{Result, fail};
@@ -171,8 +171,8 @@ impl Copy3d {
                 memory.check_pitch(what, self.extent[0])?;
             }
         }
-        let (to, to_synchronous) = Side::resolve("destination", &self.to, self.extent)?;
-        let (from, from_synchronous) = Side::resolve("source", &self.from, self.extent)?;
+        let (to, to_synchronous) = Side::resolve(Role::Destination, &self.to, self.extent)?;
+        let (from, from_synchronous) = Side::resolve(Role::Source, &self.from, self.extent)?;
         if let (Side::Array(to, _), Side::Array(from, _)) = (to, from) {
             check_texels(to, from)?;
         }

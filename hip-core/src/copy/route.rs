@@ -218,6 +218,9 @@ impl Job<'_> {
 
 /// Whether `device` can copy to and from `side`, by itself or through staging buffers.
 fn reaches(device: Device, side: Side) -> bool {
+    if let Side::Mapped(.., users) = side {
+        return users.contains(device);
+    }
     let is_shared = |owner: Device| {
         let Side::Device(_, rows) = side else { return false };
         // A module's variables are not shared.

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Operand, Pitched};
 use crate::backend::{MemoryKind, Place, Rows};
 use crate::error::{Result, fail};
-use crate::memory::{Origin, Region};
+use crate::memory::{Devices, Origin, Region, check_unreserved, users};
 use crate::{Array, Device};
 
 impl Pitched {
@@ -96,6 +96,13 @@ impl Strides {
     }
 }
 
+/// What an operand is to its copy or fill.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Destination,
+    Source,
+}
+
 /// A validated operand.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Side<'a> {
@@ -104,6 +111,8 @@ pub(super) enum Side<'a> {
     Pinned(Strides, usize),
     Managed(Strides),
     Device(Device, Strides),
+    /// Virtual memory, with the devices that may use it as this side, and one of those.
+    Mapped(Device, Strides, Devices),
     Array(&'a Array, [usize; 3]),
 }
 
@@ -111,10 +120,11 @@ impl<'a> Side<'a> {
     /// Checks that a box of `extent`, which is not empty, fits in `operand`. It also returns whether
     /// the memory asks that blocking calls finish with it.
     pub(super) fn resolve(
-        what: &str,
+        role: Role,
         operand: &'a Operand,
         extent: [usize; 3],
     ) -> Result<(Self, bool)> {
+        let what = if role == Role::Destination { "destination" } else { "source" };
         let memory = match *operand {
             Operand::Memory(memory) => memory,
             Operand::Array(ref array, origin) => {
@@ -125,10 +135,16 @@ impl<'a> Side<'a> {
         let (strides, span) = Strides::new(what, memory, extent)?;
         let Some(region) = (!memory.borrowed).then(|| Region::find(memory.address)).flatten()
         else {
+            check_unreserved(what, memory.address)?;
             return Ok((Self::Pageable(strides), false));
         };
         region.check_span(what, memory.address, span)?;
         let side = match region.kind {
+            MemoryKind::Device if region.origin == Origin::Mapped => {
+                let write = role == Role::Destination;
+                let (user, all) = users(what, strides.address, strides.span(extent), write)?;
+                Self::Mapped(user, strides, all)
+            }
             MemoryKind::Device => Self::Device(region.device, strides),
             MemoryKind::Pinned if region.origin == Origin::Managed => Self::Managed(strides),
             MemoryKind::Pinned => {
@@ -149,7 +165,7 @@ impl<'a> Side<'a> {
     pub(super) fn device(self) -> Option<Device> {
         match self {
             Self::Pageable(_) | Self::Pinned(..) | Self::Managed(_) => None,
-            Self::Device(device, _) => Some(device),
+            Self::Device(device, _) | Self::Mapped(device, ..) => Some(device),
             Self::Array(array, _) => Some(array.device()),
         }
     }
@@ -172,7 +188,8 @@ impl<'a> Side<'a> {
             Self::Pageable(strides)
             | Self::Pinned(strides, _)
             | Self::Managed(strides)
-            | Self::Device(_, strides) => Some(strides),
+            | Self::Device(_, strides)
+            | Self::Mapped(_, strides, _) => Some(strides),
             Self::Array(..) => None,
         }
     }
@@ -196,7 +213,9 @@ impl<'a> Side<'a> {
                 Place::Memory(Strides { address, ..strides }.rows(MemoryKind::Pinned))
             }
             Self::Managed(strides) => Place::Memory(strides.rows(MemoryKind::Pinned)),
-            Self::Device(_, strides) => Place::Memory(strides.rows(MemoryKind::Device)),
+            Self::Device(_, strides) | Self::Mapped(_, strides, _) => {
+                Place::Memory(strides.rows(MemoryKind::Device))
+            }
             Self::Array(array, origin) => Place::Array(array, origin),
         }
     }
@@ -208,7 +227,9 @@ impl fmt::Display for Side<'_> {
             Self::Pageable(rows) => write!(f, "pageable {:#x}", rows.address),
             Self::Pinned(rows, _) => write!(f, "pinned {:#x}", rows.address),
             Self::Managed(rows) => write!(f, "managed {:#x}", rows.address),
-            Self::Device(on, rows) => write!(f, "{:#x} on device {}", rows.address, on.ordinal()),
+            Self::Device(on, rows) | Self::Mapped(on, rows, _) => {
+                write!(f, "{:#x} on device {}", rows.address, on.ordinal())
+            }
             Self::Array(array, at) => {
                 write!(f, "{at:?} of an array on device {}", array.device().ordinal())
             }

@@ -5,7 +5,7 @@ use hip_sys::{DeviceP2pAttr, hipDeviceP2PAttr};
 use crate::Device;
 use crate::backend::Link;
 use crate::error::{Result, fail};
-use crate::memory::{Origin, Region};
+use crate::memory::{Origin, Region, users};
 
 impl Device {
     fn link(self, owner: Self) -> Result<Link> {
@@ -46,6 +46,9 @@ impl Device {
     /// Whether `address` is in device memory, its own or a peer's, that its kernels may use.
     pub fn may_use(self, address: usize) -> bool {
         Region::find(address).is_some_and(|Region { device, origin, .. }| {
+            if origin == Origin::Mapped {
+                return users("memory", address, 1, false).is_ok_and(|(_, all)| all.contains(self));
+            }
             device == self || origin == Origin::Device && self.has_peer_access(device)
         })
     }

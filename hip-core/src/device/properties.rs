@@ -273,7 +273,7 @@ impl Device {
             },
             A::CanUseStreamWaitValue => 1,
             A::FineGrainSupport => info.fine_grained.into(),
-            A::VirtualMemoryManagementSupported => 0,
+            A::VirtualMemoryManagementSupported => info.virtual_memory.into(),
             A::HostNumaId => info.numa_node,
             A::HdpMemFlushCntl | A::HdpRegFlushCntl => match self.address_attribute(attribute) {
                 Some(address) => fail!(InvalidValue, "{attribute:?} is an address, {address:p}"),

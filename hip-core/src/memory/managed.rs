@@ -251,6 +251,7 @@ pub fn range_attribute(
 fn is_coarse(region: &Region) -> bool {
     match region.origin {
         Origin::Variable | Origin::Device => region.flags == hipDeviceMallocDefault,
+        Origin::Mapped => true,
         Origin::Pinned => region.flags & HostMallocFlags::NON_COHERENT.bits() != 0,
         Origin::Signal | Origin::Registered | Origin::Managed => false,
     }

@@ -19,6 +19,8 @@ pub(crate) enum Origin {
     /// It is a module's variable.
     Variable,
     Device,
+    /// It is physical memory at reserved addresses.
+    Mapped,
     Pinned,
     /// It is a word for streams to wait on.
     Signal,
@@ -96,7 +98,7 @@ impl Region {
     pub(crate) fn new(origin: Origin, device: Device, address: usize, size: usize) -> Self {
         static IDS: AtomicU64 = AtomicU64::new(1);
         let kind = match origin {
-            Origin::Variable | Origin::Device => MemoryKind::Device,
+            Origin::Variable | Origin::Device | Origin::Mapped => MemoryKind::Device,
             _ => MemoryKind::Pinned,
         };
         let (id, host, mapped) = (IDS.fetch_add(1, Ordering::Relaxed), address, address);
@@ -161,10 +163,14 @@ impl Region {
         self.host + (address - self.address)
     }
 
-    /// Checks that `span` bytes from `address`, which is inside, do not run past the end.
+    /// Checks that `span` bytes from `address`, which is inside, do not run past the end. From a
+    /// mapping they may run on into the next.
     pub(crate) fn check_span(&self, what: &str, address: usize, span: usize) -> Result<()> {
         let (offset, size) = (address - self.address, self.size);
         if span > size - offset {
+            if self.origin == Origin::Mapped {
+                return super::space::check_span(what, address, span);
+            }
             fail!(
                 InvalidValue,
                 "the {what} needs {span} bytes from offset {offset} of an allocation of {size}"

@@ -1,16 +1,21 @@
 //! Memory of every kind: who owns it, and what is known about it.
 
+mod access;
 mod heap;
 mod managed;
 mod map;
 mod peers;
+mod physical;
 mod pointer;
 mod register;
+mod space;
 
 use std::ffi::c_void;
 use std::fmt;
 use std::ptr;
 
+pub(crate) use access::{Devices, users};
+pub use access::{access, set_access};
 use bytemuck::Pod;
 pub(crate) use heap::{Block, Heap, reclaiming};
 use hip_sys::{
@@ -20,6 +25,7 @@ use hip_sys::{
 pub use managed::{Location, advise, range_attribute};
 pub(crate) use map::{Listing, Origin, Region};
 use parking_lot::Mutex;
+pub use physical::PhysicalMemory;
 pub use pointer::{
     PointerValue, address_range, allocation_size, device_pointer, pinned_flags, pointer_attribute,
     pointer_attributes, set_pointer_attribute,
@@ -27,6 +33,8 @@ pub use pointer::{
 pub(crate) use register::Pin;
 pub use register::{register_host, unregister_host};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+pub(crate) use space::check_unreserved;
+pub use space::{Reservation, unmap};
 
 use crate::backend::{Backing, ImageLimits};
 use crate::error::{Result, fail};

@@ -8,7 +8,7 @@ use hip_sys::{
     hipInvalidDeviceId, hipPointerAttribute_t,
 };
 
-use super::{Origin, Region};
+use super::{Origin, PhysicalMemory, Region, access};
 use crate::backend::MemoryKind;
 use crate::error::{Result, fail};
 use crate::{Array, Device, runtime};
@@ -28,7 +28,7 @@ pub fn pointer_attributes(pointer: *const c_void) -> Result<hipPointerAttribute_
     };
     let host = with_exposed_provenance_mut(region.on_host(pointer.addr()));
     let (type_, host) = match region.origin {
-        Origin::Variable | Origin::Device => (MemoryType::Device, null_mut()),
+        Origin::Variable | Origin::Device | Origin::Mapped => (MemoryType::Device, null_mut()),
         Origin::Pinned | Origin::Signal | Origin::Registered => (MemoryType::Host, host),
         Origin::Managed => (MemoryType::Managed, host),
     };
@@ -115,6 +115,8 @@ pub fn pointer_attribute(
     };
     let (address, on_host) = (pointer.addr(), region.kind == MemoryKind::Pinned);
     let allocated = region.origin == Origin::Device;
+    let mapped = (region.origin == Origin::Mapped).then(|| PhysicalMemory::at(pointer));
+    let mapped = mapped.transpose()?.map(|memory| memory.desc());
     Ok(match attribute {
         A::Context => Wide(region.device.context().addr()),
         // Unlike `hipPointerGetAttributes`, this call counts managed memory as the host's.
@@ -130,9 +132,15 @@ pub fn pointer_attribute(
         A::RangeStartAddr => Wide(region.address),
         A::RangeSize => region.size.try_into().map_or(Wide(region.size), Word),
         A::Mapped => Bool(true),
-        // Only pools and virtual memory have the operating system's handles.
+        A::AllowedHandleTypes if mapped.is_some_and(|desc| desc.shareable) => {
+            Word(MemAllocationHandleType::PosixFileDescriptor as u32)
+        }
         A::AllowedHandleTypes => Word(MemAllocationHandleType::None as u32),
-        A::IsGpuDirectRdmaCapable => Word((allocated && region.device.info().rdma).into()),
+        A::IsGpuDirectRdmaCapable => {
+            let asked = allocated || mapped.is_some_and(|desc| desc.rdma);
+            Word((asked && region.device.info().rdma).into())
+        }
+        A::AccessFlags if mapped.is_some() => Word(access(pointer, current)? as u32),
         A::AccessFlags => {
             let shared = on_host || allocated && current.has_peer_access(region.device);
             let usable = shared || current == region.device;

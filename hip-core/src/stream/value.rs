@@ -10,7 +10,7 @@ use hip_sys::*;
 use super::watcher::Watch;
 use crate::backend::MemoryKind;
 use crate::error::{Error, Result, fail};
-use crate::memory::Region;
+use crate::memory::{Origin, Region, users};
 use crate::{Completion, Copy3d, Device, Fill3d, Pattern, Pitched, Stream};
 
 /// A value, and the width of the word that it is written to or compared with.
@@ -145,9 +145,13 @@ impl ValueOp {
         if !address.is_multiple_of(size) {
             fail!(InvalidValue, "the address, {address:#x}, must be a multiple of {size} bytes");
         }
+        let owner = match region.origin {
+            Origin::Mapped => users("value", address, size, self.until.is_none())?.0,
+            _ => region.device,
+        };
         let on_host = region.kind != MemoryKind::Device;
         let address = if on_host { region.on_host(address) } else { address };
-        Ok(Site { owner: region.device, on_host, address, size })
+        Ok(Site { owner, on_host, address, size })
     }
 }
 

@@ -72,6 +72,21 @@ function_table! {
         fn cuMemMapArrayAsync(list: *mut CUarrayMapInfo, count: c_uint,
             stream: CUstream) -> CUresult;
 
+        // Virtual memory.
+        fn cuMemGetAllocationGranularity(granularity: *mut usize, prop: *const CUmemAllocationProp,
+            option: c_uint) -> CUresult;
+        fn cuMemAddressReserve(address: *mut CUdeviceptr, size: usize, alignment: usize,
+            hint: CUdeviceptr, flags: u64) -> CUresult;
+        fn cuMemAddressFree(address: CUdeviceptr, size: usize) -> CUresult;
+        fn cuMemCreate(handle: *mut CUmemGenericAllocationHandle, size: usize,
+            prop: *const CUmemAllocationProp, flags: u64) -> CUresult;
+        fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> CUresult;
+        fn cuMemMap(address: CUdeviceptr, size: usize, offset: usize,
+            handle: CUmemGenericAllocationHandle, flags: u64) -> CUresult;
+        fn cuMemUnmap(address: CUdeviceptr, size: usize) -> CUresult;
+        fn cuMemSetAccess(address: CUdeviceptr, size: usize, desc: *const CUmemAccessDesc,
+            count: usize) -> CUresult;
+
         // Streams and events.
         fn cuStreamCreateWithPriority(stream: *mut CUstream, flags: c_uint,
             priority: c_int) -> CUresult;

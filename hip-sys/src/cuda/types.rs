@@ -72,6 +72,7 @@ pub const CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: CUdevice_att
 pub const CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: CUdevice_attribute = 82;
 pub const CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED: CUdevice_attribute = 86;
 pub const CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: CUdevice_attribute = 89;
+pub const CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: CUdevice_attribute = 102;
 pub const CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED: CUdevice_attribute = 116;
 
 pub type CUdevice_P2PAttribute = c_uint;
@@ -105,6 +106,7 @@ pub const CU_MEM_ADVISE_UNSET_ACCESSED_BY: CUmem_advise = 6;
 
 pub const CU_DEVICE_CPU: CUdevice = -1;
 pub type CUmemLocationType = c_uint;
+pub const CU_MEM_LOCATION_TYPE_DEVICE: CUmemLocationType = 1;
 pub const CU_MEM_LOCATION_TYPE_HOST_NUMA: CUmemLocationType = 3;
 
 #[repr(C)]
@@ -112,6 +114,43 @@ pub const CU_MEM_LOCATION_TYPE_HOST_NUMA: CUmemLocationType = 3;
 pub struct CUmemLocation {
     pub type_: CUmemLocationType,
     pub id: c_int,
+}
+
+pub type CUmemGenericAllocationHandle = u64;
+pub const CU_MEM_ALLOCATION_TYPE_PINNED: c_uint = 1;
+pub const CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR: c_uint = 1;
+pub const CU_MEM_CREATE_USAGE_TILE_POOL: u16 = 1;
+pub const CU_MEM_ALLOC_GRANULARITY_MINIMUM: c_uint = 0;
+pub const CU_MEM_ACCESS_FLAGS_PROT_NONE: c_uint = 0;
+pub const CU_MEM_ACCESS_FLAGS_PROT_READ: c_uint = 1;
+pub const CU_MEM_ACCESS_FLAGS_PROT_READWRITE: c_uint = 3;
+
+/// The last four fields are the driver's `allocFlags`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct CUmemAllocationProp {
+    pub type_: c_uint,
+    pub requestedHandleTypes: c_uint,
+    pub location: CUmemLocation,
+    pub win32HandleMetaData: *mut c_void,
+    pub compressionType: u8,
+    pub gpuDirectRDMACapable: u8,
+    pub usage: u16,
+    pub reserved: [u8; 4],
+}
+layout! { struct CUmemAllocationProp: size 32, align 8;
+    type_ @ 0, requestedHandleTypes @ 4, location @ 8, win32HandleMetaData @ 16,
+    compressionType @ 24, gpuDirectRDMACapable @ 25, usage @ 26, reserved @ 28,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct CUmemAccessDesc {
+    pub location: CUmemLocation,
+    pub flags: c_uint,
+}
+layout! { struct CUmemAccessDesc: size 12, align 4;
+    location @ 0, flags @ 8,
 }
 
 pub type CUresourcetype = c_uint;

@@ -172,6 +172,26 @@ function_table! {
     optional {
         fn hsa_amd_agent_set_async_scratch_limit(agent: hsa_agent_t,
             threshold: usize) -> hsa_status_t;
+        fn hsa_amd_vmem_address_reserve(va: *mut *mut c_void, size: usize, address: u64,
+            flags: u64) -> hsa_status_t;
+        fn hsa_amd_vmem_address_reserve_align(va: *mut *mut c_void, size: usize, address: u64,
+            alignment: u64, flags: u64) -> hsa_status_t;
+        fn hsa_amd_vmem_address_free(va: *mut c_void, size: usize) -> hsa_status_t;
+        fn hsa_amd_vmem_handle_create(pool: hsa_amd_memory_pool_t, size: usize,
+            type_: hsa_amd_memory_type_t, flags: u64,
+            memory_handle: *mut hsa_amd_vmem_alloc_handle_t) -> hsa_status_t;
+        fn hsa_amd_vmem_handle_release(memory_handle: hsa_amd_vmem_alloc_handle_t) -> hsa_status_t;
+        fn hsa_amd_vmem_retain_alloc_handle(memory_handle: *mut hsa_amd_vmem_alloc_handle_t,
+            addr: *mut c_void) -> hsa_status_t;
+        fn hsa_amd_vmem_get_alloc_properties_from_handle(memory_handle: hsa_amd_vmem_alloc_handle_t,
+            pool: *mut hsa_amd_memory_pool_t, type_: *mut hsa_amd_memory_type_t) -> hsa_status_t;
+        fn hsa_amd_vmem_map(va: *mut c_void, size: usize, in_offset: usize,
+            memory_handle: hsa_amd_vmem_alloc_handle_t, flags: u64) -> hsa_status_t;
+        fn hsa_amd_vmem_unmap(va: *mut c_void, size: usize) -> hsa_status_t;
+        fn hsa_amd_vmem_set_access(va: *mut c_void, size: usize,
+            desc: *const hsa_amd_memory_access_desc_t, desc_cnt: usize) -> hsa_status_t;
+        fn hsa_amd_vmem_get_access(va: *mut c_void, perms: *mut hsa_access_permission_t,
+            agent_handle: hsa_agent_t) -> hsa_status_t;
         fn hsa_amd_memory_async_copy_on_engine(dst: *mut c_void, dst_agent: hsa_agent_t,
             src: *const c_void, src_agent: hsa_agent_t, size: usize, num_dep_signals: u32,
             dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t,

@@ -14,7 +14,7 @@ pub(crate) const PAGE: u64 = 4096;
 /// Address space that is unmapped when this is dropped. Untouched pages cost nothing.
 pub(crate) struct Mapping {
     pub(crate) start: u64,
-    len: u64,
+    pub(crate) len: u64,
 }
 
 impl Mapping {
@@ -58,6 +58,39 @@ impl Drop for Mapping {
         // SAFETY: the range is this value's own, and its users keep it alive.
         unsafe { libc::munmap(self.start as _, self.len as usize) };
     }
+}
+
+/// Makes the pages of a shared mapping at `from` appear at `to` as well, in place of what was there.
+///
+/// # Safety
+/// The caller owns the addresses at `to`, and nothing needs what they held.
+pub(crate) unsafe fn mirror(from: u64, to: u64, len: u64) -> Result<()> {
+    let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
+    // SAFETY: an old length of zero leaves `from` as it is, and the caller vouches for `to`.
+    let start = unsafe { libc::mremap(from as _, 0, len as usize, flags, to as *mut u8) };
+    succeeded(start != libc::MAP_FAILED)
+}
+
+/// Puts untouched private pages in place of what was there.
+///
+/// # Safety
+/// The caller owns the addresses, and nothing needs what they held.
+pub(crate) unsafe fn blank(start: u64, len: u64, protection: i32) -> Result<()> {
+    let flags = Mapping::ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED;
+    // SAFETY: the caller vouches for the range.
+    let start = unsafe { libc::mmap(start as _, len as usize, protection, flags, -1, 0) };
+    succeeded(start != libc::MAP_FAILED)
+}
+
+/// # Safety
+/// The caller owns the addresses, and nothing needs a right that they lose.
+pub(crate) unsafe fn protect(start: u64, len: u64, protection: i32) -> Result<()> {
+    // SAFETY: the caller vouches for the range.
+    succeeded(unsafe { libc::mprotect(start as _, len as usize, protection) } == 0)
+}
+
+fn succeeded(success: bool) -> Result<()> {
+    success.then_some(()).ok_or(HSA_STATUS_ERROR_OUT_OF_RESOURCES)
 }
 
 /// Calls `madvise`, and says whether that worked.

@@ -67,12 +67,17 @@ impl Side {
         write: bool,
     ) -> Option<Self> {
         let reach = place.reach(extent)?;
+        let agent = if let Mover::Agent(agent) = mover { Some(agent) } else { None };
+        if let Some(pointer) = memory.vmem.pointer(agent, place.address, reach, write) {
+            let place = Place { address: pointer as u64, ..place };
+            return Some(Self { place, keep: Mutex::new(None) });
+        }
         let Some(allocation) = memory.find(place.address, reach) else {
             let by_host = matches!(mover, Mover::Runtime | Mover::Agent(Agent::Cpu));
             let usable = by_host && place.address != 0 && !memory.is_device_address(place.address);
             return usable.then_some(Self { place, keep: Mutex::new(None) });
         };
-        if matches!(mover, Mover::Agent(agent) if !allocation.is_accessible_to(agent))
+        if agent.is_some_and(|agent| !allocation.is_accessible_to(agent))
             || (write && !allocation.span.writable)
         {
             return None;
@@ -126,8 +131,9 @@ impl Transfer {
         let bytes = count.checked_mul(4).filter(|_| address != 0 && address.is_multiple_of(4));
         let bytes = bytes.ok_or(HSA_STATUS_ERROR_INVALID_ARGUMENT)?;
         let extent = [bytes, 1, 1];
-        let to = memory.find(address, bytes).and_then(|allocation| {
-            Side::new(memory, Mover::Agent(allocation.pool.owner), Place::at(address), extent, true)
+        let pool = memory.find(address, bytes).map(|allocation| allocation.pool);
+        let to = pool.or_else(|| memory.vmem.find(address)?.pool).and_then(|pool| {
+            Side::new(memory, Mover::Agent(pool.owner), Place::at(address), extent, true)
         });
         let to = to.ok_or(HSA_STATUS_ERROR_INVALID_ALLOCATION)?;
         Ok(Self { to, from: Input::Pattern(value), extent, bytes })

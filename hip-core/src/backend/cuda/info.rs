@@ -79,6 +79,7 @@ pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {
         ecc: get(CU_DEVICE_ATTRIBUTE_ECC_ENABLED)? != 0,
         integrated: get(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0,
         managed_memory: get(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0,
+        virtual_memory: get(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)? != 0,
         rdma: get(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED)? != 0,
         host_atomics: get(CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED)? != 0,
         images: Some(IMAGES),

@@ -12,6 +12,7 @@ mod copy;
 mod driver;
 mod info;
 mod kernel;
+mod mapper;
 mod memory;
 mod module;
 mod queue;

@@ -145,6 +145,7 @@ impl Agent {
             ecc: target.sramecc == Some(true),
             integrated: properties & HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU != 0,
             managed_memory: true,
+            virtual_memory: self.system.supports(HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED),
             rdma: self.system.supports(HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED),
             host_atomics: self.shares_atomics_with_host(),
             images: self.image_limits(),

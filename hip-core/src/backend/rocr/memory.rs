@@ -153,7 +153,7 @@ impl Agent {
         self.allocate_from(self.pool(backing)?, size, flags, guests)
     }
 
-    fn pool(&self, backing: Backing) -> Result<hsa_amd_memory_pool_t> {
+    pub(super) fn pool(&self, backing: Backing) -> Result<hsa_amd_memory_pool_t> {
         let Pools { device, pinned, .. } = self.pools;
         let (owner, wanted, otherwise): (_, &[u32], _) = match backing {
             Backing::Device => return Ok(device),

@@ -8,6 +8,7 @@ mod executable;
 mod image;
 mod link;
 mod managed;
+mod mapper;
 mod memory;
 mod occupancy;
 mod queue;

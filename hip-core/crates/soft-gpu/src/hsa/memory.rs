@@ -131,15 +131,26 @@ entry! {
             }
             (info.sizeInBytes, info.registered) = (found.len as usize, true);
             (info.agentOwner, info.global_flags) = (owner.handle(), flags);
+        } else if let Some(found) = runtime.memory.vmem.find(pointer as u64) {
+            info.type_ = HSA_EXT_POINTER_TYPE_RESERVED_ADDR;
+            info.hostBaseAddress = found.start as _;
+            (info.sizeInBytes, info.registered) = (found.len as usize, true);
+            if let Some(pool) = found.pool {
+                (info.type_, info.agentOwner) = (HSA_EXT_POINTER_TYPE_HSA_VMEM, pool.owner.handle());
+                info.agentBaseAddress = found.start as _;
+            }
         }
         // SAFETY: the caller's struct has at least `size` bytes.
         unsafe { out.cast::<u8>().copy_from((&raw const info).cast(), size as usize) };
 
-        let (Some(found), Some(allocate), Some(count), Some(list)) = (allocation, allocate.0, count, list)
-        else {
+        let known = info.type_ != HSA_EXT_POINTER_TYPE_UNKNOWN;
+        let (true, Some(allocate), Some(count), Some(list)) = (known, allocate.0, count, list) else {
             return Ok(());
         };
-        let agents = runtime.agents().filter(|&agent| found.is_accessible_to(agent));
+        let agents = runtime.agents().filter(|&agent| match &allocation {
+            Some(found) => found.is_accessible_to(agent),
+            None => runtime.memory.vmem.pointer(Some(agent), pointer as u64, 1, false).is_some(),
+        });
         let agents = Vec::from_iter(agents.map(Agent::handle));
         // SAFETY: the program's allocator returns null or the bytes that it is asked for.
         let copy = unsafe {

@@ -10,6 +10,7 @@ mod queue;
 mod signal;
 mod svm;
 mod system;
+mod vmem;
 
 use hip_sys::hsa::Api;
 
@@ -90,6 +91,19 @@ pub fn api(devices: usize) -> Api {
         hsa_ext_sampler_create: image::hsa_ext_sampler_create,
         hsa_ext_sampler_destroy: image::hsa_ext_sampler_destroy,
         hsa_amd_agent_set_async_scratch_limit: None,
+        hsa_amd_vmem_address_reserve: Some(vmem::hsa_amd_vmem_address_reserve),
+        hsa_amd_vmem_address_reserve_align: Some(vmem::hsa_amd_vmem_address_reserve_align),
+        hsa_amd_vmem_address_free: Some(vmem::hsa_amd_vmem_address_free),
+        hsa_amd_vmem_handle_create: Some(vmem::hsa_amd_vmem_handle_create),
+        hsa_amd_vmem_handle_release: Some(vmem::hsa_amd_vmem_handle_release),
+        hsa_amd_vmem_retain_alloc_handle: Some(vmem::hsa_amd_vmem_retain_alloc_handle),
+        hsa_amd_vmem_get_alloc_properties_from_handle: Some(
+            vmem::hsa_amd_vmem_get_alloc_properties_from_handle,
+        ),
+        hsa_amd_vmem_map: Some(vmem::hsa_amd_vmem_map),
+        hsa_amd_vmem_unmap: Some(vmem::hsa_amd_vmem_unmap),
+        hsa_amd_vmem_set_access: Some(vmem::hsa_amd_vmem_set_access),
+        hsa_amd_vmem_get_access: Some(vmem::hsa_amd_vmem_get_access),
         hsa_amd_memory_async_copy_on_engine: Some(copy::hsa_amd_memory_async_copy_on_engine),
         hsa_ext_sampler_create_v2: Some(image::hsa_ext_sampler_create_v2),
     }

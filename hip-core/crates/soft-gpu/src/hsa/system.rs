@@ -48,11 +48,11 @@ entry! {
             HSA_AMD_SYSTEM_INFO_BUILD_VERSION => {
                 value.put(concat!("soft-gpu ", env!("CARGO_PKG_VERSION"), "\0").as_ptr())
             }
-            HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED => value.put(true),
+            HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED
+            | HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED => value.put(true),
             HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT
             | HSA_AMD_SYSTEM_INFO_MWAITX_ENABLED
             | HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED
-            | HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED
             | HSA_AMD_SYSTEM_INFO_XNACK_ENABLED => value.put(false),
             HSA_AMD_SYSTEM_INFO_EXT_VERSION_MAJOR => value.put(HSA_AMD_INTERFACE_VERSION_MAJOR as u16),
             HSA_AMD_SYSTEM_INFO_EXT_VERSION_MINOR => value.put(HSA_AMD_INTERFACE_VERSION_MINOR as u16),
@@ -117,6 +117,7 @@ fn describe(status: hsa_status_t) -> Option<&'static CStr> {
         HSA_STATUS_ERROR_INVALID_QUEUE "no queue has this address"
         HSA_STATUS_ERROR_OUT_OF_RESOURCES "memory or threads ran out"
         HSA_STATUS_ERROR_INVALID_PACKET_FORMAT "a packet is malformed"
+        HSA_STATUS_ERROR_RESOURCE_FREE "it is still in use"
         HSA_STATUS_ERROR_NOT_INITIALIZED "hsa_init has not been called"
         HSA_STATUS_ERROR_REFCOUNT_OVERFLOW "hsa_init has been called too often"
         HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS "the arguments contradict each other"

@@ -83,22 +83,41 @@ impl Drop for Block {
 
 /// Unused ranges, no two of them adjacent.
 #[derive(Default)]
-struct FreeList {
+pub(super) struct FreeList {
     by_start: BTreeMap<u64, u64>,
     by_len: BTreeSet<(u64, u64)>,
 }
 
 impl FreeList {
     fn take(&mut self, len: u64) -> Option<u64> {
-        let &(found, start) = self.by_len.range((len, 0)..).next()?;
-        self.remove(start);
-        if found > len {
-            self.give(start + len, found - len);
-        }
-        Some(start)
+        self.take_aligned(len, 1)
     }
 
-    fn give(&mut self, mut start: u64, len: u64) {
+    /// Takes from the smallest range that has room at a multiple of `alignment`.
+    pub(super) fn take_aligned(&mut self, len: u64, alignment: u64) -> Option<u64> {
+        let start = self.by_len.range((len, 0)..).find_map(|&(found, start)| {
+            Some(start.next_multiple_of(alignment)).filter(|first| first + len <= start + found)
+        })?;
+        self.take_at(start, len).then_some(start)
+    }
+
+    /// Takes this very range, and says whether it was free.
+    pub(super) fn take_at(&mut self, start: u64, len: u64) -> bool {
+        let below = self.by_start.range(..=start).next_back();
+        let below = below.map(|(&first, &found)| (first, first + found));
+        let Some((first, end)) = below.filter(|(_, end)| len <= end.saturating_sub(start)) else {
+            return false;
+        };
+        self.remove(first);
+        for (from, to) in [(first, start), (start + len, end)] {
+            if from < to {
+                self.give(from, to - from);
+            }
+        }
+        true
+    }
+
+    pub(super) fn give(&mut self, mut start: u64, len: u64) {
         let end = start + len + self.remove(start + len);
         if let Some((&before, &len)) = self.by_start.range(..start).next_back()
             && before + len == start

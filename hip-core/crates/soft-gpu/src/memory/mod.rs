@@ -3,6 +3,7 @@
 mod arena;
 mod page_table;
 mod pool;
+mod vmem;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -93,6 +94,7 @@ pub(crate) struct Memory {
     /// Bytes of host memory.
     pub(crate) host_capacity: u64,
     arena: Arc<arena::Arena>,
+    pub(crate) vmem: vmem::VirtualMemory,
     /// By address.
     allocations: RwLock<BTreeMap<u64, Arc<Allocation>>>,
     /// By address. They may overlap, and an address may be locked many times.
@@ -103,7 +105,8 @@ impl Memory {
     pub(crate) fn new(devices: &'static [Device], host_capacity: u64) -> Result<Self> {
         let arena = arena::Arena::new(host_capacity)?;
         let (allocations, locks) = Default::default();
-        Ok(Self { devices, host_capacity, arena, allocations, locks })
+        let vmem = vmem::VirtualMemory::new(devices);
+        Ok(Self { devices, host_capacity, arena, vmem, allocations, locks })
     }
 
     pub(crate) fn capacity(&self, owner: Agent) -> u64 {
@@ -112,6 +115,14 @@ impl Memory {
 
     /// Allocates zeroed memory that only the pool's owner can reach. It lasts until it is freed.
     pub(crate) fn allocate(&self, pool: Pool, len: u64) -> Result<Arc<Allocation>> {
+        let allocation = self.allocate_unlisted(pool, len)?;
+        allocation.allow(0);
+        self.allocations.write().insert(allocation.start, allocation.clone());
+        Ok(allocation)
+    }
+
+    /// Allocates zeroed memory that no address leads to. It lasts until it is dropped.
+    pub(crate) fn allocate_unlisted(&self, pool: Pool, len: u64) -> Result<Arc<Allocation>> {
         if !pool.is_global() || len > self.capacity(pool.owner) {
             return Err(HSA_STATUS_ERROR_INVALID_ALLOCATION);
         }
@@ -131,10 +142,7 @@ impl Memory {
                 (block.span, Backing::Device { _block: block })
             }
         };
-        let allocation = self.wrap(span.start, len, span, pool, backing);
-        allocation.allow(0);
-        self.allocations.write().insert(span.start, allocation.clone());
-        Ok(allocation)
+        Ok(self.wrap(span.start, len, span, pool, backing))
     }
 
     /// Takes the memory from every device at once. A copy in flight keeps its pages until it ends.
@@ -214,9 +222,9 @@ impl Memory {
         })
     }
 
-    /// Whether `address` is one that the host cannot touch, allocated or not.
+    /// Whether `address` is one that the host cannot take for its own, allocated or not.
     pub(crate) fn is_device_address(&self, address: u64) -> bool {
-        self.arena.addresses.contains(address)
+        self.arena.addresses.contains(address) || self.vmem.contains(address)
     }
 
     fn wrap(
