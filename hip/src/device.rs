@@ -79,6 +79,11 @@ impl Device {
         (size[0] > 0).then(|| size.map(|texels| texels as usize))
     }
 
+    /// Whether it has mipmaps, cubes, border colours and compressed formats. ROCr has none of them.
+    pub fn has_mipmaps(self) -> bool {
+        self.0.properties().maxTexture2DMipmap[0] > 0
+    }
+
     /// The size of its memory in bytes.
     pub fn total_memory(self) -> usize {
         self.0.properties().totalGlobalMem

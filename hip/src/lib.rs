@@ -24,6 +24,7 @@
 //! - Device memory holds only [`Pod`] values and never lends references, so a race between streams
 //!   gives stale values at worst.
 //! - [`Pinned`] and [`Managed`] memory lends a slice only after waiting for the work that uses it.
+//! - A [`Texture`] or a [`Surface`] shares the ownership of its texels.
 //! - A copy has finished with a slice or a `Vec` when it returns.
 //! - Dropping anything is allowed at any time, and never waits. What the device may still use is
 //!   freed after the work that was queued before the drop.
@@ -52,18 +53,19 @@ pub use half::f16;
 /// The runtime under this API, with HIP's own rules, raw pointers and C's types.
 pub use hip_core as raw;
 pub use hip_core::{
-    AddressMode, BackendKind, Code as ErrorCode, Comparison, Error, NativeDevice, NativeQueue,
-    Occupancy, Result,
+    AddressMode, BackendKind, Code as ErrorCode, Comparison, Compression, Error, NativeDevice,
+    NativeQueue, Occupancy, Result,
 };
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
 pub use memory::{Advice, Buffer, Location, Managed, Memory, Pinned, Pitched, Volume};
 pub use module::{Global, Kernel, Module};
 pub use stream::Stream;
-pub use texture::{Array, Texel, Texture, TextureBuilder};
+pub use texture::{Array, Geometry, MipmappedArray, Surface, Texel, Texture, TextureBuilder};
 
 const _: () = {
     const fn shared_between_threads<T: Send + Sync>() {}
     shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
     shared_between_threads::<(Managed<u8>, Volume<u8>)>();
+    shared_between_threads::<(MipmappedArray<u8>, Surface)>();
 };

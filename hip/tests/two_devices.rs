@@ -23,7 +23,7 @@ fn memory_is_copied_between_devices_but_not_launched_on_the_wrong_one() -> Resul
     unsafe { second.launch(&kernel, grid, (&mut pinned,))? };
     assert_eq!(pinned.read()?, [3, 2, 1]);
 
-    let texture = Array::<f32>::zeros(&first, 1, 1)?.texture().build()?;
+    let texture = Array::<f32>::zeros(&first, [1, 1])?.texture().build()?;
     // SAFETY: each launch is refused, so no code runs.
     let launches = unsafe {
         [second.launch(&kernel, grid, (&near,)), second.launch(&kernel, grid, (&texture,))]

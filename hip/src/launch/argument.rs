@@ -6,7 +6,8 @@ use bytemuck::{NoUninit, Pod};
 
 use crate::memory::{Locate, Storage, Users};
 use crate::{
-    Buffer, Device, Global, Grid, Kernel, Managed, Pinned, Pitched, Result, Stream, Texture, Volume,
+    Buffer, Device, Global, Grid, Kernel, Managed, Pinned, Pitched, Result, Stream, Surface,
+    Texture, Volume,
 };
 
 /// One argument of a kernel.
@@ -16,6 +17,7 @@ use crate::{
 /// | A number, a `bool` or a struct | A value of the same layout that is [`NoUninit`], as every [`Pod`] is |
 /// | A pointer | `&` or `&mut` of a [`Buffer`], [`Pitched`], [`Volume`], [`Global`], [`Pinned`] or [`Managed`], or a [`Pointer`] |
 /// | A `hipTextureObject_t` | `&`[`Texture`] |
+/// | A `hipSurfaceObject_t` | `&`[`Surface`] |
 ///
 /// The host's own memory is out of a kernel's reach:
 ///
@@ -27,7 +29,7 @@ use crate::{
 /// ```
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
-    note = "pass a value with no padding, or a reference to device or pinned memory or a texture"
+    note = "pass a value with no padding, or a reference to device or pinned memory, a texture or a surface"
 )]
 pub trait Argument: Pass {}
 
@@ -111,6 +113,12 @@ impl Pass for Pointer {
 impl Pass for &Texture {
     fn pass(&self) -> Passed<'_> {
         Passed::address::<Texture>(self.address(), Some(self.device()), None)
+    }
+}
+
+impl Pass for &Surface {
+    fn pass(&self) -> Passed<'_> {
+        Passed::address::<Surface>(self.address(), Some(self.device()), None)
     }
 }
 

@@ -42,6 +42,7 @@ impl Stream {
     ///
     /// - Stay inside the memory that they are given. Memory that they reach through a [`Pointer`],
     ///   or an address kept elsewhere, must be alive at this call.
+    /// - Use a texture or a surface only with the functions for its [`Geometry`](crate::Geometry).
     /// - Touch [`Pinned`](crate::Pinned) memory only if it is one of the arguments, and write it
     ///   only if it is passed as `&mut`.
     ///

@@ -1,6 +1,7 @@
 //! Linear device memory.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
@@ -36,7 +37,8 @@ use crate::{Device, Result, Stream, raw};
 /// ```
 #[derive(Debug)]
 pub struct Buffer<T: Pod> {
-    memory: raw::Memory,
+    /// Shared with the textures over it.
+    pub(crate) memory: Arc<raw::Memory>,
     device: Device,
     len: usize,
     element: PhantomData<fn() -> T>,
@@ -64,7 +66,7 @@ impl Stream {
 
 impl<T: Pod> Buffer<T> {
     fn allocate(device: Device, len: usize) -> Result<Self> {
-        let memory = raw::Memory::device(device.0, bytes::<T>(len)?)?;
+        let memory = Arc::new(raw::Memory::device(device.0, bytes::<T>(len)?)?);
         Ok(Self { memory, device, len, element: PhantomData })
     }
 

@@ -34,7 +34,7 @@ fn boxes_match_a_model(stream: &Stream, memory: &mut impl Memory<u32>, depth: us
 fn a_box_is_copied_and_filled_within_rows_and_slices() -> Result<()> {
     let (stream, _) = setup()?;
     boxes_match_a_model(&stream, &mut Pitched::zeros(&stream, 5, 4)?, 1)?;
-    boxes_match_a_model(&stream, &mut Array::zeros(&stream, 5, 4)?, 1)?;
+    boxes_match_a_model(&stream, &mut Array::zeros(&stream, [5, 4])?, 1)?;
     boxes_match_a_model(&stream, &mut Volume::zeros(&stream, [5, 4, 3])?, 3)
 }
 

@@ -16,7 +16,7 @@ fn data_survives_a_trip_through_every_kind_of_memory() -> Result<()> {
         let mut pinned = stream.device().pinned(data.len())?;
         let mut buffer = stream.zeros(data.len())?;
         let mut pitched = Pitched::zeros(&stream, width, height)?;
-        let mut array = Array::zeros(&stream, width, height)?;
+        let mut array = Array::zeros(&stream, [width, height])?;
         stream.copy(&mut pinned, &data)?;
         stream.copy(&mut pitched, &pinned)?;
         stream.copy(&mut array, &pitched)?;
@@ -33,7 +33,7 @@ fn new_memory_is_zero_even_where_it_is_reused() -> Result<()> {
     for _ in 0..3 {
         let (mut buffer, mut pinned) = (stream.zeros::<u8>(999)?, stream.device().pinned(999)?);
         let mut pitched = Pitched::zeros(&stream, 333, 3)?;
-        let mut array = Array::zeros(&stream, 333, 3)?;
+        let mut array = Array::zeros(&stream, [333, 3])?;
         assert_eq!(stream.download(&buffer)?, [0; 999]);
         assert_eq!(pinned.read()?, [0u8; 999]);
         assert_eq!(stream.download(&pitched)?, [0u8; 999]);
@@ -108,7 +108,7 @@ fn an_impossible_size_is_an_error() -> Result<()> {
         assert_fails(stream.zeros::<u64>(len), ErrorCode::OutOfMemory, &[]);
         assert_fails(stream.device().pinned::<u64>(len), ErrorCode::OutOfMemory, &[]);
         assert!(Pitched::<u64>::zeros(&stream, len, len).is_err());
-        assert!(Array::<u32>::zeros(&stream, len, len).is_err());
+        assert!(Array::<u32>::zeros(&stream, [len, len]).is_err());
     }
     Ok(())
 }
