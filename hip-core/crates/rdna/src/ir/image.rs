@@ -52,7 +52,7 @@ pub enum Dimension {
     D2,
     /// `(x, y, z)`
     D3,
-    /// `(s, t, face)`. For a sample, `s` and `t` span a face from 1 to 2, and a layer adds 8 to
+    /// `(s, t, face)`. For a sample, `s` and `t` span a face from 0 to 1, and a layer adds 8 to
     /// `face`. For a load or store they count texels, and a layer adds 6.
     Cube,
     /// `(x, layer)`
