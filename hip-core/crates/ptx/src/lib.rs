@@ -28,14 +28,13 @@ mod params;
 mod passenger;
 mod print;
 mod shortcut;
-mod texture;
+pub mod texture;
 
 use std::ffi::CStr;
 
 pub use params::Launch;
-use rdna::ir::Function;
+use rdna::ir::{Function, Op};
 use rdna::{Facts, Shape};
-pub use texture::texture_descriptor;
 
 /// The name of the kernel in each module that [`Program::print`] makes.
 pub const ENTRY: &CStr = c"kernel";
@@ -54,6 +53,8 @@ pub struct Variant {
     size: u32,
     /// A dynamic stack has [`LEAST_STACK`] times 2 to this power bytes.
     stack: u32,
+    /// Samples look out for the textures that the hardware can't serve as they are asked for.
+    detours: bool,
 }
 
 impl Variant {
@@ -62,11 +63,12 @@ impl Variant {
     const SIZES: u32 = 3;
     const STACKS: u32 = 7;
     /// How many variants there are.
-    pub const COUNT: usize = ((align::BITS + 1) * Self::SIZES * Self::STACKS) as usize;
+    pub const COUNT: usize = ((align::BITS + 1) * Self::SIZES * Self::STACKS * 2) as usize;
 
     /// A number under [`Variant::COUNT`] that no other variant has.
     pub fn index(self) -> usize {
-        ((self.alignment * Self::SIZES + self.size) * Self::STACKS + self.stack) as usize
+        let index = (self.alignment * Self::SIZES + self.size) * Self::STACKS + self.stack;
+        2 * index as usize + usize::from(self.detours)
     }
 
     fn max_threads(self) -> u32 {
@@ -85,6 +87,7 @@ pub struct Program {
     shape: Shape,
     scratch_bytes: u32,
     has_dynamic_stack: bool,
+    samples: bool,
     plan: divergence::Plan,
     syncs: lockstep::Syncs,
     bases: align::Bases,
@@ -112,6 +115,7 @@ impl Program {
             layout: params::Layout::of(&function, descriptor.kernarg_bytes),
             scratch_bytes: descriptor.scratch_bytes,
             has_dynamic_stack: descriptor.has_dynamic_stack(),
+            samples: function.nodes.iter().any(|n| matches!(n.op, Op::Image(i) if i.is_sampled())),
             function,
             facts,
             shape,
@@ -130,13 +134,19 @@ impl Program {
         self.layout.write(launch, param);
         let blocks = launch.threads().div_ceil(Variant::FEWEST_THREADS);
         let size = blocks.next_power_of_two().ilog2();
-        Variant { alignment: self.bases.alignment(param), size, stack: 0 }
+        Variant { alignment: self.bases.alignment(param), size, stack: 0, detours: false }
     }
 
     /// `variant` with a dynamic stack of at least `bytes`, if the kernel needs one.
     pub fn with_stack(&self, variant: Variant, bytes: u32) -> Variant {
         let bytes = if self.has_dynamic_stack { bytes.min(MAX_STACK) } else { 0 };
         Variant { stack: bytes.div_ceil(LEAST_STACK).next_power_of_two().ilog2(), ..variant }
+    }
+
+    /// `variant` for a kernel that may meet a texture which
+    /// [needs detours](texture::Object::needs_detours). The test for one slows every sample.
+    pub fn with_detours(&self, variant: Variant, needed: bool) -> Variant {
+        Variant { detours: needed && self.samples, ..variant }
     }
 
     /// Bytes of private memory for each thread.

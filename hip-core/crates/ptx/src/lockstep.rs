@@ -4,6 +4,7 @@
 //! one between them. A warp sync goes wherever that could matter.
 
 use rdna::Facts;
+use rdna::ir::image::Dimension;
 use rdna::ir::{BlockId, Function, Op, Space, Value};
 
 use crate::divergence::Plan;
@@ -37,6 +38,9 @@ impl Footprints {
             Op::Load(access) => within(access.space, READ),
             Op::Store(access) => within(access.space, WRITE),
             Op::Atomic(_, access) => within(access.space, if needed { WRITE } else { UPDATE }),
+            Op::Image(image) if image.is_store() => WRITE,
+            // What a texture reads does not change while a kernel runs.
+            Op::Image(image) if !image.is_sampled() && image.dimension != Dimension::Buffer => READ,
             // One lane's fence covers the accesses of all.
             Op::Fence(_) => WRITE | WRITE << 4,
             _ => 0,

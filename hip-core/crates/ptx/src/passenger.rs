@@ -266,6 +266,7 @@ impl<'a> Prover<'a> {
         let mask = if masked { self.flags(state, args[0])[0] } else { Formula::TRUE };
         match op {
             Op::Store(_) | Op::Atomic(..) if self.riding => self.never(state.path, mask),
+            Op::Image(image) if image.is_store() && self.riding => self.never(state.path, mask),
             _ if self.riding => Some(()),
             _ => {
                 let (guard, operands) = args.split_at(masked.into());

@@ -18,11 +18,12 @@ fn ptxas() -> Command {
 
 fn main() {
     let missing = !ptxas().arg("--version").output().is_ok_and(|output| output.status.success());
-    let families: [(&str, Family); 5] = [
+    let families: [(&str, Family); 6] = [
         ("integers", integers),
         ("floats", floats),
         ("inputs_and_exchanges", inputs_and_exchanges),
         ("loads_and_stores", loads_and_stores),
+        ("images", images),
         ("atomics", atomics),
     ];
     let trials = families.map(|(name, family)| {
@@ -34,7 +35,7 @@ fn main() {
 
 fn assemble(name: &str, family: Family) -> Result<(), Failed> {
     for (block, pointer) in [([1024, 1, 1], 0), ([3, 5, 7], 1)] {
-        let mut builder = Builder::new();
+        let mut builder = Builder { detours: pointer == 1, ..Builder::new() };
         family(&mut builder);
         let path = format!("{}/{name}.ptx", env!("CARGO_TARGET_TMPDIR"));
         std::fs::write(&path, builder.print(block, pointer))?;
@@ -159,11 +160,23 @@ fn loads_and_stores(b: &mut Builder) {
             }
         }
     }
-    for unnormalized in [false, true] {
-        use rdna::ir::image::{Action, Dimension, Image, Level};
-        let (action, dimension) = (Action::Sample(Level::First), Dimension::D2);
-        let image = Image { action, dimension, unnormalized };
-        apply(b, Op::Image(image), Type::Words(4), &[&[Bool][..], &[B32; 14]].concat());
+}
+
+fn images(b: &mut Builder) {
+    use image::Action::*;
+    use image::Dimension::*;
+    use image::Level::*;
+    let levels = [First, Given, Gradients].into_iter();
+    let actions = levels.flat_map(|level| [Sample(level), Load(level), Store(level)]);
+    for action in actions.chain((0..4).map(Gather)) {
+        for dimension in [Buffer, D1, D2, D3, Cube, D1Layered, D2Layered] {
+            let unnormalized = action == Sample(Gradients);
+            let image = image::Image { action, dimension, unnormalized };
+            if image.is_valid() {
+                let types = [vec![Bool], vec![B32; image.words()]].concat();
+                apply(b, Op::Image(image), image.ty(), &types);
+            }
+        }
     }
 }
 

@@ -203,3 +203,33 @@ fn a_loop_that_polls_lds_reads_it_every_time() {
     b.end(Terminator::Branch { condition: unset, any: BlockId(1), none: BlockId(2) });
     assert_eq!(opcodes(&b.print(BLOCK, 0), &["ld."]), ["ld.volatile.shared.b32"]);
 }
+
+fn image(b: &mut Builder, mask: Value, action: image::Action) {
+    let image = image::Image { action, dimension: image::Dimension::D2, unnormalized: false };
+    let args = [vec![mask], vec![b.word(Input::Kernarg(0)); image.words()]].concat();
+    b.node(Op::Image(image), image.ty(), &args);
+}
+
+#[test]
+fn a_sample_is_one_instruction_and_no_branch_until_a_texture_needs_detours() {
+    let printed = |detours| {
+        let mut b = Builder { detours, ..Builder::new() };
+        let all = b.constant(Bool, 1);
+        image(&mut b, all, image::Action::Sample(image::Level::First));
+        opcodes(&b.print(BLOCK, 0), &["tex.2d", "tex.3d", "bra"])
+    };
+    assert_eq!(printed(false), ["tex.2d.v4.u32.f32"]);
+    assert_eq!(printed(true)[..3], ["@bra", "@bra", "tex.2d.v4.u32.f32"]);
+}
+
+#[test]
+fn a_lane_loads_the_texel_that_another_has_just_stored() {
+    let mut b = Builder::new();
+    let all = b.constant(Bool, 1);
+    image(&mut b, all, image::Action::Store(image::Level::First));
+    image(&mut b, all, image::Action::Load(image::Level::First));
+    assert_eq!(
+        opcodes(&b.print(BLOCK, 0), &["sust", "bar.", "suld.b.a2d.b8"]),
+        ["sust.p.a2d.v4.b32.zero", "bar.warp.sync", "@suld.b.a2d.b8.zero"]
+    );
+}

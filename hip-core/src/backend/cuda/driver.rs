@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use hip_sys::cuda::*;
 
 use super::release::Releases;
+use super::texture::Textures;
 use crate::error::{Code, Error, Result};
 
 /// How long a wait spins. A sleep lasts 50 us at the least, which would show in shorter waits.
@@ -32,6 +33,7 @@ pub(super) struct Gpu {
     uploads: OnceLock<Result<Handle<CUstream_st>>>,
     fault: OnceLock<Error>,
     pub(super) releases: Releases,
+    pub(super) textures: Textures,
 }
 
 impl Gpu {
@@ -39,8 +41,8 @@ impl Gpu {
         let mut device = 0;
         // SAFETY: it writes one integer.
         check(api, "cuDeviceGet", unsafe { (api.cuDeviceGet)(&mut device, ordinal) })?;
-        let (context, uploads, fault, releases) = Default::default();
-        Ok(Self { api, device, context, uploads, fault, releases })
+        let (context, uploads, fault, releases, textures) = Default::default();
+        Ok(Self { api, device, context, uploads, fault, releases, textures })
     }
 
     pub(super) fn attribute(&self, attribute: CUdevice_attribute) -> Result<u32> {

@@ -242,6 +242,7 @@ impl Translated {
         for (y, z) in starts(2).flat_map(|z| starts(1).map(move |y| (y, z))) {
             let part = ptx::Launch { blocks, block, first_block: [y, z], lds_bytes, image, id };
             let variant = program.with_stack(program.prepare(&part, param), dispatch.stack);
+            let variant = program.with_detours(variant, self.image.gpu.textures.need_detours());
             let function = self.function(shaped, variant)?;
             let [height, depth] = [blocks[1] - y, blocks[2] - z].map(|n| n.min(MAX_GRID_SIDE));
             let native = Dispatch {

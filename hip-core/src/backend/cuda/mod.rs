@@ -17,6 +17,7 @@ mod memory;
 mod module;
 mod queue;
 mod release;
+mod sampler;
 mod texture;
 
 use driver::Gpu;
@@ -51,8 +52,7 @@ pub(super) fn open() -> Result<Vec<Box<dyn Device>>> {
         let gpu = Gpu::new(api, ordinal)?;
         if gpu.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? >= OLDEST {
             let info = info::describe(&gpu)?;
-            let (gpu, slots) = (Box::leak(Box::new(gpu)), Box::leak(Box::default()));
-            devices.push(Box::new(CudaDevice { gpu, info, slots }));
+            devices.push(Box::new(CudaDevice { gpu: Box::leak(Box::new(gpu)), info }));
         }
     }
     if devices.is_empty() {
@@ -67,7 +67,6 @@ pub(super) fn open() -> Result<Vec<Box<dyn Device>>> {
 struct CudaDevice {
     gpu: &'static Gpu,
     info: DeviceInfo,
-    slots: &'static texture::Slots,
 }
 
 impl Device for CudaDevice {
@@ -99,6 +98,15 @@ impl Device for CudaDevice {
     }
 
     fn create_texture(&self, texels: Texels<'_>, sampler: &Sampler) -> Result<Box<dyn Texture>> {
-        Ok(Box::new(texture::CudaTexture::new(self.gpu, self.slots, texels, sampler)?))
+        Ok(Box::new(texture::CudaObject::texture(self.gpu, texels, sampler)?))
+    }
+
+    fn create_surface(
+        &self,
+        array: &dyn Array,
+        desc: &ArrayDesc,
+        level: usize,
+    ) -> Result<Box<dyn Texture>> {
+        Ok(Box::new(texture::CudaObject::surface(self.gpu, downcast(array), desc, level as u32)?))
     }
 }

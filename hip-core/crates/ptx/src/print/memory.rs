@@ -1,4 +1,4 @@
-//! Loads, stores, fences and texture samples.
+//! Loads, stores and fences.
 
 use std::fmt::{self, Display};
 
@@ -184,24 +184,5 @@ impl Printer<'_> {
     pub(super) fn fence(&mut self, fence: Fence) {
         let scope = if fence == Fence::AcquireWorkgroup { "cta" } else { "sys" };
         emit!(self, "fence.acq_rel.{scope}");
-    }
-
-    /// Samples the CUDA texture object that [`crate::texture_descriptor`] put in the descriptor.
-    pub(super) fn sample(&mut self, value: Value, unnormalized: bool) {
-        let (guard, handle) = (self.guard(value), self.temp(Type::B64));
-        let mut coordinates = [self.arg(value, 13), self.arg(value, 14)];
-        emit!(self, "cvt.u64.u32 {handle}, {}", self.arg(value, 1 + crate::texture::HANDLE));
-        if unnormalized {
-            for (axis, coordinate) in coordinates.iter_mut().enumerate() {
-                let texels = std::mem::replace(coordinate, self.temp(Type::B32));
-                let unit = self.arg(value, 1 + crate::texture::UNITS + axis);
-                emit!(self, "div.rn.f32 {coordinate}, {texels}, {unit}");
-            }
-        }
-        self.clear(value, 4);
-        let [r, g, b, a] = [0, 1, 2, 3].map(|index| self.reg(value).nth(index));
-        let [x, y] = coordinates;
-        // The texture's format, and not this type, decides what the bits are.
-        emit!(self, "{guard}tex.2d.v4.u32.f32 {{{r}, {g}, {b}, {a}}}, [{handle}, {{{x}, {y}}}]");
     }
 }

@@ -7,6 +7,7 @@ macro_rules! emit {
 
 mod arithmetic;
 mod atomic;
+mod image;
 mod memory;
 mod wave;
 
@@ -31,6 +32,7 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
         needed: graph::needed(function),
         bitwise: arithmetic::read_as_bits(function),
         low_bits: align::low_bits(function, &program.facts, &program.bases, variant.alignment),
+        detours: variant.detours,
         registers: Vec::new(),
         counts: [0; 3],
         labels: 0,
@@ -112,6 +114,7 @@ struct Printer<'a> {
     needed: Vec<bool>,
     bitwise: Vec<bool>,
     low_bits: Vec<LowBits>,
+    detours: bool,
     /// Each value's first register. A phi has a second, which its predecessors write.
     registers: Vec<Reg>,
     counts: [u32; 3],
@@ -216,7 +219,7 @@ impl Printer<'_> {
             Op::Load(access) => self.load(value, access),
             Op::Store(access) => self.store(value, access),
             Op::Atomic(op, access) => self.atomic(value, op, access),
-            Op::Image(image) => self.sample(value, image.unnormalized),
+            Op::Image(image) => self.image(value, image),
             Op::Fence(fence) => self.fence(fence),
             Op::Barrier => emit!(self, "bar.sync 0"),
             Op::Sleep => emit!(self, "nanosleep.u32 32"),

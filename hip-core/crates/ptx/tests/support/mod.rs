@@ -7,6 +7,7 @@ use rdna::{Descriptor, Facts};
 /// A function, and the block that is being written.
 pub(crate) struct Builder {
     pub(crate) function: Function,
+    pub(crate) detours: bool,
 }
 
 pub(crate) fn access(space: Space, width: Width) -> Access {
@@ -15,7 +16,7 @@ pub(crate) fn access(space: Space, width: Width) -> Access {
 
 impl Builder {
     pub(crate) fn new() -> Self {
-        let mut builder = Self { function: Function::default() };
+        let mut builder = Self { function: Function::default(), detours: false };
         builder.end(Terminator::Return);
         builder
     }
@@ -76,6 +77,7 @@ impl Builder {
             Program::new(rdna::Kernel { descriptor, function: self.function, facts }, shape);
         let mut param = vec![0; program.param_bytes()];
         param[..8].copy_from_slice(&pointer.to_le_bytes());
-        program.print(program.prepare(&Launch { block, ..Launch::default() }, &mut param))
+        let variant = program.prepare(&Launch { block, ..Launch::default() }, &mut param);
+        program.print(program.with_detours(variant, self.detours))
     }
 }
