@@ -81,7 +81,7 @@ fn a_texture_must_lie_aligned_inside_its_allocation() {
         Texture::new(device(), &resource, &Sampler::default())
     };
     texture(0, 256, 64, 4).unwrap();
-    assert_fails(texture(4, 256, 8, 1), Code::InvalidValue, "multiples of 256");
+    assert_fails(texture(4, 256, 8, 1), Code::InvalidValue, "multiple of 256");
     assert_fails(texture(0, 256, 65, 1), Code::InvalidValue, "260 bytes");
     assert_fails(texture(0, 256, 64, 5), Code::InvalidValue, "allocation of 1024");
     assert_fails(Array::new(device(), ArrayDesc::new(format, 0, 8)), Code::InvalidValue, "empty");

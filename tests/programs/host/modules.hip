@@ -2,10 +2,8 @@
 #include <elf.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <iterator>
-
 #include "expect.h"
+#include "sections.h"
 
 __device__ int bias = 100;
 
@@ -14,20 +12,6 @@ extern "C" __global__ void affine(short scale, int* data) {
   tile[threadIdx.x] = data[threadIdx.x];
   __syncthreads();
   data[threadIdx.x] = scale * tile[blockDim.x - 1 - threadIdx.x] + bias;
-}
-
-std::string read_file(const char* path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
-std::string section(const std::string& elf, const std::string& name) {
-  auto header = reinterpret_cast<const Elf64_Ehdr*>(elf.data());
-  auto sections = reinterpret_cast<const Elf64_Shdr*>(&elf[header->e_shoff]);
-  for (int i = 0; i < header->e_shnum; i++)
-    if (name == &elf[sections[header->e_shstrndx].sh_offset + sections[i].sh_name])
-      return elf.substr(sections[i].sh_offset, sections[i].sh_size);
-  return "";
 }
 
 hipError_t load_as_file(hipModule_t* module, const std::string& image) {
