@@ -46,7 +46,7 @@ pub struct Sampler {
     pub border: [f32; 4],
     /// How the levels of a mipmapped array are combined.
     pub mip_filter: Filter,
-    /// What is added to the level of detail.
+    /// What is added to a level of detail that a kernel gives, or that comes from its gradients.
     pub level_bias: f32,
     /// The least and the greatest level of detail, after the bias. The default allows all.
     pub level_clamp: [f32; 2],
@@ -80,10 +80,19 @@ impl Sampler {
         let (axes, levels) = match texels {
             Texels::Linear { .. } => {
                 let Self { normalized_values, srgb, .. } = self;
-                return Ok(Self { normalized_values, srgb, ..Self::default() });
+                return Ok(Self {
+                    normalized_values,
+                    srgb,
+                    level_clamp: [0.0; 2],
+                    ..Self::default()
+                });
             }
             Texels::Pitched { .. } => (2, 1),
-            Texels::Array { desc, view, .. } => (desc.geometry().axes(), view.levels.len()),
+            Texels::Array { desc, view, .. } => {
+                // A direction has no unit, and meets its face between 0 and 1.
+                self.normalized_coordinates |= desc.geometry().is_cube();
+                (desc.geometry().axes(), view.levels.len())
+            }
         };
         self.fit_axes(axes);
         self.fit_levels(levels)?;
