@@ -90,13 +90,15 @@ pub fn run(pack: &Pack) -> Result<()> {
     Ok(())
 }
 
-fn nvidia_gpu() -> Option<String> {
+/// The name of the first NVIDIA GPU, if there is one.
+pub fn nvidia_gpu() -> Option<String> {
     let names =
         Command::new("nvidia-smi").args(["--query-gpu=name", "--format=csv,noheader"]).read();
     Some(names.ok()?.lines().next()?.to_owned())
 }
 
-fn compile_cuda(nvcc: &Path, binary: &Path) -> Result<()> {
+/// Builds `binary` from the `.cu` file beside it, for this machine's GPU.
+pub fn compile_cuda(nvcc: &Path, binary: &Path) -> Result<()> {
     let flags = ["-O3", "-std=c++17", "-arch=native", "-o"];
     Command::new(nvcc).args(flags).arg(binary).arg(binary.with_extension("cu")).read().map(drop)
 }

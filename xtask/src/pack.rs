@@ -6,6 +6,7 @@
 //! | `lib/` | `libamdhip64.so.7` |
 //! | `programs/` | The HIP C++ programs |
 //! | `cuda/` | The benchmarks' sources as CUDA, for `nvcc` |
+//! | `cuda/device/` | The tests that are CUDA too. `check` builds and runs them if it can. |
 //! | `rust/` | The `warp` example, and the test binaries of `hip` and `hip-core` |
 
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use anyhow::{Result, ensure};
 use crate::cargo::{self, Profile};
 use crate::exports::SONAME;
 use crate::hipcc::Hipcc;
-use crate::process::{Run, time_limited};
+use crate::process::{Run, find_program, time_limited};
 use crate::{bench, dist, programs, workspace};
 
 /// How much a pack holds. Each includes the one before it.
@@ -57,7 +58,7 @@ impl Pack {
             }
             let is_benchmark = bench::PROGRAMS.contains(&program.name.as_str());
             if is_benchmark {
-                pack.add_as_cuda(&program.source, &format!("{}.cu", program.name))?;
+                pack.add_as_cuda(&program.source, format!("{}.cu", program.name))?;
             }
             if is_benchmark || contents >= Contents::Programs {
                 let path = format!("programs/{}", program.name);
@@ -65,8 +66,16 @@ impl Pack {
                 program.copy_expectations(&pack.path(&path))?;
             }
         }
-        pack.add_as_cuda(&workspace::root().join("tests/programs/check.h"), "check.h")?;
         pack.add_as_cuda(&programs::warp_kernels(), "warp.hip")?;
+        for header in programs::headers()? {
+            pack.add_as_cuda(&header, header.strip_prefix(programs::folder())?)?;
+        }
+        if contents >= Contents::Programs {
+            for source in programs::cuda_sources()? {
+                let name = source.strip_prefix(programs::folder())?.with_extension("cu");
+                pack.add_as_cuda(&source, name)?;
+            }
+        }
 
         let mut rust = Vec::new();
         if contents >= Contents::Programs {
@@ -97,13 +106,14 @@ impl Pack {
         Command::new("strip").arg("-o").arg(copy).arg(binary).run()
     }
 
-    fn add_as_cuda(&self, source: &Path, name: &str) -> Result<()> {
+    fn add_as_cuda(&self, source: &Path, name: impl AsRef<Path>) -> Result<()> {
         workspace::write(&self.path("cuda").join(name), to_cuda(&fs::read_to_string(source)?))
     }
 
     /// Runs every test whose path contains one of `filters`, on the back end that `HIP_BACKEND` names.
     pub fn check(&self, filters: &[String]) -> Result<()> {
         let (mut passed, mut failed) = (0, Vec::new());
+        let nvcc = bench::nvidia_gpu().and(find_program(&["nvcc"]));
         for binary in workspace::files(&self.0)? {
             let name = binary.strip_prefix(&self.0)?.display().to_string();
             let is_data = programs::EXPECTATIONS.iter().any(|end| name.ends_with(end));
@@ -115,6 +125,14 @@ impl Pack {
             let result = match name.split('/').next() {
                 Some("programs") => programs::test(&binary, &self.path("lib")),
                 Some("rust") => time_limited(&binary).current_dir(&self.0).read(),
+                Some("cuda") if name.starts_with("cuda/device/") && name.ends_with(".cu") => {
+                    let Some(nvcc) = &nvcc else {
+                        println!("ignored {name}, which needs an NVIDIA GPU and nvcc");
+                        continue;
+                    };
+                    let built = binary.with_extension("");
+                    bench::compile_cuda(nvcc, &built).and_then(|()| time_limited(&built).read())
+                }
                 _ => continue,
             };
             let seconds = start.elapsed().as_secs_f32();
@@ -138,7 +156,7 @@ impl Pack {
     }
 }
 
-/// Rewrites a benchmark's source for CUDA, which mostly has the same names after `cuda`.
+/// Rewrites a program's source for CUDA, which mostly has the same names after `cuda`.
 fn to_cuda(source: &str) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let source = source.replace("<hip/hip_runtime.h>", "<cuda_runtime.h>");

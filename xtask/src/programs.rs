@@ -3,6 +3,9 @@
 //! A line `// variant: FLAGS` in a source makes one more program of it. If the first flag is a word
 //! such as `clang-22`, that compiler builds it.
 //!
+//! A line `// also: nvcc` says that the source is CUDA too, once its names are rewritten. A pack
+//! builds it so, which holds the program's own expectations to NVIDIA's runtime.
+//!
 //! A program with a `NAME.expected` beside it passes by printing that instead. It leaves out the
 //! lines in `NAME.pending`, which need something that is not implemented.
 
@@ -30,7 +33,8 @@ pub struct Program {
     flags: Vec<String>,
 }
 
-fn folder() -> PathBuf {
+/// The folder that holds them all.
+pub fn folder() -> PathBuf {
     workspace::root().join("tests/programs")
 }
 
@@ -42,6 +46,22 @@ pub fn warp_kernels() -> PathBuf {
 fn with_extension(extension: &str) -> Result<impl Iterator<Item = PathBuf>> {
     let files = workspace::files(&folder())?.into_iter();
     Ok(files.filter(move |file| file.extension().is_some_and(|other| other == extension)))
+}
+
+/// The sources that `nvcc` builds too.
+pub fn cuda_sources() -> Result<Vec<PathBuf>> {
+    let mut sources = Vec::new();
+    for source in with_extension("hip")? {
+        if fs::read_to_string(&source)?.lines().any(|line| line == "// also: nvcc") {
+            sources.push(source);
+        }
+    }
+    Ok(sources)
+}
+
+/// The headers that programs share.
+pub fn headers() -> Result<impl Iterator<Item = PathBuf>> {
+    with_extension("h")
 }
 
 /// Every program.
@@ -110,7 +130,7 @@ impl Program {
 
     /// Its source, and all that it may include, such as the headers in its folder or one above.
     fn inputs(&self) -> Result<impl Iterator<Item = PathBuf>> {
-        let headers = with_extension("h")?
+        let headers = headers()?
             .filter(|header| header.parent().is_some_and(|folder| self.source.starts_with(folder)));
         let sources = [self.source.clone(), warp_kernels()];
         Ok(headers.chain(workspace::files(&own_include())?).chain(sources))

@@ -19,12 +19,15 @@ using i8 = int8_t;
 using i16 = int16_t;
 using i32 = int32_t;
 using i64 = long long;
-using f16 = _Float16;
 using f32 = float;
 using f64 = double;
+// nvcc, which builds some programs too, lacks these.
+#ifndef __NVCC__
+using f16 = _Float16;
 using u16x2 = u16 __attribute__((ext_vector_type(2)));
 using i16x2 = i16 __attribute__((ext_vector_type(2)));
 using f16x2 = f16 __attribute__((ext_vector_type(2)));
+#endif
 
 template <class T>
 using Bits = std::conditional_t<sizeof(T) == 8, u64,
