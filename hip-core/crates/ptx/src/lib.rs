@@ -5,6 +5,7 @@
 //!
 //! | Module | Its job |
 //! | --- | --- |
+//! | `snap` | Removes the rounding of texture coordinates that only AMD's hardware needs. |
 //! | `math` | Expands the functions that NVIDIA's hardware computes less exactly than AMD's. |
 //! | `order` | Weakens fences, and finds the accesses that must not be optimised away. |
 //! | `divergence` | Decides which branches each thread takes alone, and which the warp votes on. |
@@ -28,6 +29,7 @@ mod params;
 mod passenger;
 mod print;
 mod shortcut;
+mod snap;
 pub mod texture;
 
 use std::ffi::CStr;
@@ -103,6 +105,7 @@ impl Program {
     /// Prepares a kernel that was translated for `shape`.
     pub fn new(kernel: rdna::Kernel, shape: Shape) -> Self {
         let rdna::Kernel { descriptor, mut function, mut facts } = kernel;
+        snap::remove(&mut function);
         if math::expand(&mut function) {
             facts = Facts::of(&function, shape);
         }

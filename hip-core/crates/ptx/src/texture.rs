@@ -39,7 +39,8 @@ const WIDTH: Field = Field::whole(10);
 pub(crate) const UNNORMALIZED: Field = Field::flag(SAMPLER, 15);
 /// For point sampling, the library moves coordinates onto a texel's very edge, from which only
 /// AMD's rounding is sure to pick that texel. Told that the filter is linear, it leaves them.
-const LEAVE_COORDINATES: Field = Field::flag(SAMPLER + 2, 20);
+/// Nothing else is kept in this word.
+pub(crate) const LEAVE_COORDINATES: Field = Field::flag(SAMPLER + 2, 20);
 
 // What translated code reads.
 pub(crate) const HANDLE: Field = Field::whole(0);

@@ -233,3 +233,19 @@ fn a_lane_loads_the_texel_that_another_has_just_stored() {
         ["sust.p.a2d.v4.b32.zero", "bar.warp.sync", "@suld.b.a2d.b8.zero"]
     );
 }
+
+#[test]
+fn a_sample_takes_its_coordinates_as_the_program_gave_them() {
+    let mut b = Builder::new();
+    let [other, filters, given] = [0, 4, 8].map(|offset| b.word(Input::Kernarg(offset)));
+    let (all, zero, bit) = (b.constant(Bool, 1), b.constant(B32, 0), b.constant(B32, 1 << 20));
+    let filter = b.node(Op::Binary(Binary::And), B32, &[filters, bit]);
+    let is_point = b.node(Op::Compare(Relation::Equal, Number::U32), Bool, &[filter, zero]);
+    let moved = b.node(Op::Float(Float::Floor), B32, &[given]);
+    let x = b.node(Op::Select, B32, &[is_point, moved, given]);
+    let action = image::Action::Sample(image::Level::First);
+    let image = image::Image { action, dimension: image::Dimension::D2, unnormalized: false };
+    let args = [&[all][..], &[other; 10], &[filters, other, x, x]].concat();
+    b.node(Op::Image(image), image.ty(), &args);
+    assert_eq!(opcodes(&b.print(BLOCK, 0), &["cvt.rmi", "selp", "tex"]), ["tex.2d.v4.u32.f32"]);
+}

@@ -29,10 +29,7 @@ pub(super) fn texture_desc(sampler: &Sampler, format: ViewFormat) -> CUDA_TEXTUR
         mipmapLevelBias: sampler.level_bias,
         minMipmapLevelClamp: sampler.level_clamp[0],
         maxMipmapLevelClamp: sampler.level_clamp[1],
-        borderColor: match format {
-            ViewFormat::Plain(format) => border(sampler, format).map(f32::from_bits),
-            ViewFormat::Compressed(_) => sampler.border,
-        },
+        borderColor: sampler.border,
         ..Default::default()
     }
 }
@@ -53,18 +50,16 @@ fn gives_integers(sampler: &Sampler, format: Format) -> bool {
     !sampler.normalized_values && !matches!(format.channel, Channel::F16 | Channel::F32)
 }
 
-/// The bits that a sample of the border gives. For integers the driver takes those, and no number.
+/// The bits that the hardware gives for the border. An integer takes the low bits of the float.
 fn border(sampler: &Sampler, format: Format) -> [u32; 4] {
     let mut bits = sampler.border.map(|value| match (format.channel, sampler.normalized_values) {
-        (Channel::F16 | Channel::F32, _) => value.to_bits(),
+        (Channel::F16 | Channel::F32 | Channel::U32 | Channel::I32, _) => value.to_bits(),
         (Channel::I8 | Channel::I16, true) => value.clamp(-1.0, 1.0).to_bits(),
         (_, true) => value.clamp(0.0, 1.0).to_bits(),
-        (Channel::U8, _) => (value as u8).into(),
-        (Channel::U16, _) => (value as u16).into(),
-        (Channel::U32, _) => value as u32,
-        (Channel::I8, _) => value as i8 as u32,
-        (Channel::I16, _) => value as i16 as u32,
-        (Channel::I32, _) => value as i32 as u32,
+        (Channel::U8, _) => (value.to_bits() as u8).into(),
+        (Channel::U16, _) => (value.to_bits() as u16).into(),
+        (Channel::I8, _) => value.to_bits() as i8 as u32,
+        (Channel::I16, _) => value.to_bits() as i16 as u32,
     });
     bits[format.channels..].fill(0);
     bits

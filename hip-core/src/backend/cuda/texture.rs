@@ -115,7 +115,8 @@ impl Source {
             firstMipmapLevel: first,
             lastMipmapLevel: first + count - 1,
             firstLayer: layers[0],
-            lastLayer: layers[1] - 1,
+            // For cubes the driver starts at a face, and counts whole cubes from there.
+            lastLayer: layers[0] + window.layers.len() as u32 - 1,
             ..Default::default()
         });
         source
