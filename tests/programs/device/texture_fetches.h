@@ -233,8 +233,6 @@ inline void check(const Subject& subject, Sampler sampler, Fetch fetch = Plain) 
     const Texel& texel = image.levels[0].texels[random.below(image.levels[0].texels.size())];
     sampler.border.value[c] = texel.value[c], sampler.border.slack[c] = texel.slack[c];
   }
-  // NVIDIA converts this channel of a border from sRGB, though not of a texel. Both leave 1 alone.
-  if (subject.read == Srgb && image.channels == 2) sampler.border.value[1] = 1;
   auto queries = tabulate(QUERIES, [&](u32) { return random_query(image, sampler, fetch, random); });
   std::vector<Words> results;
   fetch_all(subject, sampler, fetch, queries, results);

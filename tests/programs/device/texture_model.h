@@ -61,9 +61,9 @@ inline double from_half(u32 bits) {
 
 inline double from_srgb(double x) { return x <= 0.04045 ? x / 12.92 : std::pow((x + 0.055) / 1.055, 2.4); }
 
-// Alpha is linear already, and NVIDIA takes the second of two channels for alpha.
-inline void make_linear(Texel& texel, int channels) {
-  for (int c = 0; c < std::max(1, channels - 1); c++) {
+// Alpha is linear already.
+inline void make_linear(Texel& texel) {
+  for (int c = 0; c < 3; c++) {
     double stored = texel.value[c];
     texel.value[c] = from_srgb(stored);
     // Hardware has a table, which must be right to half a stored step.
@@ -85,7 +85,7 @@ inline Texel decode(Format format, Read read, const u8* bytes) {
     value = std::max(-1.0, value / ((1 << (format.bits - (format.kind == Signed))) - 1));
     texel.slack[c] = 0x1p-23;
   }
-  if (read == Srgb) make_linear(texel, format.channels);
+  if (read == Srgb) make_linear(texel);
   return texel;
 }
 

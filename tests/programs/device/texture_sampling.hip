@@ -54,12 +54,13 @@ GROUP(some_channels) {
   sweep(whole(storage, Element), Narrow);
 }
 
+// With fewer than four channels HIP ignores the flag, and CUDA does not.
 GROUP(srgb) {
-  for (Layout layout : {array_of(Line), array_of(Plane), array_of(Volume), array_of(Cube), PITCHED})
-    for (int channels : {1, 2, 4}) {
-      Storage storage(layout, {Unsigned, 8, channels});
-      sweep(whole(storage, Srgb));
-    }
+  for (Shape shape : SHAPES) {
+    sweep(whole(Storage(array_of(shape), RGBA8), Srgb));
+    sweep_levels(whole(Storage(mipmap_of(shape), RGBA8), Srgb), AtLevel, level_limits(), 1);
+  }
+  sweep(whole(Storage(PITCHED, RGBA8), Srgb));
 }
 
 GROUP(gather) {

@@ -89,7 +89,7 @@ Subject decompressed(const Storage& storage, Codec codec, Read read) {
     auto texel = [&](u32 i) {
       int x = i % size[0], row = i / size[0], block = row / 4 * blocks[0] + x / 4;
       Texel texel = decode(codec, &storage.levels[n][block * block_bytes(codec)], row % 4 * 4 + x % 4);
-      if (read == Srgb) make_linear(texel, 4);
+      if (read == Srgb) make_linear(texel);
       return texel;
     };
     image.levels.push_back({size, tabulate(count(size), texel)});
