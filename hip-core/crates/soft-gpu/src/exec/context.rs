@@ -4,6 +4,7 @@ use std::ptr;
 
 use super::FaultKind;
 use super::step::racy;
+use crate::image::Unit;
 use crate::memory::{Span, View};
 
 /// Why a wave stopped running.
@@ -29,10 +30,12 @@ impl Port {
     pub(super) const LDS: Self = Self(0);
     /// Reads the kernel arguments.
     pub(super) const KERNARG: Self = Self(1);
+    /// Belongs to the texture unit.
+    const TEXELS: Self = Self(2);
 
     /// A port to global memory. Accesses to the same buffer do best with the same `number`.
     pub(super) fn global(number: u32, write: bool) -> Self {
-        Self(2 + number % (Self::FIRST_WRITING - 2) + if write { Self::FIRST_WRITING } else { 0 })
+        Self(3 + number % (Self::FIRST_WRITING - 3) + if write { Self::FIRST_WRITING } else { 0 })
     }
 
     /// The address `offset` bytes after `address`, wrapping as the port's memory does.
@@ -94,6 +97,12 @@ impl Context {
     pub(super) fn view(&self) -> &View<'_> {
         // SAFETY: the caller of `enter` keeps the view alive.
         unsafe { &*self.view }
+    }
+
+    #[inline(always)]
+    pub(super) fn texture_unit(&mut self) -> Unit<'_> {
+        // SAFETY: the caller of `enter` keeps the view alive.
+        Unit::new(unsafe { &*self.view }, &mut self.spans[Port::TEXELS.index()])
     }
 
     /// The span in `port`: memory that may be accessed as the port's kind allows.

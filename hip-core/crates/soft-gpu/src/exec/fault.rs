@@ -56,7 +56,7 @@ impl Display for Fault {
                 write!(f, "ran an atomic on the misaligned address {address:#x}")
             }
             FaultKind::Scratch { offset } => write!(f, "overran its stack at byte {offset}"),
-            FaultKind::Image(what) => write!(f, "sampled an image that is not supported ({what})"),
+            FaultKind::Image(what) => write!(f, "used an image that is not supported ({what})"),
             FaultKind::Trap(Trap::Abort) => write!(f, "trapped"),
             FaultKind::Trap(Trap::WildJump) => write!(f, "jumped to where no code starts"),
         }?;

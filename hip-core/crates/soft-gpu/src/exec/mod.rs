@@ -16,4 +16,5 @@ mod workgroup;
 pub(crate) use compile::Program;
 pub(crate) use dispatch::Dispatch;
 pub(crate) use fault::{Fault, FaultKind};
+pub(crate) use step::{lanes_in, racy};
 pub(crate) use workgroup::{Progress, Workgroup, reset_float_mode};

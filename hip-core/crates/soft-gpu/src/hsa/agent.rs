@@ -6,7 +6,7 @@ use hip_sys::hsa::*;
 
 use super::entry::{Info, UserData, Visitor, entry};
 use super::system::extensions;
-use crate::image::MAX_EXTENT;
+use crate::image::{MAX_EXTENT, MAX_SLICES};
 use crate::runtime::{
     Agent, COMPUTE_UNITS_PER_CORE, Device, LDS_SIZE, MAX_WORKGROUP_SIZE, Runtime,
     WAVES_PER_COMPUTE_UNIT,
@@ -152,9 +152,9 @@ fn info(runtime: &Runtime, agent: Agent, attribute: u32, value: Info) -> Result<
         HSA_EXT_AGENT_INFO_IMAGE_2D_MAX_ELEMENTS
             ..=HSA_EXT_AGENT_INFO_IMAGE_2DADEPTH_MAX_ELEMENTS => value.put([only(MAX_EXTENT); 2]),
         HSA_EXT_AGENT_INFO_IMAGE_3D_MAX_ELEMENTS => {
-            value.put([MAX_EXTENT, MAX_EXTENT, 8192].map(only))
+            value.put([MAX_EXTENT, MAX_EXTENT, MAX_SLICES].map(only))
         }
-        HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS => value.put(only(8192)),
+        HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS => value.put(only(MAX_SLICES)),
         HSA_EXT_AGENT_INFO_MAX_IMAGE_RD_HANDLES => value.put(only(128)),
         HSA_EXT_AGENT_INFO_MAX_IMAGE_RORW_HANDLES => value.put(only(64)),
         HSA_EXT_AGENT_INFO_MAX_SAMPLER_HANDLERS => value.put(only(16)),

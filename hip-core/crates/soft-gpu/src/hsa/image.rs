@@ -1,31 +1,61 @@
 //! Images and samplers.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use hip_sys::hsa::*;
 
 use super::copy::copy;
-use super::entry::{In, Out, entry, require};
+use super::entry::{Array, In, Out, entry, require};
 use crate::Result;
-use crate::image::{Descriptor, ImageObject, Layout};
-use crate::runtime::{Device, Runtime};
+use crate::image::{self, Descriptor, ImageExtension, ImageObject, Shape, TextureInfo};
+use crate::runtime::{Agent, Device, Runtime};
 use crate::transfer::{Engine, Extent, Mover, Place};
+
+/// The table of HSA's image extension.
+pub(super) const FUNCTIONS: hsa_ext_images_1_pfn_t = hsa_ext_images_1_pfn_t {
+    hsa_ext_image_get_capability: Some(hsa_ext_image_get_capability),
+    hsa_ext_image_data_get_info: Some(hsa_ext_image_data_get_info),
+    hsa_ext_image_create: Some(hsa_ext_image_create),
+    hsa_ext_image_destroy: Some(hsa_ext_image_destroy),
+    hsa_ext_image_copy: Some(hsa_ext_image_copy),
+    hsa_ext_image_import: Some(hsa_ext_image_import),
+    hsa_ext_image_export: Some(hsa_ext_image_export),
+    hsa_ext_image_clear: Some(hsa_ext_image_clear),
+    hsa_ext_sampler_create: Some(hsa_ext_sampler_create),
+    hsa_ext_sampler_destroy: Some(hsa_ext_sampler_destroy),
+    hsa_ext_image_get_capability_with_layout: Some(hsa_ext_image_get_capability_with_layout),
+    hsa_ext_image_data_get_info_with_layout: Some(hsa_ext_image_data_get_info_with_layout),
+    hsa_ext_image_create_with_layout: Some(hsa_ext_image_create_with_layout),
+    hsa_ext_sampler_create_v2: Some(hsa_ext_sampler_create_v2),
+};
+
+pub(super) const EXTENSION: ImageExtension = ImageExtension { describe };
 
 type Description = In<hsa_ext_image_descriptor_t>;
 
-fn layout(description: &Description, access: u32, kind: u32, row_pitch: usize) -> Result<Layout> {
+fn opaque(description: &Description, access: u32) -> Result<Shape> {
     require((HSA_ACCESS_PERMISSION_RO..=HSA_ACCESS_PERMISSION_RW).contains(&access))?;
-    require(kind == HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR)?;
-    Layout::new(&description.0, row_pitch)
+    Shape::new(&description.0)
+}
+
+fn linear(description: &Description, access: u32, layout: u32, pitch: [usize; 2]) -> Result<Shape> {
+    require(layout == HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR)?;
+    opaque(description, access)?.with_pitches(pitch[0], pitch[1])
+}
+
+fn capability(agent: Agent, geometry: u32, format: hsa_ext_image_format_t) -> Result<u32> {
+    require(geometry <= HSA_EXT_IMAGE_GEOMETRY_2DADEPTH)?;
+    Ok(agent.device().map_or(0, |_| image::capability(format, geometry)))
 }
 
 fn create_image(
     runtime: &'static Runtime,
     device: &'static Device,
-    layout: Layout,
+    shape: Shape,
     data: *const c_void,
 ) -> Result<hsa_ext_image_t> {
-    let image = ImageObject::new(&runtime.memory, device, layout, data as u64)?;
+    let image = ImageObject::new(&runtime.memory, device, shape, data as u64)?;
     Ok(hsa_ext_image_t { handle: runtime.images.insert(image.descriptor.handle(), image) })
 }
 
@@ -38,48 +68,67 @@ fn create_sampler(
     Ok(hsa_ext_sampler_t { handle: runtime.samplers.insert(sampler.handle(), sampler) })
 }
 
-/// Where a region lies in an image and in the program's rows, and its extent.
-fn region_and_rows(
-    runtime: &Runtime,
-    image: hsa_ext_image_t,
-    region: &hsa_ext_image_region_t,
-    address: u64,
-    row_pitch: usize,
-) -> Result<(Place, Place, Extent)> {
-    let image = runtime.images.get(image.handle).ok_or(HSA_STATUS_ERROR_INVALID_ARGUMENT)?;
-    let (texels, extent) = image.locate(region)?;
-    let rows = Place { address, row_pitch: extent[0].max(row_pitch as u64), slice_pitch: 0 };
-    Ok((texels, rows, extent))
+fn find(runtime: &Runtime, image: hsa_ext_image_t) -> Result<Arc<ImageObject>> {
+    runtime.images.get(image.handle).ok_or(HSA_STATUS_ERROR_INVALID_ARGUMENT)
+}
+
+/// The program's memory for a box of an image. A pitch that is too small means no padding.
+fn rows(image: &ImageObject, address: u64, [row, slice]: [usize; 2], extent: Extent) -> Place {
+    let row = if image.has_layers_as_rows() { row.max(slice) } else { row };
+    let row_pitch = extent[0].max(row as u64);
+    Place { address, row_pitch, slice_pitch: row_pitch.saturating_mul(extent[1]).max(slice as u64) }
+}
+
+fn transfer(runtime: &'static Runtime, to: Place, from: Place, extent: Extent) -> Result<()> {
+    Engine::run(runtime, copy(runtime, Mover::Runtime, to, from, extent)?)
 }
 
 entry! {
+    fn describe(_, _device: &'static Device, texture: In<TextureInfo>, out: Out<[u32; 20]>) {
+        out.set(texture.0.describe()?)
+    }
+
+    fn hsa_ext_image_get_capability(
+        _, agent: Agent, geometry: u32, format: In<hsa_ext_image_format_t>, out: Out<u32>,
+    ) {
+        out.set(capability(agent, geometry, format.0)?)
+    }
+
+    fn hsa_ext_image_get_capability_with_layout(
+        _, agent: Agent, geometry: u32, format: In<hsa_ext_image_format_t>, layout: u32,
+        out: Out<u32>,
+    ) {
+        require(layout == HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR)?;
+        out.set(capability(agent, geometry, format.0)?)
+    }
+
     fn hsa_ext_image_data_get_info(
         _, _device: &'static Device, description: Description, access: u32,
         out: Out<hsa_ext_image_data_info_t>,
     ) {
-        out.set(layout(&description, access, HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR, 0)?.info())
+        out.set(opaque(&description, access)?.info())
     }
 
     fn hsa_ext_image_data_get_info_with_layout(
-        _, _device: &'static Device, description: Description, access: u32, kind: u32,
-        row_pitch: usize, _slice_pitch: usize, out: Out<hsa_ext_image_data_info_t>,
+        _, _device: &'static Device, description: Description, access: u32, layout: u32,
+        row_pitch: usize, slice_pitch: usize, out: Out<hsa_ext_image_data_info_t>,
     ) {
-        out.set(layout(&description, access, kind, row_pitch)?.info())
+        out.set(linear(&description, access, layout, [row_pitch, slice_pitch])?.info())
     }
 
     fn hsa_ext_image_create(
         runtime, device: &'static Device, description: Description, data: *const c_void,
         access: u32, out: Out<hsa_ext_image_t>,
     ) {
-        let layout = layout(&description, access, HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR, 0)?;
-        out.set(create_image(runtime, device, layout, data)?)
+        out.set(create_image(runtime, device, opaque(&description, access)?, data)?)
     }
 
     fn hsa_ext_image_create_with_layout(
         runtime, device: &'static Device, description: Description, data: *const c_void,
-        access: u32, kind: u32, row_pitch: usize, _slice_pitch: usize, out: Out<hsa_ext_image_t>,
+        access: u32, layout: u32, row_pitch: usize, slice_pitch: usize, out: Out<hsa_ext_image_t>,
     ) {
-        out.set(create_image(runtime, device, layout(&description, access, kind, row_pitch)?, data)?)
+        let shape = linear(&description, access, layout, [row_pitch, slice_pitch])?;
+        out.set(create_image(runtime, device, shape, data)?)
     }
 
     fn hsa_ext_image_destroy(runtime, device: &'static Device, image: hsa_ext_image_t) {
@@ -89,18 +138,55 @@ entry! {
 
     fn hsa_ext_image_import(
         runtime, _device: &'static Device, from: *const c_void, row_pitch: usize,
-        _slice_pitch: usize, image: hsa_ext_image_t, region: In<hsa_ext_image_region_t>,
+        slice_pitch: usize, image: hsa_ext_image_t, region: In<hsa_ext_image_region_t>,
     ) {
-        let (to, from, extent) = region_and_rows(runtime, image, &region.0, from as u64, row_pitch)?;
-        Engine::run(runtime, copy(runtime, Mover::Runtime, to, from, extent)?)
+        let image = find(runtime, image)?;
+        let (to, extent) = image.locate(&region.0)?;
+        transfer(runtime, to, rows(&image, from as u64, [row_pitch, slice_pitch], extent), extent)
     }
 
     fn hsa_ext_image_export(
         runtime, _device: &'static Device, image: hsa_ext_image_t, to: *mut c_void,
-        row_pitch: usize, _slice_pitch: usize, region: In<hsa_ext_image_region_t>,
+        row_pitch: usize, slice_pitch: usize, region: In<hsa_ext_image_region_t>,
     ) {
-        let (from, to, extent) = region_and_rows(runtime, image, &region.0, to as u64, row_pitch)?;
-        Engine::run(runtime, copy(runtime, Mover::Runtime, to, from, extent)?)
+        let image = find(runtime, image)?;
+        let (from, extent) = image.locate(&region.0)?;
+        transfer(runtime, rows(&image, to as u64, [row_pitch, slice_pitch], extent), from, extent)
+    }
+
+    fn hsa_ext_image_copy(
+        runtime, _device: &'static Device, source: hsa_ext_image_t, source_offset: In<hsa_dim3_t>,
+        target: hsa_ext_image_t, target_offset: In<hsa_dim3_t>, range: In<hsa_dim3_t>,
+    ) {
+        let (source, target) = (find(runtime, source)?, find(runtime, target)?);
+        require(source.descriptor.device == target.descriptor.device)?;
+        let region = |offset| hsa_ext_image_region_t { offset, range: range.0 };
+        let (from, extent) = source.locate(&region(source_offset.0))?;
+        let (to, _) = target.locate(&region(target_offset.0))?;
+        let Some(convert) = source.conversion(&target)? else {
+            return transfer(runtime, to, from, extent);
+        };
+        let mut texels = vec![[0u8; 4]; extent.iter().product::<u64>() as usize / 4];
+        transfer(runtime, rows(&source, texels.as_mut_ptr() as u64, [0; 2], extent), from, extent)?;
+        let table: [u8; 256] = std::array::from_fn(|byte| convert(byte as u8));
+        for byte in texels.iter_mut().flat_map(|texel| &mut texel[..3]) {
+            *byte = table[usize::from(*byte)];
+        }
+        transfer(runtime, to, rows(&source, texels.as_ptr() as u64, [0; 2], extent), extent)
+    }
+
+    fn hsa_ext_image_clear(
+        runtime, _device: &'static Device, image: hsa_ext_image_t, data: *const c_void,
+        region: In<hsa_ext_image_region_t>,
+    ) {
+        let image = find(runtime, image)?;
+        let (to, extent) = image.locate(&region.0)?;
+        let given = Array::from(data.cast::<u32>().cast_mut());
+        let given = given.get(if image.is_depth() { 1 } else { 4 })?;
+        let texel = image.texel(std::array::from_fn(|index| given[index % given.len()]));
+        // With no pitch, this one row is the source of them all.
+        let row = texel.repeat(region.0.range.x as usize);
+        transfer(runtime, to, Place::at(row.as_ptr() as u64), extent)
     }
 
     fn hsa_ext_sampler_create(

@@ -35,6 +35,13 @@ pub(super) fn extensions() -> [u8; 128] {
     bits
 }
 
+/// Puts at most `len` bytes of a table of function pointers.
+fn put_functions<T>(table: Info, len: usize, functions: &T) -> crate::Result<()> {
+    let (start, len) = (std::ptr::from_ref(functions).cast(), len.min(size_of::<T>()));
+    // SAFETY: the table is made of pointers, with no padding between them.
+    table.put_bytes(unsafe { std::slice::from_raw_parts(start, len) })
+}
+
 entry! {
     fn hsa_system_get_info(_, attribute: u32, value: Info) {
         match attribute {
@@ -62,13 +69,14 @@ entry! {
 
     fn hsa_system_get_major_extension_table(_, extension: u16, major: u16, len: usize, table: Info) {
         require(len != 0)?;
-        if (extension.into(), major) != (HSA_EXTENSION_AMD_LOADER, 1) {
-            return Err(HSA_STATUS_ERROR);
+        match (u32::from(extension), major) {
+            (HSA_EXTENSION_AMD_LOADER, 1) => put_functions(table, len, &super::loader::EXTENSION),
+            (HSA_EXTENSION_IMAGES, 1) => put_functions(table, len, &super::image::FUNCTIONS),
+            (_, 1) if extension == crate::IMAGE_EXTENSION => {
+                put_functions(table, len, &super::image::EXTENSION)
+            }
+            _ => Err(HSA_STATUS_ERROR),
         }
-        let functions = super::loader::EXTENSION;
-        let len = len.min(size_of_val(&functions));
-        // SAFETY: the table is made of pointers, with no padding between them.
-        table.put_bytes(unsafe { std::slice::from_raw_parts((&raw const functions).cast(), len) })
     }
 
     fn hsa_amd_register_system_event_handler(

@@ -1,20 +1,26 @@
-//! The bits of gfx11's image and sampler descriptors. Device libraries read them too.
+//! The bits of gfx11's image and buffer descriptors. Device libraries read them too.
+//!
+//! What only this agent's extension can ask for goes in fields that ROCr leaves zero.
 
-use super::Error;
+use rdna::ir::image::Dimension;
+
 use super::format::Format;
+use super::layout::{ALIGNMENT, Layout};
+use super::{Error, Lanes, Texels};
 
 /// A descriptor's field: its first bit, counted through all the words, and its width.
 #[derive(Clone, Copy)]
-struct Field(usize, u32);
+pub(super) struct Field(pub(super) usize, pub(super) u32);
 
 impl Field {
-    fn get(self, words: &[u32]) -> u64 {
+    #[inline(always)]
+    pub(super) fn get(self, words: &[u32]) -> u64 {
         let (word, shift) = (self.0 / 32, self.0 % 32);
         let pair = u64::from(words[word]) | u64::from(words[word + 1]) << 32;
         pair >> shift & ((1 << self.1) - 1)
     }
 
-    fn set(self, words: &mut [u32], value: impl Into<u64>) {
+    pub(super) fn set(self, words: &mut [u32], value: impl Into<u64>) {
         let (word, shift) = (self.0 / 32, self.0 % 32);
         let pair = (value.into() & ((1 << self.1) - 1)) << shift;
         words[word] |= pair as u32;
@@ -27,12 +33,28 @@ const FORMAT: Field = Field(32 + 20, 8);
 const WIDTH: Field = Field(32 + 30, 14);
 const HEIGHT: Field = Field(64 + 14, 14);
 const DST_SEL: [Field; 4] = [Field(96, 3), Field(99, 3), Field(102, 3), Field(105, 3)];
-const SW_MODE: Field = Field(96 + 20, 5);
+const LAST_LEVEL: Field = Field(96 + 16, 4);
 const TYPE: Field = Field(96 + 28, 4);
-const PITCH: Field = Field(128, 14);
+/// The pitch of a 1D or 2D image, and the slices or layers of any other, less one.
+const PITCH_OR_DEPTH: Field = Field(128, 14);
 
-const TYPE_1D: u64 = 8;
-const TYPE_2D: u64 = 9;
+/// In place of the hardware's tiling mode.
+const TILED_LEVELS: Field = Field(96 + 20, 5);
+/// The low and high bits of the layer pitch, in units of [`ALIGNMENT`]. Zero means one level's size.
+const LAYER_PITCH: [Field; 2] = [Field(32 + 8, 12), Field(128 + 14, 18)];
+
+const BUFFER_ADDRESS: Field = Field(0, 48);
+const BUFFER_STRIDE: Field = Field(48, 14);
+const BUFFER_RECORDS: Field = Field(64, 32);
+/// The hardware has six bits, which leave out sRGB.
+const BUFFER_FORMAT: Field = Field(96 + 12, 7);
+
+const FIRST_TYPE: usize = 8;
+/// By the type field, from [`FIRST_TYPE`].
+const TYPES: [Dimension; 6] = {
+    use Dimension::*;
+    [D1, D2, D3, Cube, D1Layered, D2Layered]
+};
 
 /// What a component of the result may be set to: a constant, or one of the stored channels.
 pub(super) mod select {
@@ -44,108 +66,160 @@ pub(super) mod select {
     pub(in crate::image) const W: u8 = 7;
 }
 
-/// The base address and the row pitch are multiples of this many bytes.
-pub(super) const ALIGNMENT: u32 = 256;
-/// The most texels along an axis.
+/// The most texels in a row, and the most rows.
 pub(crate) const MAX_EXTENT: u32 = 16384;
+/// The most slices, layers or faces.
+pub(crate) const MAX_SLICES: u32 = 8192;
 
-/// A one- or two-dimensional image, stored row by row.
+/// What a descriptor says. A view's first level and layer are described as if they were level 0
+/// and layer 0, so that the size which the device library reads is the right one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Image {
     pub(super) base: u64,
+    pub(super) kind: Dimension,
     pub(super) format: Format,
-    pub(super) width: u32,
-    /// `None` for one dimension.
-    pub(super) height: Option<u32>,
-    /// Texels from one row to the next.
-    pub(super) pitch: u32,
     pub(super) swizzle: [u8; 4],
+    /// Texels and rows. For a compressed format the layout counts blocks instead.
+    pub(super) size: [u32; 2],
+    pub(super) layout: Layout,
+    /// The border's red, green and blue. Its alpha is in the sampler.
+    pub(super) border: [u32; 3],
 }
 
 impl Image {
-    pub(super) fn decode(words: &[u32; 8]) -> Result<Self, Error> {
+    /// `None` if the words describe no image.
+    #[inline]
+    pub(super) fn decode(words: &[u32; 8]) -> Result<Option<Self>, Error> {
         let get = |field: Field| field.get(words) as u32;
-        let height = match TYPE.get(words) {
-            TYPE_1D => None,
-            TYPE_2D => Some(get(HEIGHT) + 1),
-            _ => return Err(Error::Unsupported("an image that is neither 1D nor 2D")),
+        let Some(index) = (get(TYPE) as usize).checked_sub(FIRST_TYPE) else { return Ok(None) };
+        let kind = *TYPES.get(index).ok_or(Error::Unsupported("a multisampled image"))?;
+        let format = Format::from_code(get(FORMAT))?;
+        let size = [get(WIDTH) + 1, get(HEIGHT) + 1];
+        let [width, height] = size.map(|size| (size >> format.block_shift()).max(1));
+        let (texel, last) = (format.size(), get(PITCH_OR_DEPTH) + 1);
+        let (pitch, depth) = match kind {
+            Dimension::D1 | Dimension::D2 => (last * texel, 1),
+            _ => ((width * texel).next_multiple_of(ALIGNMENT), last),
         };
-        if get(SW_MODE) != 0 {
-            return Err(Error::Unsupported("a tiled image"));
+        let layer_pitch = get(LAYER_PITCH[0]) | get(LAYER_PITCH[1]) << LAYER_PITCH[0].1;
+        let mut layout = Layout {
+            offset: 0,
+            texel,
+            size: [width, height, depth],
+            volume: kind == Dimension::D3,
+            levels: get(LAST_LEVEL) + 1,
+            tiled_levels: get(TILED_LEVELS),
+            pitch,
+            layer_pitch: u64::from(layer_pitch) * u64::from(ALIGNMENT),
+        };
+        if layer_pitch == 0 {
+            layout.layer_pitch = layout.level_bytes();
         }
-        let format = Format::from_code(get(FORMAT));
-        Ok(Self {
-            base: BASE_ADDRESS.get(words) << 8,
-            format: format.ok_or(Error::Unsupported("an image of a packed or unknown format"))?,
-            width: get(WIDTH) + 1,
-            height,
-            pitch: get(PITCH) + 1,
+        let (base, swizzle) = (BASE_ADDRESS.get(words) << 8, DST_SEL.map(|field| get(field) as u8));
+        let border = [words[5], words[6], words[7]];
+        Ok(Some(Self { base, kind, format, swizzle, size, layout, border }))
+    }
+
+    /// `None` if the words describe no buffer, or an empty one.
+    #[inline]
+    pub(super) fn decode_buffer(words: &[u32; 8]) -> Result<Option<Self>, Error> {
+        let get = |field: Field| field.get(words) as u32;
+        let records = get(BUFFER_RECORDS);
+        if records == 0 || get(TYPE) as usize >= FIRST_TYPE {
+            return Ok(None);
+        }
+        let format = Format::from_code(get(BUFFER_FORMAT))?;
+        if get(BUFFER_STRIDE) != format.size() || format.block.is_some() {
+            return Err(Error::Unsupported("a buffer whose records are not single texels"));
+        }
+        Ok(Some(Self {
+            base: BUFFER_ADDRESS.get(words),
+            kind: Dimension::Buffer,
+            format,
             swizzle: DST_SEL.map(|field| get(field) as u8),
-        })
+            size: [records, 1],
+            layout: Layout::row(format.size(), records),
+            border: [0; 3],
+        }))
     }
 
     pub(super) fn encode(&self) -> [u32; 8] {
-        let mut words = [0; 8];
-        BASE_ADDRESS.set(&mut words, self.base >> 8);
-        FORMAT.set(&mut words, self.format.code().unwrap_or(0));
-        WIDTH.set(&mut words, self.width - 1);
-        HEIGHT.set(&mut words, self.height.unwrap_or(1) - 1);
+        let (mut words, layout) = ([0; 8], &self.layout);
         for (field, select) in DST_SEL.into_iter().zip(self.swizzle) {
             field.set(&mut words, select);
         }
-        TYPE.set(&mut words, if self.height.is_some() { TYPE_2D } else { TYPE_1D });
-        PITCH.set(&mut words, self.pitch - 1);
+        let Some(index) = TYPES.iter().position(|&kind| kind == self.kind) else {
+            BUFFER_ADDRESS.set(&mut words, self.base);
+            BUFFER_STRIDE.set(&mut words, layout.texel);
+            // ROCr gives bytes here, although the hardware counts records.
+            BUFFER_RECORDS.set(&mut words, self.size[0].saturating_mul(layout.texel));
+            BUFFER_FORMAT.set(&mut words, self.format.code().unwrap_or(0));
+            return words;
+        };
+        BASE_ADDRESS.set(&mut words, self.base >> 8);
+        FORMAT.set(&mut words, self.format.code().unwrap_or(0));
+        WIDTH.set(&mut words, self.size[0] - 1);
+        HEIGHT.set(&mut words, self.size[1] - 1);
+        LAST_LEVEL.set(&mut words, layout.levels - 1);
+        TILED_LEVELS.set(&mut words, layout.tiled_levels);
+        TYPE.set(&mut words, (FIRST_TYPE + index) as u32);
+        let is_flat = matches!(self.kind, Dimension::D1 | Dimension::D2);
+        let last = if is_flat { layout.pitch / layout.texel } else { layout.size[2] };
+        PITCH_OR_DEPTH.set(&mut words, last - 1);
+        if !is_flat && !layout.volume && layout.layer_pitch != layout.level_bytes() {
+            let units = layout.layer_pitch / u64::from(ALIGNMENT);
+            LAYER_PITCH[0].set(&mut words, units);
+            LAYER_PITCH[1].set(&mut words, units >> LAYER_PITCH[0].1);
+        }
+        words[5..].copy_from_slice(&self.border);
         words
     }
-}
 
-const CLAMP: [Field; 3] = [Field(0, 3), Field(3, 3), Field(6, 3)];
-const FORCE_UNNORMALIZED: Field = Field(15, 1);
-const MAX_LOD: Field = Field(32 + 12, 12);
-const XY_MAG_FILTER: Field = Field(64 + 20, 2);
-const XY_MIN_FILTER: Field = Field(64 + 22, 2);
-
-/// What a coordinate outside the image reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Address {
-    Wrap = 0,
-    Mirror = 1,
-    Clamp = 2,
-    /// Zero in every stored channel.
-    Border = 6,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Sampler {
-    pub(super) address: [Address; 3],
-    pub(super) normalized: bool,
-    pub(super) linear: bool,
-}
-
-impl Sampler {
-    pub(super) fn decode(words: &[u32; 4]) -> Result<Self, Error> {
-        let address = |axis: usize| {
-            [Address::Wrap, Address::Mirror, Address::Clamp, Address::Border]
-                .into_iter()
-                .find(|&mode| mode as u64 == CLAMP[axis].get(words))
-                .ok_or(Error::Unsupported("a mirror-once or half-border address mode"))
-        };
-        Ok(Self {
-            address: [address(0)?, address(1)?, address(2)?],
-            normalized: FORCE_UNNORMALIZED.get(words) == 0,
-            linear: XY_MAG_FILTER.get(words) & 1 != 0,
-        })
+    /// The texels, rows and slices or layers of a level.
+    #[inline(always)]
+    pub(super) fn size_at(&self, level: u32) -> [u32; 3] {
+        let shrink = |size: u32| (size >> level).max(1);
+        let depth = self.layout.size[2];
+        let depth = if self.layout.volume { shrink(depth) } else { depth };
+        [shrink(self.size[0]), shrink(self.size[1]), depth]
     }
 
-    pub(super) fn encode(&self) -> [u32; 4] {
-        let mut words = [0; 4];
-        for (field, mode) in CLAMP.into_iter().zip(self.address) {
-            field.set(&mut words, mode as u8);
+    /// The stored channel that a component of the result shows, or else its constant.
+    #[inline(always)]
+    pub(super) fn source(&self, component: usize) -> Result<usize, u32> {
+        let select = self.swizzle[component];
+        match usize::from(select.wrapping_sub(select::X)) {
+            channel if channel < self.format.channels() => Ok(channel),
+            _ if select != select::ONE => Err(0),
+            _ => Err(if self.format.is_integer() { 1 } else { 1f32.to_bits() }),
         }
-        FORCE_UNNORMALIZED.set(&mut words, !self.normalized);
-        MAX_LOD.set(&mut words, 4095u32);
-        XY_MAG_FILTER.set(&mut words, self.linear);
-        XY_MIN_FILTER.set(&mut words, self.linear);
+    }
+
+    /// Turns expanded or filtered channels into the components of a result.
+    #[inline(always)]
+    pub(super) fn components(&self, channels: &Texels) -> Texels {
+        let mut out = [[0; _]; 4];
+        for (component, out) in out.iter_mut().enumerate() {
+            match self.source(component) {
+                Ok(channel) => {
+                    *out = channels[channel];
+                    self.format.normalize(channel, out);
+                }
+                Err(constant) => out.fill(constant),
+            }
+        }
+        out
+    }
+
+    /// The words of the texels that read back as `components`, as nearly as the format allows.
+    #[inline(always)]
+    pub(super) fn pack(&self, components: &[Lanes<u32>]) -> Texels {
+        let mut words = [[0; _]; 4];
+        for channel in 0..self.format.channels() {
+            if let Some(component) = (0..4).find(|&index| self.source(index) == Ok(channel)) {
+                self.format.pack(channel, &components[component], &mut words);
+            }
+        }
         words
     }
 }

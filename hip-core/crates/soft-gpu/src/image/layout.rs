@@ -33,12 +33,16 @@ pub(super) struct Stride {
     /// A tile has 2 to this power of texels along the axis.
     pub(super) shift: u32,
     pub(super) texel: u64,
+    /// Zero if the axis is not cut into tiles.
     pub(super) tile: u64,
 }
 
 impl Stride {
     #[inline(always)]
     pub(super) fn bytes(self, index: u32) -> u64 {
+        if self.tile == 0 {
+            return u64::from(index).wrapping_mul(self.texel);
+        }
         let (tile, texel) = (index >> self.shift, index & !(u32::MAX << self.shift));
         let inside = u64::from(texel).wrapping_mul(self.texel);
         u64::from(tile).wrapping_mul(self.tile).wrapping_add(inside)
@@ -63,6 +67,22 @@ impl Layout {
         }
         let end = layout.level(levels).offset;
         Self { layer_pitch: if sparse { end.next_multiple_of(TILE_BYTES) } else { end }, ..layout }
+    }
+
+    /// A buffer: one row of any length.
+    #[inline]
+    pub(super) fn row(texel: u32, texels: u32) -> Self {
+        let (size, layer_pitch) = ([texels, 1, 1], u64::from(texel) * u64::from(texels));
+        Self {
+            offset: 0,
+            texel,
+            size,
+            volume: false,
+            levels: 1,
+            tiled_levels: 0,
+            pitch: 0,
+            layer_pitch,
+        }
     }
 
     /// The same storage from `count` levels further down.
@@ -129,7 +149,7 @@ impl Layout {
 
     #[inline]
     pub(super) fn strides(&self) -> [Stride; 3] {
-        let plain = |texel| Stride { shift: 31, texel, tile: 0 };
+        let plain = |texel| Stride { shift: 0, texel, tile: 0 };
         let mut strides = if self.tiled_levels == 0 {
             let pitch = u64::from(self.pitch);
             [self.texel.into(), pitch, pitch * u64::from(self.size[1])].map(plain)

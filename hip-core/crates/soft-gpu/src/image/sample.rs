@@ -1,172 +1,234 @@
-//! The texture unit: addressing, fetching and filtering, for a whole wave at once.
+//! Samples and gathers. Where hardware differs, this follows the CUDA programming guide.
 
-use std::array;
+use rdna::ir::LANES;
+use rdna::ir::image::{self as ir, Action, Dimension};
 
-use super::Error;
-use super::descriptor::{Address, Image, Sampler, select};
-use crate::memory::{Span, View};
+use super::address::{Axis, Pick};
+use super::descriptor::Image;
+use super::fetch::{Level, Offsets, Unit};
+use super::level::Detail;
+use super::sampler::{ONE, Sampler};
+use super::{Error, Lanes, Request, Texels, mask_of};
+use crate::exec::lanes_in;
 
-const LANES: usize = 32;
-/// Coordinates are rounded to this many fractional bits before anything else uses them.
-const FRACTION_BITS: u32 = 8;
-const ONE: i64 = 1 << FRACTION_BITS;
-/// The index of a texel that lies in the border.
-const BORDER: i32 = -1;
+/// The component of a gather that each corner goes to. Bit 0 of a corner steps x, and bit 1 y.
+const GATHER_ORDER: [usize; 4] = [3, 2, 0, 1];
 
-type Lanes<T> = [T; LANES];
-type Texels = [Lanes<u32>; 4];
-
-/// Samples level 0 of an image at (`x`, `y`) in each lane of `mask`, leaving the others alone.
-///
-/// `out` receives red, green, blue and alpha: integers for an integer format, or else floats.
-pub(crate) fn sample(
-    view: &View,
-    image: &[u32; 8],
-    sampler: &[u32; 4],
-    x: &Lanes<f32>,
-    y: &Lanes<f32>,
-    mask: u32,
-    out: &mut Texels,
-) -> Result<(), Error> {
-    let image = Image::decode(image)?;
-    let mut sampler = Sampler::decode(sampler)?;
-    sampler.linear &= !image.format.is_integer();
-    let columns = Axis::new(x, image.width, sampler.address[0], &sampler);
-    let rows = match image.height {
-        Some(height) => Axis::new(y, height, sampler.address[1], &sampler),
-        None => Axis::default(),
-    };
-
-    let mut fetcher = Fetcher { view, span: Span::EMPTY, image: &image, mask };
-    let channels = image.format.channels as usize;
-    let mut row = |row: &Lanes<i32>| {
-        let mut texels = fetcher.fetch(&columns.first, row)?;
-        if sampler.linear {
-            blend(&mut texels[..channels], &fetcher.fetch(&columns.second, row)?, &columns.weight);
-        }
-        Ok(texels)
-    };
-    let mut texels = row(&rows.first)?;
-    if sampler.linear && image.height.is_some() {
-        blend(&mut texels[..channels], &row(&rows.second)?, &rows.weight);
-    }
-
-    let one = if image.format.is_integer() { 1 } else { 1f32.to_bits() };
-    for (component, source) in out.iter_mut().zip(image.swizzle) {
-        let values = match source {
-            select::X..=select::W => texels[usize::from(source - select::X)],
-            select::ONE => [one; LANES],
-            _ => [0; LANES],
-        };
-        if mask == u32::MAX {
-            *component = values;
-        } else {
-            lanes(mask).for_each(|lane| component[lane] = values[lane]);
-        }
-    }
-    Ok(())
+/// What becomes of the texels that are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Combine {
+    /// A lane reads one, whose bits are kept as they are.
+    Keep,
+    Blend,
+    /// This stored channel of each is a component of the result.
+    Gather(usize),
 }
 
-fn lanes(mask: u32) -> impl Iterator<Item = usize> {
-    (0..LANES).filter(move |lane| mask >> lane & 1 != 0)
+/// The one or two texels along each axis that a sample reads in a level.
+struct Footprint {
+    offsets: [[Offsets; 2]; 3],
+    /// The lanes that read the border instead.
+    outside: [[u32; 2]; 3],
+    /// The share of the second texel.
+    weights: [Lanes<f32>; 3],
 }
 
-/// The two neighbouring texels along one axis, and the share of the second.
-#[derive(Default)]
-struct Axis {
-    first: Lanes<i32>,
-    second: Lanes<i32>,
-    weight: Lanes<f32>,
-}
-
-impl Axis {
-    fn new(coordinates: &Lanes<f32>, size: u32, address: Address, sampler: &Sampler) -> Self {
-        let scale = ONE as f64 * if sampler.normalized { f64::from(size) } else { 1.0 };
-        let centre = if sampler.linear { ONE / 2 } else { 0 };
-        let size = i64::from(size);
-        let resolve = |index: i64| match address {
-            _ if (0..size).contains(&index) => index as i32,
-            Address::Wrap => index.rem_euclid(size) as i32,
-            Address::Mirror => {
-                let folded = index.rem_euclid(2 * size);
-                folded.min(2 * size - 1 - folded) as i32
-            }
-            Address::Clamp => index.clamp(0, size - 1) as i32,
-            Address::Border => BORDER,
-        };
-        let mut axis = Self::default();
-        for (lane, &coordinate) in coordinates.iter().enumerate() {
-            // The cast saturates, and turns NaN into 0.
-            let scaled = f64::from(coordinate) * scale;
-            let fixed = ((scaled + 0.5f64.copysign(scaled)) as i64).saturating_sub(centre);
-            axis.first[lane] = resolve(fixed >> FRACTION_BITS);
-            axis.second[lane] = resolve((fixed >> FRACTION_BITS) + 1);
-            axis.weight[lane] = (fixed & (ONE - 1)) as f32 / ONE as f32;
-        }
-        axis
-    }
-}
-
-fn blend(texels: &mut [Lanes<u32>], next: &Texels, weight: &Lanes<f32>) {
-    for (first, second) in texels.iter_mut().zip(next) {
-        *first = array::from_fn(|lane| {
-            let (a, b, w) =
-                (f32::from_bits(first[lane]), f32::from_bits(second[lane]), weight[lane]);
-            // A neighbour with no share must not spread its infinity or NaN.
-            if w == 0.0 { a } else { a * (1.0 - w) + b * w }.to_bits()
-        });
-    }
-}
-
-struct Fetcher<'a> {
-    view: &'a View<'a>,
-    /// Where the last texel was.
-    span: Span,
+/// An instruction's sampling of an image.
+struct Job<'a> {
     image: &'a Image,
-    mask: u32,
+    sampler: Sampler,
+    axes: usize,
+    pick: Pick,
+    combine: Combine,
 }
 
-impl Fetcher<'_> {
-    fn fetch(&mut self, columns: &Lanes<i32>, rows: &Lanes<i32>) -> Result<Texels, Error> {
-        let format = self.image.format;
-        let mut texels = [[0; LANES]; 4];
-        match format.width {
-            1 => self.gather::<u8>(columns, rows, &mut texels),
-            2 => self.gather::<u16>(columns, rows, &mut texels),
-            _ => self.gather::<u32>(columns, rows, &mut texels),
-        }?;
-        for (channel, values) in texels.iter_mut().enumerate().take(format.channels as usize) {
-            format.convert(channel, values);
+impl Unit<'_> {
+    #[inline(always)]
+    pub(super) fn sample(&mut self, image: &Image, request: &Request) -> Result<Texels, Error> {
+        let op = request.op;
+        let gathered = match op.action {
+            Action::Gather(component) => match image.source(component.into()) {
+                Ok(channel) => Some(channel),
+                Err(constant) => return Ok([[constant; LANES]; 4]),
+            },
+            _ => None,
+        };
+        let job = Job::new(image, Sampler::decode(&request.sampler)?, op, gathered);
+        let detail = Detail::new(image, &job.sampler, request);
+        let [x, y, z] = request.place();
+        let mut centre = [*x, *y, *z];
+        let has_layer = job.axes < 3 && op.dimension.coordinates() > job.axes;
+        let layers =
+            if has_layer { Some(take_layers(op.dimension, image, &mut centre)) } else { None };
+
+        // Adding to -0 keeps the sign of a zero.
+        let mut sum = [[(-0f32).to_bits(); LANES]; 4];
+        let mut footprint = Footprint {
+            offsets: [[Offsets::ZERO; 2]; 3],
+            outside: [[0; 2]; 3],
+            weights: [[0.0; LANES]; 3],
+        };
+        for number in detail.levels.clone() {
+            let level = self.level(image, number);
+            if let Some(layers) = &layers {
+                footprint.offsets[2][0] = level.offsets(2, layers);
+            }
+            for tap in 0..detail.taps() {
+                let shares = detail.shares(tap, number);
+                let mask = request.mask & mask_of(|lane| shares[lane] != 0.0);
+                if mask == 0 {
+                    continue;
+                }
+                for (axis, centre) in centre.iter().enumerate().take(job.axes) {
+                    let place = detail.place(tap, axis, centre);
+                    footprint.aim(&level, axis, job.axis(number, axis), &place);
+                }
+                // SAFETY: every offset of the footprint is zero or has just come from this level.
+                unsafe { self.filter(&job, &level, &footprint, (mask, &shares), &mut sum) }?;
+            }
         }
-        Ok(texels)
+        let Some(channel) = gathered else { return Ok(image.components(&sum)) };
+        for component in &mut sum {
+            image.format.normalize(channel, component);
+        }
+        Ok(sum)
     }
 
-    fn gather<T: Copy + Into<u32>>(
+    /// Reads the corners of a footprint in the lanes of `mask`, and combines them into `sum`.
+    ///
+    /// # Safety
+    /// The footprint's offsets and `level` are as [`Self::read`] asks.
+    #[inline(always)]
+    unsafe fn filter(
         &mut self,
-        columns: &Lanes<i32>,
-        rows: &Lanes<i32>,
-        texels: &mut Texels,
+        job: &Job,
+        level: &Level,
+        footprint: &Footprint,
+        (mask, shares): (u32, &Lanes<f32>),
+        sum: &mut Texels,
     ) -> Result<(), Error> {
-        let Image { base, format, pitch, .. } = *self.image;
-        let size = u64::from(format.size());
-        for lane in lanes(self.mask).filter(|&i| columns[i] != BORDER && rows[i] != BORDER) {
-            let index = rows[lane] as u64 * u64::from(pitch) + columns[lane] as u64;
-            let texel = self.locate(base + index * size, size)?.cast::<T>();
-            for (channel, values) in texels.iter_mut().enumerate().take(format.channels as usize) {
-                // SAFETY: the view keeps the whole texel mapped, and the base's alignment of 256
-                // bytes aligns every channel.
-                values[lane] = unsafe { texel.add(channel).read_volatile() }.into();
+        let (format, [red, green, blue]) = (job.image.format, job.image.border);
+        let (mut words, mut values) = ([[0; LANES]; 4], [0; LANES]);
+        let (paired, channels) = match job.combine {
+            Combine::Gather(channel) => (2, channel..channel + 1),
+            _ => (if job.pick == Pick::Pair { job.axes } else { 0 }, 0..format.channels()),
+        };
+        for corner in 0..1 << paired {
+            let side = |axis: usize| corner >> axis & 1;
+            let outside = (0..3).fold(0, |lanes, axis| lanes | footprint.outside[axis][side(axis)]);
+            let offsets = [0, 1, 2].map(|axis| &footprint.offsets[axis][side(axis)]);
+            // SAFETY: the caller's promise.
+            unsafe { self.read(level, offsets, mask & !outside, &mut words) }?;
+
+            let mut weights = *shares;
+            for (axis, seconds) in footprint.weights.iter().enumerate().take(paired) {
+                for (weight, &second) in weights.iter_mut().zip(seconds) {
+                    *weight *= if side(axis) == 1 { second } else { 1.0 - second };
+                }
+            }
+            for channel in channels.clone() {
+                format.expand(channel, &words, &mut values);
+                if mask & outside != 0 {
+                    let border = [red, green, blue, job.sampler.border_alpha][channel];
+                    let border = format.expand_border(channel, border);
+                    lanes_in(mask & outside).for_each(|lane| values[lane] = border);
+                }
+                match job.combine {
+                    Combine::Keep => merge(&mut sum[channel], &values, &weights, |_, new, _| new),
+                    Combine::Blend => merge(&mut sum[channel], &values, &weights, |old, new, w| {
+                        (f32::from_bits(old) + w * f32::from_bits(new)).to_bits()
+                    }),
+                    Combine::Gather(_) => sum[GATHER_ORDER[corner]] = values,
+                }
             }
         }
         Ok(())
     }
+}
 
-    #[inline]
-    fn locate(&mut self, address: u64, size: u64) -> Result<*mut u8, Error> {
-        if let Some(pointer) = self.span.pointer(address, size) {
-            return Ok(pointer);
+/// Leaves out the lanes with no weight, so that they do not pick up an infinity or a NaN.
+#[inline(always)]
+fn merge(
+    sum: &mut Lanes<u32>,
+    values: &Lanes<u32>,
+    weights: &Lanes<f32>,
+    combine: impl Fn(u32, u32, f32) -> u32,
+) {
+    for lane in 0..LANES {
+        let combined = combine(sum[lane], values[lane], weights[lane]);
+        sum[lane] = if weights[lane] != 0.0 { combined } else { sum[lane] };
+    }
+}
+
+/// The layer or face of each lane. It also puts a cube's coordinates the right way round.
+#[inline(always)]
+fn take_layers(dimension: Dimension, image: &Image, place: &mut [Lanes<u32>; 3]) -> Lanes<u32> {
+    let ([s, t, third], mut layers) = (place, [0; LANES]);
+    for (layer, &bits) in layers.iter_mut().zip(&*third) {
+        *layer = f32::from_bits(bits).round_ties_even() as i32;
+    }
+    if dimension == Dimension::Cube {
+        let last_cube = (image.layout.size[2] as i32 - 1) / 6;
+        for (lane, layer) in layers.iter_mut().enumerate() {
+            // The device library divides by the major axis with its sign.
+            let mirror = |bits| (1.0 - f32::from_bits(bits)).to_bits();
+            if *layer & 1 != 0 {
+                (s[lane], t[lane]) = (mirror(s[lane]), mirror(t[lane]));
+            }
+            *layer = (*layer >> 3).min(last_cube).max(0) * 6 + (*layer & 7);
         }
-        self.span = self.view.span(address).unwrap_or(Span::EMPTY);
-        self.span.pointer(address, size).ok_or(Error::Unmapped(address))
+    }
+    layers.map(|layer| layer.max(0) as u32)
+}
+
+impl<'a> Job<'a> {
+    #[inline(always)]
+    fn new(image: &'a Image, mut sampler: Sampler, op: ir::Image, gathered: Option<usize>) -> Self {
+        let is_cube = op.dimension == Dimension::Cube;
+        sampler.normalized = is_cube || sampler.normalized && !op.unnormalized;
+        if image.format.is_integer() {
+            (sampler.linear, sampler.mip_linear, sampler.anisotropy) = (false, false, 1);
+        }
+        let pick = if sampler.linear || gathered.is_some() {
+            Pick::Pair
+        } else if sampler.snapped && !is_cube && op.level() != ir::Level::Given {
+            Pick::Corner
+        } else {
+            Pick::Floor
+        };
+        let combine = match gathered {
+            Some(channel) => Combine::Gather(channel),
+            None if sampler.linear || sampler.mip_linear || sampler.anisotropy > 1 => {
+                Combine::Blend
+            }
+            None => Combine::Keep,
+        };
+        Self { image, sampler, axes: op.dimension.axes().min(image.kind.axes()), pick, combine }
+    }
+
+    #[inline(always)]
+    fn axis(&self, level: u32, axis: usize) -> Axis {
+        let size = self.image.size_at(level)[axis];
+        let scale = match (self.sampler.normalized, level) {
+            (true, _) => size.into(),
+            (false, 0) => 1.0,
+            (false, _) => f64::from(size) / f64::from(self.image.size_at(0)[axis]),
+        };
+        Axis { size, scale, address: self.sampler.address[axis], pick: self.pick }
+    }
+}
+
+impl Footprint {
+    #[inline(always)]
+    fn aim(&mut self, level: &Level, index: usize, axis: Axis, coordinates: &Lanes<u32>) {
+        let fixed = axis.fix(coordinates);
+        for side in 0..1 + usize::from(axis.pick == Pick::Pair) {
+            let (texels, outside) = axis.texels(&fixed, side as i32);
+            self.offsets[index][side] = level.offsets(index, &texels);
+            self.outside[index][side] = outside;
+        }
+        for (weight, fixed) in self.weights[index].iter_mut().zip(&fixed) {
+            *weight = (fixed & (ONE - 1)) as f32 / ONE as f32;
+        }
     }
 }

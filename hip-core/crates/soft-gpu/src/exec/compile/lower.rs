@@ -153,7 +153,7 @@ impl<'a> Lowering<'a> {
             Op::Load(access) => return self.load(value, access, after),
             Op::Store(access) => return self.store(value, access),
             Op::Atomic(op, access) => self.atomic(value, op, access),
-            Op::Image(image) => return self.sample(value, image.unnormalized, after),
+            Op::Image(image) => return self.image(value, image, after),
             Op::Fence(Fence::Release) => return self.effect(plain::<control::Fence>()),
             Op::Fence(_) | Op::Part(_) => return,
             Op::Barrier => return self.effect(plain::<control::Barrier>()),

@@ -1,5 +1,6 @@
-//! Chooses the steps for loads, stores, atomics and samples.
+//! Chooses the steps for loads, stores, atomics and images.
 
+use rdna::ir::image::Image;
 use rdna::ir::{Access, Atomic, Op, Space, Type, Value, Width};
 use rustc_hash::FxHashMap;
 
@@ -8,9 +9,7 @@ use super::code::{Instruction, Reg, Size, Word};
 use super::lower::{Held, Lowering};
 use crate::exec::context::Port;
 use crate::exec::step::access::{Linear, Narrow, Unit, Wide};
-use crate::exec::step::{
-    Handler, Host, atomic, cross_lane, load, portable, sample, scratch, store,
-};
+use crate::exec::step::{Handler, Host, atomic, cross_lane, image, load, portable, scratch, store};
 
 /// The words that one load from LDS may fetch, which all need slots at once.
 const MERGED_WORDS: usize = 8;
@@ -223,23 +222,29 @@ impl Lowering<'_> {
         Held::vector(old)
     }
 
-    /// `after` is the rest of the sample's block.
-    pub(super) fn sample(&mut self, value: Value, unnormalized: bool, after: &[Value]) {
+    /// `after` is the rest of the operation's block.
+    pub(super) fn image(&mut self, value: Value, op: Image, after: &[Value]) {
         let node = &self.function[value];
-        let mask = self.reg(node.args[0]);
-        let (descriptors, place) = node.args[1..].split_at(12);
-        let descriptors = descriptors.iter().map(|&word| {
+        let args = op.operands(&node.args);
+        let mask = self.reg(*args.mask);
+        let mut scalars = Vec::from_iter(args.descriptor.iter().chain(args.sampler).map(|&word| {
             if self.held(word).is_uniform() {
                 return self.reg(word);
             }
             let first = self.step::<cross_lane::ReadFirst>().read([mask, self.vector(word)]);
             self.pure(first, Size::Scalar)
-        });
-        let sample = Instruction::new(portable::<sample::Sample>).read([mask]).read(descriptors);
-        let forced = if unnormalized { sample::UNNORMALIZED } else { 0 };
-        let sample = sample.read(place.iter().map(|&axis| self.vector(axis)));
+        }));
+        scalars.resize(image::SCALARS, mask);
+        let vectors = args.coordinates.iter().chain(args.level).chain(args.data);
+        let mut vectors = Vec::from_iter(vectors.map(|&word| self.vector(word)));
+        vectors.resize(image::VECTORS, vectors[0]);
+        let action = image::ACTIONS.iter().position(|&known| known == op.action);
+        let dimension = image::DIMENSIONS.iter().position(|&known| known == op.dimension);
+        let kind = [action, dimension].map(|at| at.expect("the lists have every valid one") as u32);
+        let step = self.step::<image::Image>().read([mask]).read(scalars).read(vectors);
+        let step = step.immediates(kind).immediates([op.unnormalized.into(), node.origin]);
         let results = self.results(after, 0, Size::Words, 0);
-        self.effect(sample.immediates([forced, node.origin]).with([Word::List]).with(results));
+        self.effect(step.with([Word::List]).with(results));
     }
 
     /// An instruction that starts with a [`scratch::Place`].

@@ -10,14 +10,14 @@ pub(super) mod atomic;
 pub(super) mod control;
 pub(super) mod cross_lane;
 pub(super) mod function;
+pub(super) mod image;
 mod isa;
 pub(super) mod lanewise;
 pub(super) mod load;
 pub(super) mod mask;
 mod math;
 mod operand;
-pub(super) mod racy;
-pub(super) mod sample;
+pub(crate) mod racy;
 pub(super) mod scratch;
 pub(super) mod store;
 
@@ -79,7 +79,7 @@ impl Flow {
 
 /// The lanes in `mask`, lowest first.
 #[inline(always)]
-fn lanes_in(mut mask: u32) -> impl Iterator<Item = usize> {
+pub(crate) fn lanes_in(mut mask: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
         mask &= mask.wrapping_sub(1);

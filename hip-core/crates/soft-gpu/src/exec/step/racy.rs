@@ -11,7 +11,7 @@ use std::arch::asm;
 /// # Safety
 /// Those bytes are valid for reading.
 #[inline(always)]
-pub(in crate::exec) unsafe fn read(pointer: *const u8, offset: usize, bytes: u32) -> u64 {
+pub(crate) unsafe fn read(pointer: *const u8, offset: usize, bytes: u32) -> u64 {
     let bits;
     macro_rules! by {
         ($instruction:literal) => {
@@ -36,7 +36,7 @@ pub(in crate::exec) unsafe fn read(pointer: *const u8, offset: usize, bytes: u32
 /// # Safety
 /// Those bytes are valid for writing.
 #[inline(always)]
-pub(in crate::exec) unsafe fn write(pointer: *mut u8, offset: usize, bytes: u32, bits: u64) {
+pub(crate) unsafe fn write(pointer: *mut u8, offset: usize, bytes: u32, bits: u64) {
     macro_rules! by {
         ($instruction:literal) => {
             // SAFETY: the caller's promise.
