@@ -92,12 +92,10 @@ pub(crate) trait Device: Any + Allocator + Mapper + Queues + Send + Sync {
     /// Makes a surface object over one level of an array that was made from `desc`.
     fn create_surface(
         &self,
-        _array: &dyn Array,
-        _desc: &ArrayDesc,
-        _level: usize,
-    ) -> Result<Box<dyn Texture>> {
-        crate::error::fail!(NotSupported, "{} has no surfaces", self.info().name)
-    }
+        array: &dyn Array,
+        desc: &ArrayDesc,
+        level: usize,
+    ) -> Result<Box<dyn Texture>>;
 }
 
 /// What a module is loaded from. The core has already chosen from any bundle.

@@ -75,14 +75,15 @@ impl Agent {
             return None;
         }
         // The specification makes these `size_t`, but ROCr writes 32 bits for each.
+        let extended = self.system.image_extension().is_some();
         let limits = ImageLimits {
             max_1d: self.get(HSA_EXT_AGENT_INFO_IMAGE_1D_MAX_ELEMENTS).ok()?,
             max_2d: self.get(HSA_EXT_AGENT_INFO_IMAGE_2D_MAX_ELEMENTS).ok()?,
             max_3d: self.get(HSA_EXT_AGENT_INFO_IMAGE_3D_MAX_ELEMENTS).ok()?,
             max_layers: self.get(HSA_EXT_AGENT_INFO_IMAGE_ARRAY_MAX_LAYERS).ok()?,
             max_linear: self.get(HSA_EXT_AGENT_INFO_IMAGE_1DB_MAX_ELEMENTS).ok()?,
-            mipmaps: false,
-            cubemaps: false,
+            mipmaps: extended,
+            cubemaps: extended,
             sparse: false,
         };
         (limits.max_1d != 0).then_some(limits)

@@ -7,8 +7,8 @@ use bytemuck::{Pod, Zeroable};
 use hip_sys::hsa::{HSA_AMD_SDMA_ENGINE_0, HSA_AMD_SDMA_ENGINE_1};
 
 use super::Gpu;
+use super::array::LinearArray;
 use super::executable::{Executable, LoadedKernel};
-use super::image::LinearArray;
 use super::ring::Writer;
 use super::signal::Signal;
 use super::system::call;
@@ -77,7 +77,9 @@ fn blitter(gpu: &'static Gpu) -> Result<&'static Blitter> {
 fn rows(place: Place) -> Rows {
     match place {
         Place::Memory(rows) => rows,
-        Place::Array(array, origin) => downcast::<LinearArray>(array.driver()).rows(origin),
+        Place::Array(array, origin) => {
+            downcast::<LinearArray>(array.driver()).rows(array.level(), origin)
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! Nothing here depends on which of the two is behind the table.
 
 mod agent;
+mod array;
 mod blit;
 mod executable;
 mod image;
@@ -121,10 +122,19 @@ impl Device for &'static Gpu {
     }
 
     fn create_array(&self, desc: &ArrayDesc) -> Result<Box<dyn Array>> {
-        Ok(Box::new(image::LinearArray::new(self.agent, desc)?))
+        Ok(Box::new(array::LinearArray::new(self, desc)?))
     }
 
     fn create_texture(&self, texels: Texels<'_>, sampler: &Sampler) -> Result<Box<dyn Texture>> {
-        Ok(Box::new(image::Descriptors::new(self.agent, texels, sampler)?))
+        Ok(Box::new(image::Descriptors::texture(self.agent, texels, sampler)?))
+    }
+
+    fn create_surface(
+        &self,
+        array: &dyn Array,
+        desc: &ArrayDesc,
+        level: usize,
+    ) -> Result<Box<dyn Texture>> {
+        Ok(Box::new(image::Descriptors::surface(self.agent, array, desc, level)?))
     }
 }

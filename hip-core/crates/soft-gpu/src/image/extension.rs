@@ -51,7 +51,7 @@ pub struct TextureInfo {
     pub view_layers: [u32; 2],
     /// Coordinates, addressing, and the filter within a level.
     pub sampler: hsa_ext_sampler_descriptor_v2_t,
-    /// Added to every sample's level.
+    /// Added to a level that is given or comes from gradients.
     pub level_bias: f32,
     /// The least and the greatest level after that, counted from the view's first.
     pub level_clamp: [f32; 2],

@@ -16,7 +16,7 @@ pub(super) enum Number {
     Uint,
     Sint,
     Float,
-    /// Like `Unorm`, with the sRGB curve on all channels but the fourth.
+    /// Like `Unorm`, with the sRGB curve on all channels but the last of two or four, as in CUDA.
     Srgb,
 }
 
@@ -141,7 +141,8 @@ impl Format {
 
     #[inline]
     fn number(self, channel: usize) -> Number {
-        if (self.number, channel) == (Number::Srgb, 3) { Number::Unorm } else { self.number }
+        let is_alpha = channel != 0 && channel + 1 == self.channels();
+        if self.number == Number::Srgb && is_alpha { Number::Unorm } else { self.number }
     }
 
     /// What a normalized channel stores for 1.

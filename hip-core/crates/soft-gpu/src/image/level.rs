@@ -41,10 +41,12 @@ impl Detail {
         }
         let last = (image.layout.levels as i32 - 1) * ONE;
         let [least, most] = sampler.clamp.map(|level| level.min(last) as f32);
+        // As in CUDA, a sample that names no level takes no bias.
+        let bias = if how == Level::First { 0.0 } else { sampler.bias as f32 };
         let whole = if sampler.mip_linear { 1 } else { ONE };
         for (level, wanted) in detail.level.iter_mut().zip(wanted) {
             // `max` turns NaN into the least level.
-            let clamped = (wanted * ONE as f32 + sampler.bias as f32).max(least).min(most);
+            let clamped = (wanted * ONE as f32 + bias).max(least).min(most);
             *level = ((clamped + 0.5) as i32).wrapping_add(whole / 2) & -whole;
         }
         let (mut lowest, mut highest) = (last, 0);

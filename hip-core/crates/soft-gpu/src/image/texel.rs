@@ -6,6 +6,7 @@ use rdna::ir::image::Dimension;
 use super::descriptor::Image;
 use super::fetch::Unit;
 use super::{Error, Request, Texels, mask_of};
+use crate::exec::lanes_in;
 
 impl Unit<'_> {
     #[inline(always)]
@@ -29,6 +30,7 @@ impl Unit<'_> {
 
         let is_store = request.op.is_store();
         let mut words = if is_store { image.pack(request.data) } else { [[0; LANES]; 4] };
+        let mut outside = request.mask;
         for number in 0..image.layout.levels {
             let [width, height, depth] = image.size_at(number);
             let mask = request.mask
@@ -39,6 +41,7 @@ impl Unit<'_> {
             if mask == 0 {
                 continue;
             }
+            outside &= !mask;
             let level = self.level(image, number);
             let offsets = [&level.offsets(0, x), &level.offsets(1, y), &level.offsets(2, &z)];
             if is_store {
@@ -62,6 +65,10 @@ impl Unit<'_> {
         for (channel, values) in channels.iter_mut().enumerate().take(image.format.channels()) {
             image.format.expand(channel, &words, values);
         }
-        Ok(image.components(&channels))
+        let mut components = image.components(&channels);
+        for lane in lanes_in(outside) {
+            components.iter_mut().for_each(|component| component[lane] = 0);
+        }
+        Ok(components)
     }
 }

@@ -1,0 +1,49 @@
+//! Arrays. They are plain rows, so the ordinary copy serves them in stream order.
+
+use soft_gpu::ImageLayout;
+
+use super::Gpu;
+use super::memory::Allocation;
+use crate::backend::{Array, MemoryKind, Rows};
+use crate::error::Result;
+use crate::texture::{ArrayDesc, Geometry};
+
+/// Where an array's texels lie. With one level and no tiles, it is ROCr's linear layout.
+pub(super) fn layout(desc: &ArrayDesc) -> ImageLayout {
+    let (size, is_volume) = (desc.size().map(|n| n as u32), desc.geometry() == Geometry::D3);
+    ImageLayout::new(desc.format.size() as u32, size, is_volume, desc.levels, desc.is_sparse())
+}
+
+pub(super) struct LinearArray {
+    memory: Allocation,
+    layout: ImageLayout,
+    /// The bytes per row, where the hardware does not take the layout's.
+    pitch: Option<usize>,
+}
+
+impl Array for LinearArray {}
+
+impl LinearArray {
+    pub(super) fn new(gpu: &Gpu, desc: &ArrayDesc) -> Result<Self> {
+        let layout = layout(desc);
+        // A descriptor with a depth has no pitch. gfx12 then takes rows to be aligned to 128 bytes,
+        // though it spaces the slices as if to 256.
+        let is_tight = desc.depth != 0 && gpu.info.target.processor.starts_with("gfx12");
+        let pitch = is_tight.then(|| (desc.width * desc.format.size()).next_multiple_of(128));
+        let memory = gpu.agent.allocate(MemoryKind::Device, layout.bytes() as usize)?;
+        Ok(Self { memory, layout, pitch })
+    }
+
+    pub(super) fn address(&self) -> usize {
+        self.memory.address()
+    }
+
+    /// The rows of a level, from an origin in bytes, rows and slices.
+    pub(super) fn rows(&self, level: u32, [x, y, z]: [usize; 3]) -> Rows {
+        let level = self.layout.level(level);
+        let [pitch, slice] = level.pitches().map(|bytes| bytes as usize);
+        let pitch = self.pitch.unwrap_or(pitch);
+        let address = self.address() + level.locate([0; 3]) as usize + x + y * pitch + z * slice;
+        Rows { kind: MemoryKind::Device, address, pitch, slice }
+    }
+}
