@@ -42,7 +42,7 @@ pub struct Sampler {
     pub normalized_values: bool,
     /// Whether colour is decoded from sRGB: that of four normalized bytes, or of BC1, BC2, BC3 or BC7.
     pub srgb: bool,
-    /// What [`AddressMode::Border`] reads. A texture of raw integers converts it to their type.
+    /// What [`AddressMode::Border`] reads. A texture of raw integers takes the bits as they are.
     pub border: [f32; 4],
     /// How the levels of a mipmapped array are combined.
     pub mip_filter: Filter,

@@ -240,6 +240,18 @@ void settings_apply_to_what_is_bound(hipModule_t module, hipArray_t grid, hipMip
   FAILS(hipErrorNotFound, hipTexRefSetArray(ref, grid, HIP_TRSA_OVERRIDE_FORMAT));
 }
 
+void each_device_has_its_own_binding(float* memory) {
+  OK(hipBindTexture(nullptr, line, memory, 16));
+  OK(hipSetDevice(1));
+  REFUSED(hipErrorInvalidValue, "the texels are on", hipBindTexture(nullptr, line, memory, 16));
+  Buffer<float> other(ramp(4, 70));
+  OK(hipBindTexture(nullptr, line, other.p, 16));
+  EXPECT(result(read_line, 1, 0) == 71);
+  OK(hipUnbindTexture(line));
+  OK(hipSetDevice(0));
+  EXPECT(result(read_line, 1, 0) == 1);
+}
+
 void a_reset_unbinds() {
   OK(hipDeviceReset());
   hipDeviceptr_t address;
@@ -250,6 +262,9 @@ void a_reset_unbinds() {
 }
 
 int main(int, char** argv) {
+  setenv("HIP_SOFT_DEVICES", "2", 1);
+  int devices;
+  OK(hipGetDeviceCount(&devices));
   {
     Buffer<float> memory(ramp(1024));
     hipArray_t grid = array_of(ramp(15).data(), F32, {5, 3, 0});
@@ -265,6 +280,7 @@ int main(int, char** argv) {
     settings_apply_to_what_is_bound(module, grid, levels);
     EXPECT(result(read_line, 0, 0) == 256);
     OK(hipMemcpyToSymbol(not_a_texture, &offset, 4));
+    if (devices > 1) each_device_has_its_own_binding(memory.p);
   }
   a_reset_unbinds();
 }
