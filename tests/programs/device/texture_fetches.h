@@ -154,6 +154,8 @@ struct Subject {
   Read read;
   Image image;
   std::optional<hipResourceViewDesc> view;
+  // Changes the random queries of each case.
+  void (*alter)(std::vector<Query>&, Random&) = nullptr;
 };
 
 inline Subject whole(const Storage& storage, Read read) {
@@ -224,22 +226,11 @@ inline std::string name_of(const Sampler& sampler, Fetch fetch) {
   return text;
 }
 
-// One case. Its border takes each channel from some texel, so the format can hold that colour.
-inline void check(const Subject& subject, Sampler sampler, Fetch fetch = Plain) {
-  if (!cases::begin(subject.name + name_of(sampler, fetch))) return;
-  const Image& image = subject.image;
-  Random random(cases::current);
-  for (int c = 0; c < 4; c++) {
-    const Texel& texel = image.levels[0].texels[random.below(image.levels[0].texels.size())];
-    sampler.border.value[c] = texel.value[c], sampler.border.slack[c] = texel.slack[c];
-  }
-  auto queries = tabulate(QUERIES, [&](u32) { return random_query(image, sampler, fetch, random); });
-  std::vector<Words> results;
-  fetch_all(subject, sampler, fetch, queries, results);
-  if (results.empty()) return;
-
-  int judged = 0;
-  for (int i = 0; i < QUERIES; i++) {
+// Fails the case at the first result that is not the model's.
+inline void compare(const Image& image, const Sampler& sampler, Fetch fetch, const std::vector<Query>& queries,
+                    const std::vector<Words>& results) {
+  int judged = 0, fetches = queries.size();
+  for (int i = 0; i < fetches; i++) {
     const Query& q = queries[i];
     Prediction want = predict(image, sampler, fetch, q);
     if (!want) continue;
@@ -254,9 +245,25 @@ inline void check(const Subject& subject, Sampler sampler, Fetch fetch = Plain) 
       return;
     }
   }
-  if (judged > QUERIES / 2) return;
+  if (judged > fetches / 2) return;
   cases::fail();
   std::printf("the model could judge only %d fetches\n", judged);
+}
+
+// One case. Its border takes each channel from some texel, so the format can hold that colour.
+inline void check(const Subject& subject, Sampler sampler, Fetch fetch = Plain) {
+  if (!cases::begin(subject.name + name_of(sampler, fetch))) return;
+  const Image& image = subject.image;
+  Random random(cases::current);
+  for (int c = 0; c < 4; c++) {
+    const Texel& texel = image.levels[0].texels[random.below(image.levels[0].texels.size())];
+    sampler.border.value[c] = texel.value[c], sampler.border.slack[c] = texel.slack[c];
+  }
+  auto queries = tabulate(QUERIES, [&](u32) { return random_query(image, sampler, fetch, random); });
+  if (subject.alter) subject.alter(queries, random);
+  std::vector<Words> results;
+  fetch_all(subject, sampler, fetch, queries, results);
+  if (!results.empty()) compare(image, sampler, fetch, queries, results);
 }
 
 // The `n`th of the 64 choices of a mode for each axis. Any four in a row from a multiple of four

@@ -10,6 +10,8 @@ namespace model {
 
 // Hardware keeps positions and weights with 8 fractional bits.
 constexpr double STEP = 1.0 / 256;
+// Further out, in texels, a float has too few.
+constexpr double FAR = 1 << 15;
 
 enum Kind { Signed, Unsigned, Float };
 enum Shape { Line, Plane, Volume, Lines, Planes, Cube, Cubes };
@@ -169,6 +171,9 @@ inline std::optional<Footprint> footprint(Shape shape, Size size, const Sampler&
   Footprint found{{{0, 0}, {0, 0}, {place.slice, place.slice}}, {}};
   for (int axis = 0; axis < axes(shape); axis++) {
     double x = place.at[axis] * (place.normalized ? size[axis] : 1) - (linear ? 0.5 : 0);
+    bool repeats = place.normalized && (sampler.address[axis] == Wrap || sampler.address[axis] == Mirror);
+    if (std::isnan(x) || (repeats && std::fabs(x) > FAR)) return {};
+    x = std::clamp(x, -FAR - 0.5, FAR + 0.5);
     if (place.normalized && near_integer(x, STEP)) return {};
     int first = int(std::floor(x));
     for (int i : {0, 1})

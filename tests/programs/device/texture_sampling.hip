@@ -49,6 +49,66 @@ GROUP(extreme_sizes) {
   }
 }
 
+// What a NaN gives is not judged, but it must not fault or disturb the other lanes.
+GROUP(wild_coordinates) {
+  for (Layout layout : {array_of(Line), array_of(Plane), array_of(Volume), array_of(Planes), PITCHED}) {
+    Storage storage(layout, RGBA8);
+    Subject subject = whole(storage, Normalized);
+    subject.name += " wild";
+    subject.alter = [](std::vector<Query>& queries, Random& random) {
+      const float wild[] = {1e5, 3e9, 1e30, INFINITY, NAN};
+      for (size_t i = 0; i < queries.size(); i += 4) {
+        queries[i].at[random.below(3)] = wild[random.below(5)] * (random.below(2) ? 1 : -1);
+        queries[i + 1].layer = 1000;
+      }
+    };
+    sweep(subject);
+  }
+}
+
+// Every exponent but that of infinity, and many subnormal numbers.
+GROUP(point_samples_keep_any_finite_float) {
+  for (Format format : {Format{Float, 16, 4}, RGBA32F}) {
+    Storage storage(array_of(Plane), format, [=](int texels, Random& random) {
+      Bytes bytes = random_texels({Unsigned, format.bits, 4}, texels, random);
+      int step = format.bits / 8, exponent = format.bits == 16 ? 0x7c : 0x7f;
+      for (size_t top = step - 1; top < bytes.size(); top += step)
+        if ((bytes[top] & exponent) == exponent || !random.below(4)) bytes[top] &= ~exponent;
+      return bytes;
+    });
+    Subject subject = whole(storage, Element);
+    subject.name += " finite";
+    check(subject, {});
+  }
+}
+
+__global__ void fetch_from_own(const hipTextureObject_t* textures, u32 count, const Query* queries, float4* out) {
+  u32 i = thread_index();
+  out[i] = tex2D<float4>(textures[i % count], queries[i].at[0], queries[i].at[1]);
+}
+
+// AMD's compiler makes a loop of this, with one turn for each texture in the wave.
+CASE(neighbouring_lanes_read_different_textures) {
+  Storage bytes(array_of(Plane), RGBA8), floats(PITCHED, RGBA32F), shorts(array_of(Plane), {Signed, 16, 2});
+  std::vector<Subject> subjects{whole(bytes, Normalized), whole(floats, Element), whole(shorts, Element)};
+  const Sampler samplers[] = {{{Mirror, Wrap}, true, true}, {{Border, Clamp}, true, false}, {{Wrap, Border}, false, true}};
+  std::vector<hipTextureObject_t> textures(3);
+  for (int n = 0; n < 3; n++) TRY(create(&textures[n], subjects[n], describe(subjects[n], samplers[n])));
+  Random random(cases::current);
+  auto queries = tabulate(QUERIES, [&](u32 i) { return random_query(subjects[i % 3].image, samplers[i % 3], Plain, random); });
+
+  Buffer<hipTextureObject_t> table(textures);
+  Buffer<Query> in(queries);
+  Buffer<Words> out(QUERIES);
+  RUN(fetch_from_own<<<1, QUERIES>>>(table.p, 3, in.p, (float4*)out.p));
+  auto results = out.read();
+  for (int n = 0; n < 3; n++) {
+    auto own = [&](const auto& all) { return tabulate(QUERIES / 3, [&](u32 i) { return all[3 * i + n]; }); };
+    compare(subjects[n].image, samplers[n], Plain, own(queries), own(results));
+    TRY(hipDestroyTextureObject(textures[n]));
+  }
+}
+
 GROUP(some_channels) {
   Storage storage(array_of(Plane), RGBA32F);
   sweep(whole(storage, Element), Narrow);
