@@ -10,7 +10,8 @@
 //! the null stream; any other stream; a device's list of busy streams; a back end's own. The handle tables,
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
 //! above a back end while they are locked. Nor do the records of advice, of peer access and of
-//! texture references. The list of registered ranges is taken before the allocation map.
+//! texture references. The list of registered ranges, and the reserved address space, are taken
+//! before the allocation map.
 
 mod backend;
 mod config;

@@ -57,7 +57,7 @@ pub use hip_core::{
     NativeQueue, Occupancy, Result,
 };
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
-pub use memory::{Advice, Buffer, Location, Managed, Memory, Pinned, Pitched, Volume};
+pub use memory::{Advice, Buffer, Growable, Location, Managed, Memory, Pinned, Pitched, Volume};
 pub use module::{Global, Kernel, Module};
 pub use stream::Stream;
 pub use texture::{Array, Geometry, MipmappedArray, Surface, Texel, Texture, TextureBuilder};
@@ -66,6 +66,6 @@ const _: () = {
     const fn shared_between_threads<T: Send + Sync>() {}
     shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
-    shared_between_threads::<(Managed<u8>, Volume<u8>)>();
+    shared_between_threads::<(Growable<u8>, Managed<u8>, Volume<u8>)>();
     shared_between_threads::<(MipmappedArray<u8>, Surface)>();
 };

@@ -85,6 +85,7 @@ unsafe fn register(
         let other = format!("{len} bytes of {origin:?} memory at {at:#x}").to_lowercase();
         return Err(Error::new(code, format!("{size} bytes at {pointer:p} overlap {other}")));
     }
+    super::check_unreserved("memory", address)?;
     let mode = match flags {
         _ if flags.contains(HostRegisterFlags::IO_MEMORY) => PinMode::Io,
         _ if flags.contains(HostRegisterFlags::UNCACHED) => PinMode::Uncached,

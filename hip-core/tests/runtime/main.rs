@@ -14,3 +14,4 @@ mod sharing;
 mod support;
 mod textures;
 mod trace;
+mod virtual_memory;

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod copy;
+mod growable;
 mod managed;
 mod pinned;
 mod pitched;
@@ -13,6 +14,7 @@ use std::fmt;
 
 pub use buffer::Buffer;
 use bytemuck::Pod;
+pub use growable::Growable;
 pub use managed::{Advice, Location, Managed};
 pub use pinned::Pinned;
 pub(crate) use pinned::Users;
@@ -23,7 +25,7 @@ use crate::{Device, Result, raw};
 
 /// Elements of type `T` that [`Stream::copy`](crate::Stream::copy) can read or write.
 ///
-/// It is implemented for [`Buffer`], [`Pitched`], [`Volume`], [`Array`](crate::Array),
+/// It is implemented for [`Buffer`], [`Growable`], [`Pitched`], [`Volume`], [`Array`](crate::Array),
 /// [`Global`](crate::Global), [`Pinned`] and [`Managed`], and for slices, arrays and vectors.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not memory that holds `{T}`")]
 pub trait Memory<T: Pod>: Locate<T> {}

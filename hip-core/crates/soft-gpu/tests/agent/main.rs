@@ -7,3 +7,4 @@ mod images;
 mod memory;
 mod queues;
 mod signals;
+mod vmem;

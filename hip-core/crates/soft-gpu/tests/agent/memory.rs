@@ -6,7 +6,7 @@ use hip_sys::hsa::*;
 
 use crate::client::*;
 
-fn pointer_info(pointer: *const c_void) -> hsa_amd_pointer_info_t {
+pub(crate) fn pointer_info(pointer: *const c_void) -> hsa_amd_pointer_info_t {
     let size = size_of::<hsa_amd_pointer_info_t>() as u32;
     let mut info = hsa_amd_pointer_info_t { size, ..Default::default() };
     ok!(hsa_amd_pointer_info(pointer, &mut info, None, null_mut(), null_mut()));
@@ -14,7 +14,7 @@ fn pointer_info(pointer: *const c_void) -> hsa_amd_pointer_info_t {
 }
 
 /// Copies with the first GPU, and waits if that is allowed.
-fn gpu_copy(to: *mut c_void, from: *const c_void, size: usize) -> hsa_status_t {
+pub(crate) fn gpu_copy(to: *mut c_void, from: *const c_void, size: usize) -> hsa_status_t {
     let done = signal(1);
     let status = call!(hsa_amd_memory_async_copy(to, gpu(), from, gpu(), size, 0, null(), done));
     if status == HSA_STATUS_SUCCESS {
