@@ -84,8 +84,9 @@ impl Source {
         let (first, count) = (window.levels.start as u32, window.levels.len() as u32);
         let mut source = Self::level(Kind::Sampled, array, desc, first);
         // One level is sampled as a plain array, because a chain has only normalized coordinates.
+        // A level of cubes reads wrongly that way, but their coordinates are always normalized.
         let (whole, first) = match array.mipmapped() {
-            Some(chain) if count > 1 => {
+            Some(chain) if count > 1 || desc.geometry().is_cube() => {
                 source.resource.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
                 source.resource.res.mipmap.hMipmappedArray = chain;
                 (*desc, first)

@@ -127,6 +127,14 @@ impl Printer<'_> {
         compute!(self, B32, "selp.f32", "{}, {extent}, {counts}", Real(1.0))
     }
 
+    fn in_texels(&mut self, work: &Work<'_>, axis: usize, coordinate: Reg) -> Reg {
+        if work.image.unnormalized {
+            return coordinate;
+        }
+        let unit = self.unit(work, axis);
+        compute!(self, B32, "mul.rn.f32", "{coordinate}, {unit}")
+    }
+
     /// The hardware ignores all but 16 bits of a layer.
     fn layer(&mut self, index: Reg) -> Reg {
         compute!(self, B32, "min.u32", "{index}, 0xffff")

@@ -36,11 +36,7 @@ impl Printer<'_> {
         let given = work.operands.coordinates[..work.image.dimension.axes()].get(axis);
         let texels = match given {
             None => compute!(self, B32, "mov.f32", "{}", Real(0.5)),
-            Some(&texels) if work.image.unnormalized => texels,
-            Some(coordinate) => {
-                let unit = self.unit(work, axis);
-                compute!(self, B32, "mul.rn.f32", "{coordinate}, {unit}")
-            }
+            Some(&coordinate) => self.in_texels(work, axis, coordinate),
         };
         let half = compute!(self, B32, "selp.f32", "{}, {}, {is_linear}", Real(0.5), Real(0.0));
         let position = compute!(self, B32, "sub.f32", "{texels}, {half}");

@@ -143,6 +143,21 @@ impl Printer<'_> {
         })
     }
 
+    /// The logarithm of the longer gradient, in texels.
+    fn level_of_detail(&mut self, work: &Work<'_>) -> Reg {
+        let longest = compute!(self, B32, "mov.b32", "0");
+        for gradient in work.operands.level.chunks(work.image.dimension.axes()) {
+            let square = compute!(self, B32, "mov.b32", "0");
+            for (axis, &change) in gradient.iter().enumerate() {
+                let texels = self.in_texels(work, axis, change);
+                emit!(self, "fma.rn.f32 {square}, {texels}, {texels}, {square}");
+            }
+            emit!(self, "max.f32 {longest}, {longest}, {square}");
+        }
+        let twice = compute!(self, B32, "lg2.approx.ftz.f32", "{longest}");
+        compute!(self, B32, "mul.f32", "{twice}, {}", Real(0.5))
+    }
+
     fn tex(&mut self, work: &Work<'_>, place: &Place) {
         let (opcode, level) = match (work.image.action, work.image.level()) {
             (Action::Gather(channel), _) => {
@@ -150,6 +165,9 @@ impl Printer<'_> {
             }
             (_, Level::First) => ("tex", String::new()),
             (_, Level::Given) => ("tex.level", format!(", {}", work.operands.level[0])),
+            (_, Level::Gradients) if place.gradients.is_empty() => {
+                ("tex.level", format!(", {}", self.level_of_detail(work)))
+            }
             (_, Level::Gradients) => {
                 let [x, y] = [0, 1].map(|index| vector(&place.gradients[index]));
                 ("tex.grad", format!(", {x}, {y}"))
@@ -162,8 +180,10 @@ impl Printer<'_> {
     }
 }
 
-/// The change of the coordinates along the screen's x and along its y, or nothing.
+/// The change of the coordinates along the screen's x and along its y, if the hardware is to choose
+/// the level. It takes two parallel gradients for a longer one. In 1D all are parallel, and in 3D
+/// HIP's headers pass the same one twice.
 fn gradients<'a>(work: &Work<'a>) -> impl Iterator<Item = &'a [Reg]> {
-    let given = if work.image.level() == Level::Gradients { work.operands.level } else { &[] };
-    given.chunks(work.image.dimension.axes())
+    let wanted = work.image.level() == Level::Gradients && work.image.dimension.axes() == 2;
+    if wanted { work.operands.level } else { &[] }.chunks(2)
 }
