@@ -112,7 +112,7 @@ fn beyond_rocr(info: &TextureInfo) -> Option<&'static str> {
         (info.border.iter().any(|channel| channel.to_bits() != 0), "a border colour"),
         (info.flags & TextureInfo::CUBE != 0, "the faces of a cube"),
         (info.flags & TextureInfo::SPARSE != 0, "sparse tiles"),
-        (info.flags & TextureInfo::SRGB != 0, "sRGB in linear memory or in fewer than 4 channels"),
+        (info.flags & TextureInfo::SRGB != 0, "sRGB texels that are fetched by index"),
     ];
     features.into_iter().find_map(|(has, name)| has.then_some(name))
 }

@@ -57,7 +57,7 @@ pub struct TextureInfo {
     pub level_clamp: [f32; 2],
     /// The most taps along a gradient. It is rounded down to a power of two from 1 to 16.
     pub anisotropy: u32,
-    /// The border's colour. An integer format takes the bits as they are.
+    /// The border's colour. An integer format takes the floats' low bits.
     pub border: [f32; 4],
 }
 

@@ -179,15 +179,24 @@ impl Format {
         }
     }
 
-    /// What [`Self::expand`] would give for a border's channel. An integer's bits pass unchanged.
-    #[inline]
+    /// What [`Self::expand`] would give for a border's channel. As in CUDA, an integer keeps its low
+    /// bits, and a normalized value is rounded to one that the channel can hold.
     pub(super) fn expand_border(self, channel: usize, bits: u32) -> u32 {
-        let least = match self.number {
-            Number::Unorm | Number::Srgb => 0.0,
-            Number::Snorm => -1.0,
-            _ => return bits,
-        };
-        (f32::from_bits(bits).clamp(least, 1.0) * self.full_scale(channel).unwrap_or(1.0)).to_bits()
+        let (value, unused) = (f32::from_bits(bits), 32 - u32::from(self.bits[channel]));
+        match self.number(channel) {
+            Number::Uint => bits << unused >> unused,
+            Number::Sint => ((bits << unused) as i32 >> unused) as u32,
+            Number::Float => bits,
+            Number::Srgb => value.clamp(0.0, 1.0).to_bits(),
+            Number::Unorm | Number::Snorm => (self.quantize(channel, value) as f32).to_bits(),
+        }
+    }
+
+    /// What a normalized channel stores for `value`.
+    #[inline]
+    fn quantize(self, channel: usize, value: f32) -> i32 {
+        let least = if self.number == Number::Snorm { -1.0 } else { 0.0 };
+        (value.clamp(least, 1.0) * self.full_scale(channel).unwrap_or(1.0)).round_ties_even() as i32
     }
 
     /// Turns an expanded channel into what a register receives.
@@ -215,13 +224,10 @@ impl Format {
 
     /// Turns floats into the bits of a channel of fewer than 32.
     fn narrow(self, channel: usize, values: &mut Lanes<u32>) {
-        let scale = self.full_scale(channel).unwrap_or(1.0);
         for bits in values {
             let value = f32::from_bits(*bits);
-            let round = |least: f32| (value.clamp(least, 1.0) * scale).round_ties_even() as i32;
             *bits = match self.number(channel) {
-                Number::Unorm => round(0.0) as u32,
-                Number::Snorm => round(-1.0) as u32,
+                Number::Unorm | Number::Snorm => self.quantize(channel, value) as u32,
                 Number::Srgb => to_srgb(value).into(),
                 _ => half::f16::from_f32(value).to_bits().into(),
             };

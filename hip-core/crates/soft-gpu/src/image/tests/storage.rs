@@ -57,10 +57,10 @@ fn srgb_leaves_the_second_of_two_channels_alone() {
 }
 
 #[test]
-fn a_border_is_clamped_for_normalized_texels_and_raw_for_integers() {
+fn a_border_is_rounded_for_normalized_texels_and_raw_for_integers() {
     let mut rig = Rig::new(Dimension::D1, [1, 1, 1]).format(UNORM8, RGBA);
-    (rig.info.sampler.address_modes[0], rig.info.border) = (BORDER, [-1.0, 0.25, 3.0, 0.5]);
-    assert_eq!(rig.floats(Action::Sample(Level::First), &[2.0]), [0.0, 0.25, 1.0, 0.5]);
+    (rig.info.sampler.address_modes[0], rig.info.border) = (BORDER, [-1.0, 0.201, 3.0, 0.4]);
+    assert_eq!(rig.floats(Action::Sample(Level::First), &[2.0]), [0.0, 0.2, 1.0, 0.4]);
     rig = rig.format(HSA_EXT_IMAGE_CHANNEL_TYPE_UNSIGNED_INT32, RGBA);
     assert_eq!(rig.floats(Action::Sample(Level::First), &[2.0]), rig.info.border);
 }
