@@ -110,16 +110,17 @@ class Storage {
   hipError_t copy(int level, Bytes& bytes, hipMemcpyKind kind) const {
     size_t width = size(level)[0], height = size(level)[1], depth = size(level)[2];
     hipMemcpy3DParms copy{};
-    bool up = kind == hipMemcpyHostToDevice;
-    (up ? copy.srcPtr : copy.dstPtr) = {bytes.data(), width * format.bytes(), width, height};
-    (up ? copy.dstArray : copy.srcArray) = level_array(level);
+    hipPitchedPtr host{bytes.data(), width * format.bytes(), width, height};
+    if (kind == hipMemcpyHostToDevice) copy.srcPtr = host, copy.dstArray = level_array(level);
+    else copy.dstPtr = host, copy.srcArray = level_array(level);
     copy.extent = {width, height, depth}, copy.kind = kind;
     return hipMemcpy3D(&copy);
   }
 
   // The texels as a format of the same size.
   Image image(Format seen, Read read) const {
-    double precision = seen.bits == 32 ? 0x1p-21 : seen.kind == Float ? 0x1p-10 : 0x1p-14;
+    // NVIDIA filters sRGB as half floats, and other integers with 16 bits.
+    double precision = seen.bits == 32 ? 0x1p-21 : seen.kind == Float || read == Srgb ? 0x1p-10 : 0x1p-14;
     // NVIDIA blends -128 as it is, and only then limits the result to -1.
     if (seen.kind == Signed && seen.bits == 8) precision += 1.0 / 127;
     Image image{layout.shape, seen.channels, read == Element ? seen.kind : Float, precision};
