@@ -27,6 +27,32 @@ hipError_t hipExtDeviceGetNativeHandle(int device, unsigned int* backend, uint64
  * an hsa_queue_t* that other streams may share and that only the runtime may write packets to. */
 hipError_t hipExtStreamGetNativeHandle(void** queue, hipStream_t stream);
 
+/* A flag for a 2D, layered 2D or 3D array, mipmapped or not: it has no memory until
+ * hipMemMapArrayAsync maps its tiles. A tile has 64 KiB, and lies in a pool that hipMemCreate made
+ * with allocFlags.usage set to hipExtMemCreateUsageTilePool. */
+#define hipExtArraySparse 0x40
+#define hipExtMemCreateUsageTilePool 0x1
+
+/* One mip tail holds every layer. Without this flag, each layer has a tail of miptailSize bytes. */
+#define hipExtArraySparsePropertiesSingleMipTail 0x1
+
+typedef struct hipExtArraySparseProperties {
+  struct {
+    unsigned int width, height, depth;
+  } tileExtent;                   /* in texels */
+  unsigned int miptailFirstLevel; /* the first level that is smaller than a tile along some axis */
+  unsigned long long miptailSize; /* in bytes; 0 if there is no tail */
+  unsigned int flags;             /* 0 or hipExtArraySparsePropertiesSingleMipTail */
+  unsigned int reserved[4];
+} hipExtArraySparseProperties;
+
+/* Says how a sparse array is cut into tiles. An array that is smaller than a tile along some axis is
+ * all mip tail. A level of a mipmapped array is refused: ask about the whole. */
+hipError_t hipExtArrayGetSparseProperties(hipExtArraySparseProperties* sparseProperties,
+                                          hipArray_t array);
+hipError_t hipExtMipmappedArrayGetSparseProperties(hipExtArraySparseProperties* sparseProperties,
+                                                   hipMipmappedArray_t mipmap);
+
 #ifdef __cplusplus
 }
 #endif

@@ -51,3 +51,4 @@ pub use texture::{
     MipmappedArray, Resource, Sampler, Surface, Texture, TextureDescription, TextureReference,
     View, ViewFormat,
 };
+pub use texture::{MipTail, TILE_BYTES, TileMapping, TileRegion, Tiling};

@@ -84,6 +84,11 @@ impl Device {
         self.0.properties().maxTexture2DMipmap[0] > 0
     }
 
+    /// Whether it has sparse arrays. ROCr has none.
+    pub fn has_sparse_arrays(self) -> bool {
+        self.0.properties().sparseHipArraySupported != 0
+    }
+
     /// The size of its memory in bytes.
     pub fn total_memory(self) -> usize {
         self.0.properties().totalGlobalMem

@@ -53,18 +53,20 @@ pub use half::f16;
 /// The runtime under this API, with HIP's own rules, raw pointers and C's types.
 pub use hip_core as raw;
 pub use hip_core::{
-    AddressMode, BackendKind, Code as ErrorCode, Comparison, Compression, Error, NativeDevice,
-    NativeQueue, Occupancy, Result,
+    AddressMode, BackendKind, Code as ErrorCode, Comparison, Compression, Error, MipTail,
+    NativeDevice, NativeQueue, Occupancy, Result, Tiling,
 };
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
 pub use memory::{Advice, Buffer, Growable, Location, Managed, Memory, Pinned, Pitched, Volume};
 pub use module::{Global, Kernel, Module};
 pub use stream::Stream;
 pub use texture::{Array, Geometry, MipmappedArray, Surface, Texel, Texture, TextureBuilder};
+pub use texture::{TilePool, Tiles};
 
 const _: () = {
     const fn shared_between_threads<T: Send + Sync>() {}
     shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
+    shared_between_threads::<(TilePool, Tiles)>();
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
     shared_between_threads::<(Growable<u8>, Managed<u8>, Volume<u8>)>();
     shared_between_threads::<(MipmappedArray<u8>, Surface)>();

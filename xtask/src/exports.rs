@@ -13,8 +13,10 @@ pub const SONAME: &str = "libamdhip64.so.7";
 
 /// The functions that this library has and AMD's lacks.
 pub const EXTENSIONS: &[(&str, &str)] = &[
+    ("hipExtArrayGetSparseProperties", "hip_rust_1"),
     ("hipExtDeviceGetNativeHandle", "hip_rust_1"),
     ("hipExtGetLastErrorMessage", "hip_rust_1"),
+    ("hipExtMipmappedArrayGetSparseProperties", "hip_rust_1"),
     ("hipExtStreamGetNativeHandle", "hip_rust_1"),
 ];
 

@@ -1,8 +1,8 @@
 //! Everything that a queue can be asked to do.
 
 use super::{Fill, Kernel, Marker, Prefetch, Signature, Transfer};
-use crate::Function;
 use crate::launch::Arguments;
+use crate::{Function, TileMapping};
 
 /// One unit of work. It borrows what it names only until it is submitted.
 #[derive(Clone, Copy)]
@@ -11,6 +11,8 @@ pub(crate) enum Command<'a> {
     Copy(Transfer<'a>),
     Fill(Fill),
     Prefetch(Prefetch),
+    /// Changes tiles of sparse arrays in turn. The driver keeps a pool while any of it is mapped.
+    MapTiles(&'a [TileMapping]),
     /// Moves the marker to this place in the queue.
     Record(&'a dyn Marker),
     /// Holds later commands until the marker's present place, already submitted, is reached.

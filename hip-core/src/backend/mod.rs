@@ -135,7 +135,10 @@ pub(crate) trait Kernel: Any + Send + Sync {
 }
 
 /// Texels in a layout of the back end's choosing.
-pub(crate) trait Array: Any + Send + Sync {}
+pub(crate) trait Array: Any + Send + Sync {
+    /// How it is cut into tiles. The core asks only a sparse array.
+    fn tiling(&self) -> Result<crate::Tiling>;
+}
 
 /// A back end's own type behind one of the seam's objects.
 pub(crate) fn downcast<T: Any>(object: &dyn Any) -> &T {

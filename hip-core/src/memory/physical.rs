@@ -17,12 +17,10 @@ use crate::error::{Code, Result, fail};
 use crate::handle::{HandleTable, Tag};
 use crate::retire::{self, Deferred};
 use crate::trace::debug;
-use crate::{Device, runtime};
+use crate::{Device, TILE_BYTES, runtime};
 
 /// The bit of `allocFlags.usage` that asks for a tile pool.
 const TILE_POOL: u16 = 1;
-/// The bytes in a tile of a sparse array.
-const TILE: usize = 64 << 10;
 
 /// A handle lasts as long as its memory, so a mapping keeps a released one valid.
 static HANDLES: HandleTable<Weak<Inner>> = HandleTable::new(Tag::PhysicalMemory);
@@ -129,7 +127,7 @@ impl PhysicalMemory {
             fail!(OutOfMemory, "{size} bytes are more than the {limit} that can be allocated");
         }
         // Whole tiles make a pool on every driver.
-        let unit = if desc.tile_pool { granularity.min(TILE) } else { granularity };
+        let unit = if desc.tile_pool { granularity.min(TILE_BYTES) } else { granularity };
         if !size.is_multiple_of(unit) {
             fail!(InvalidValue, "the size, {size} bytes, is not a multiple of {unit}");
         }
@@ -144,7 +142,7 @@ impl PhysicalMemory {
     /// `hipMemGetAllocationGranularity`. The least and the recommended one are the same.
     pub fn granularity(properties: &hipMemAllocationProp) -> Result<usize> {
         let (device, desc) = read(properties).map_err(no_such_device_is_invalid)?;
-        Ok(device.granularity_of(desc)?.max(if desc.tile_pool { TILE } else { 1 }))
+        Ok(device.granularity_of(desc)?.max(if desc.tile_pool { TILE_BYTES } else { 1 }))
     }
 
     /// What it was made with.

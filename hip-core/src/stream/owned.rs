@@ -2,7 +2,7 @@
 
 use crate::backend::{Command, Dispatch, Fill, Place, Prefetch, Rows, Transfer};
 use crate::error::{Result, fail};
-use crate::{Arguments, Array, Function, Parameter};
+use crate::{Arguments, Array, Function, Parameter, TileMapping};
 
 /// A [`Command`] that owns its kernel, its arguments and its arrays.
 ///
@@ -14,6 +14,7 @@ pub(crate) enum OwnedCommand {
     Copy { to: OwnedPlace, from: OwnedPlace, extent: [usize; 3], on_engine: bool, from_peer: bool },
     Fill(Fill),
     Prefetch(Prefetch),
+    MapTiles(Vec<TileMapping>),
 }
 
 #[derive(Clone)]
@@ -52,6 +53,7 @@ impl OwnedCommand {
             }
             Command::Fill(fill) => Self::Fill(fill),
             Command::Prefetch(prefetch) => Self::Prefetch(prefetch),
+            Command::MapTiles(list) => Self::MapTiles(list.to_vec()),
             Command::Record(_) | Command::Wait(_) => unreachable!("markers are parked as marks"),
         })
     }
@@ -77,6 +79,7 @@ impl OwnedCommand {
             }
             Self::Fill(fill) => Command::Fill(fill),
             Self::Prefetch(prefetch) => Command::Prefetch(prefetch),
+            Self::MapTiles(ref list) => Command::MapTiles(list),
         })
     }
 }

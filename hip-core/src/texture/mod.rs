@@ -11,6 +11,7 @@ mod reference;
 mod resource;
 mod sampler;
 mod shape;
+mod sparse;
 mod view;
 
 pub use array::Array;
@@ -23,6 +24,7 @@ pub use reference::{Bindable, TextureReference};
 pub use resource::Resource;
 pub use sampler::{AddressMode, Filter, Sampler};
 pub use shape::{ArrayDesc, Geometry};
+pub use sparse::{MipTail, TILE_BYTES, TileMapping, TileRegion, Tiling};
 pub use view::{Compression, View, ViewFormat};
 
 use crate::Device;

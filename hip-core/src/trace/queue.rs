@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::timeline::{self, Slice, Track};
 use crate::backend::{Command, Marker, MemoryKind, Place, Queue, TimelinePoint};
-use crate::{Device, Result, runtime};
+use crate::{Device, Result, TileMapping, runtime};
 
 /// Above every thread id that Linux gives.
 const FIRST_TRACK: u32 = 1 << 24;
@@ -128,6 +128,10 @@ fn describe(command: &Command) -> Option<(String, &'static str, Details)> {
             (format!("copy {} to {}", side(copy.from), side(copy.to)), "copy", sized(copy.extent))
         }
         Command::Fill(fill) => ("fill".into(), "fill", sized(fill.extent)),
+        Command::MapTiles(list) => {
+            let tiles: usize = list.iter().map(TileMapping::tiles).sum();
+            ("map tiles".into(), "map", vec![("tiles", tiles.to_string())])
+        }
         _ => return None,
     })
 }

@@ -11,6 +11,7 @@ mod parking;
 mod programs;
 mod queues;
 mod sharing;
+mod sparse;
 mod support;
 mod textures;
 mod trace;

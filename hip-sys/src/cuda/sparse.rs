@@ -2,9 +2,10 @@
 
 use core::ffi::{c_uint, c_void};
 
-use super::CUresourcetype;
+use super::{CUdevice_attribute, CUresourcetype};
 use crate::hipArrayMapInfo_subresource;
 
+pub const CU_DEVICE_ATTRIBUTE_SPARSE_CUDA_ARRAY_SUPPORTED: CUdevice_attribute = 112;
 pub const CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_SPARSE_LEVEL: c_uint = 0;
 pub const CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_MIPTAIL: c_uint = 1;
 pub const CU_MEM_OPERATION_TYPE_MAP: c_uint = 1;

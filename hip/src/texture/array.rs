@@ -121,7 +121,7 @@ impl<T: Texel> MipmappedArray<T> {
     /// Allocates from 1 to [`Geometry::most_levels`] levels, of which the first has `geometry`.
     /// `stream`'s later work sees them as zeros.
     pub fn zeros(stream: &Stream, geometry: impl Into<Geometry>, levels: usize) -> Result<Self> {
-        let mipmaps = Self::allocate(stream.device(), geometry.into(), levels)?;
+        let mipmaps = Self::allocate(stream.device(), geometry.into(), levels, writable::<T>)?;
         (0..levels).try_for_each(|n| stream.fill(&mut mipmaps.level(n)?, T::zeroed()))?;
         Ok(mipmaps)
     }
@@ -133,7 +133,8 @@ impl<T: Texel> MipmappedArray<T> {
         levels: &[impl AsRef<[T]>],
         geometry: impl Into<Geometry>,
     ) -> Result<Self> {
-        let mipmaps = Self::allocate(stream.device(), geometry.into(), levels.len())?;
+        let mipmaps =
+            Self::allocate(stream.device(), geometry.into(), levels.len(), writable::<T>)?;
         for (n, texels) in levels.iter().map(AsRef::as_ref).enumerate() {
             let mut level = mipmaps.level(n)?;
             let (geometry, given) = (level.geometry(), texels.len());
@@ -145,12 +146,18 @@ impl<T: Texel> MipmappedArray<T> {
         Ok(mipmaps)
     }
 
-    fn allocate(device: Device, geometry: Geometry, levels: usize) -> Result<Self> {
+    /// `describe` gives the first level.
+    pub(super) fn allocate(
+        device: Device,
+        geometry: Geometry,
+        levels: usize,
+        describe: fn(Geometry) -> Result<raw::ArrayDesc>,
+    ) -> Result<Self> {
         traced(
             "MipmappedArray::allocate",
             &[("device", &device), ("geometry", &geometry), ("levels", &levels)],
             || {
-                let (desc, most) = (writable::<T>(geometry)?, geometry.most_levels());
+                let (desc, most) = (describe(geometry)?, geometry.most_levels());
                 if !(1..=most).contains(&levels) {
                     fail!(InvalidValue, "{geometry} have from 1 to {most} levels, not {levels}");
                 }

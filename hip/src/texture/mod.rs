@@ -3,6 +3,7 @@
 mod array;
 mod builder;
 mod geometry;
+mod sparse;
 mod surface;
 mod texel;
 
@@ -11,6 +12,7 @@ use std::fmt;
 pub use array::{Array, MipmappedArray};
 pub use builder::TextureBuilder;
 pub use geometry::Geometry;
+pub use sparse::{TilePool, Tiles};
 pub use surface::Surface;
 pub use texel::Texel;
 

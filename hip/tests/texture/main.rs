@@ -15,6 +15,7 @@ mod lifetimes;
 mod mipmaps;
 mod refusals;
 mod sampling;
+mod sparse;
 mod views;
 
 use hip::{Device, Grid, Kernel, Result, Stream, TextureBuilder};
@@ -67,7 +68,8 @@ fn assert_near(got: &[f32], want: &[f32], tolerance: f32) {
 fn main() -> Result<()> {
     let device = Device::open(0)?;
     let all = [arrays::TESTS, lifetimes::TESTS, mipmaps::TESTS];
-    let all = all.into_iter().chain([refusals::TESTS, sampling::TESTS, views::TESTS]);
+    let all =
+        all.into_iter().chain([refusals::TESTS, sampling::TESTS, sparse::TESTS, views::TESTS]);
     let trials = all.flatten().map(|&(name, test, extended)| {
         let can_run = device.max_texture_size().is_some() && (device.has_mipmaps() || !extended);
         Trial::test(name, move || Ok(test(&device.stream()?)?)).with_ignored_flag(!can_run)

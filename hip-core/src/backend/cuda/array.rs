@@ -8,7 +8,7 @@ use super::driver::{Gpu, Handle};
 use super::release::Resource;
 use crate::Result;
 use crate::backend::Array;
-use crate::texture::{ArrayDesc, Channel, Format, Geometry};
+use crate::texture::{ArrayDesc, Channel, Format, Geometry, Tiling};
 
 pub(super) fn channel_format(format: Format) -> CUarray_format {
     match format.channel {
@@ -87,7 +87,11 @@ impl CudaArray {
     }
 }
 
-impl Array for CudaArray {}
+impl Array for CudaArray {
+    fn tiling(&self) -> Result<Tiling> {
+        super::sparse::tiling(self.gpu, self)
+    }
+}
 
 impl Drop for CudaArray {
     fn drop(&mut self) {

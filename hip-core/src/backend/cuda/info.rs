@@ -82,7 +82,10 @@ pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {
         virtual_memory: get(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)? != 0,
         rdma: get(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED)? != 0,
         host_atomics: get(CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED)? != 0,
-        images: Some(IMAGES),
+        images: Some(ImageLimits {
+            sparse: get(CU_DEVICE_ATTRIBUTE_SPARSE_CUDA_ARRAY_SUPPORTED)? != 0,
+            ..IMAGES
+        }),
     })
 }
 

@@ -18,6 +18,7 @@ mod module;
 mod queue;
 mod release;
 mod sampler;
+mod sparse;
 mod texture;
 
 use driver::Gpu;

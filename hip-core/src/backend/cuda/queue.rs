@@ -64,6 +64,7 @@ impl Queue for CudaQueue {
                 Command::Copy(ref transfer) => self.copy(transfer),
                 Command::Fill(ref fill) => self.fill(fill),
                 Command::Prefetch(ref prefetch) => self.prefetch(prefetch),
+                Command::MapTiles(list) => self.map_tiles(list),
                 Command::Record(marker) => call!(self.gpu, cuEventRecord(event(marker), stream)),
                 Command::Wait(marker) => {
                     call!(self.gpu, cuStreamWaitEvent(stream, event(marker), 0))

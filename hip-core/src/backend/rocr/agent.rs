@@ -84,7 +84,7 @@ impl Agent {
             max_linear: self.get(HSA_EXT_AGENT_INFO_IMAGE_1DB_MAX_ELEMENTS).ok()?,
             mipmaps: extended,
             cubemaps: extended,
-            sparse: false,
+            sparse: extended,
         };
         (limits.max_1d != 0).then_some(limits)
     }

@@ -11,6 +11,7 @@ use super::array::LinearArray;
 use super::executable::{Executable, LoadedKernel};
 use super::ring::Writer;
 use super::signal::Signal;
+use super::sparse;
 use super::system::call;
 use crate::backend::{Dispatch, Fill, MemoryKind, Place, Rows, Signature, Transfer, downcast};
 use crate::error::fail;
@@ -74,10 +75,14 @@ fn blitter(gpu: &'static Gpu) -> Result<&'static Blitter> {
     Ok(gpu.blitter.get_or_init(|| blitter))
 }
 
-fn rows(place: Place) -> Rows {
+/// A side's rows, from `at` bytes, rows and slices into the box.
+fn rows(place: Place, at: [usize; 3]) -> Rows {
     match place {
-        Place::Memory(rows) => rows,
+        Place::Memory(rows) => {
+            Rows { address: rows.address + at[0] + at[1] * rows.pitch + at[2] * rows.slice, ..rows }
+        }
         Place::Array(array, origin) => {
+            let origin = [0, 1, 2].map(|axis| origin[axis] + at[axis]);
             downcast::<LinearArray>(array.driver()).rows(array.level(), origin)
         }
     }
@@ -86,8 +91,9 @@ fn rows(place: Place) -> Rows {
 /// # Safety
 /// The transfer obeys the back ends' contract.
 pub(super) unsafe fn copy(gpu: &'static Gpu, writer: &mut Writer, copy: &Transfer) -> Result<()> {
-    let (to, from) = (rows(copy.to), rows(copy.from));
-    if let [size, 1, 1] = copy.extent
+    let (to, from) = (rows(copy.to, [0; 3]), rows(copy.from, [0; 3]));
+    let pieces = sparse::pieces(copy);
+    if let ([size, 1, 1], None) = (copy.extent, &pieces)
         && (size >= ENGINE_THRESHOLD || copy.on_engine)
     {
         debug!(CopyDetail, "{size} bytes go to a copy engine");
@@ -98,8 +104,14 @@ pub(super) unsafe fn copy(gpu: &'static Gpu, writer: &mut Writer, copy: &Transfe
         writer.acquire_system();
     }
     debug!(CopyDetail, "{:?} goes to the copy kernel", copy.extent);
-    // SAFETY: the caller vouches for both sides.
-    unsafe { run(writer, &blitter(gpu)?.copy, to, from, copy.extent, 0) }
+    let kernel = &blitter(gpu)?.copy;
+    // SAFETY: the caller vouches for both sides, and each piece is plain rows of both.
+    unsafe {
+        let Some(mut pieces) = pieces else { return run(writer, kernel, to, from, copy.extent, 0) };
+        pieces.try_for_each(|[at, extent]| {
+            run(writer, kernel, rows(copy.to, at), rows(copy.from, at), extent, 0)
+        })
+    }
 }
 
 /// # Safety

@@ -16,6 +16,7 @@ mod queue;
 mod ring;
 mod rings;
 mod signal;
+mod sparse;
 mod system;
 
 use std::fs::File;

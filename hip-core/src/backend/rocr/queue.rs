@@ -11,7 +11,7 @@ use super::ring::Writer;
 use super::rings::Seat;
 use super::signal::Signal;
 use super::system::call;
-use super::{Gpu, blit, managed};
+use super::{Gpu, blit, managed, sparse};
 use crate::backend::{Command, Marker, Priority, Queue, Queues, TimelinePoint, downcast};
 use crate::config::CONFIG;
 use crate::{NativeQueue, Result};
@@ -71,6 +71,7 @@ impl Queue for StreamQueue {
                 Command::Copy(ref transfer) => blit::copy(self.gpu, writer, transfer),
                 Command::Fill(ref fill) => blit::fill(self.gpu, writer, fill),
                 Command::Prefetch(ref prefetch) => managed::prefetch(self.gpu, writer, prefetch),
+                Command::MapTiles(list) => sparse::map_tiles(self.gpu.agent, writer, list),
                 Command::Record(marker) => self.record(writer, downcast(marker)),
                 Command::Wait(marker) => self.await_marker(writer, downcast(marker)),
             }

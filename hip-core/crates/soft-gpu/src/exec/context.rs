@@ -117,7 +117,8 @@ impl Context {
             return Ok(false);
         }
         let write = port.writes();
-        let span = self.view().span(address).ok_or(FaultKind::Unmapped { address, write })?;
+        let find = if write { View::span_to_write } else { View::span };
+        let span = find(self.view(), address).ok_or(FaultKind::Unmapped { address, write })?;
         if write && !span.writable {
             return Err(FaultKind::ReadOnly { address });
         }

@@ -80,7 +80,7 @@ macro_rules! unchanged {
 
 unchanged!(bool, u16, u32, i32, u64, i64, usize, hsa_amd_vmem_alloc_handle_t);
 unchanged!(hsa_isa_t, hsa_executable_t, hsa_executable_symbol_t, hsa_code_object_reader_t);
-unchanged!(hsa_loaded_code_object_t, hsa_ext_image_t, hsa_ext_sampler_t);
+unchanged!(hsa_signal_t, hsa_loaded_code_object_t, hsa_ext_image_t, hsa_ext_sampler_t);
 
 convert! {
     <T> for *const T, from *const T: |_, raw| Ok(raw);

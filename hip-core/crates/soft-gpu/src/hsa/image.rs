@@ -7,6 +7,7 @@ use hip_sys::hsa::*;
 
 use super::copy::copy;
 use super::entry::{Array, In, Out, entry, require};
+use super::sparse::{bind_tiles, free_tiles, reserve_tiles};
 use crate::Result;
 use crate::image::{self, Descriptor, ImageExtension, ImageObject, Shape, TextureInfo};
 use crate::runtime::{Agent, Device, Runtime};
@@ -30,7 +31,8 @@ pub(super) const FUNCTIONS: hsa_ext_images_1_pfn_t = hsa_ext_images_1_pfn_t {
     hsa_ext_sampler_create_v2: Some(hsa_ext_sampler_create_v2),
 };
 
-pub(super) const EXTENSION: ImageExtension = ImageExtension { describe };
+pub(super) const EXTENSION: ImageExtension =
+    ImageExtension { describe, reserve_tiles, free_tiles, bind_tiles };
 
 type Description = In<hsa_ext_image_descriptor_t>;
 

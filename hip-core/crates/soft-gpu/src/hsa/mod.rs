@@ -8,6 +8,7 @@ mod loader;
 mod memory;
 mod queue;
 mod signal;
+mod sparse;
 mod svm;
 mod system;
 mod vmem;

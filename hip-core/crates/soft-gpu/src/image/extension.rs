@@ -27,6 +27,35 @@ pub struct ImageExtension {
         texture: *const TextureInfo,
         words: *mut [u32; 20],
     ) -> hsa_status_t,
+    /// Reserves whole tiles of addresses for sparse storage. There the agent's kernels read zeros
+    /// from a tile that has no memory, and their writes to it are lost.
+    pub reserve_tiles:
+        unsafe extern "C" fn(agent: hsa_agent_t, size: u64, address: *mut u64) -> hsa_status_t,
+    /// Ends such a reservation, and its tiles' mappings.
+    pub free_tiles: unsafe extern "C" fn(agent: hsa_agent_t, address: u64) -> hsa_status_t,
+    /// Checks the whole list at once. When `after` is zero, or if it is null, makes each change in
+    /// turn and decrements `completion`. Memory lasts while it is mapped, or waiting to be.
+    pub bind_tiles: unsafe extern "C" fn(
+        agent: hsa_agent_t,
+        list: *const TileBinding,
+        count: usize,
+        after: hsa_signal_t,
+        completion: hsa_signal_t,
+    ) -> hsa_status_t,
+}
+
+/// A change to the memory behind adjoining tiles of one reservation.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct TileBinding {
+    /// The first tile.
+    pub address: u64,
+    /// The tiles' bytes.
+    pub size: u64,
+    /// Memory of the same agent, or null to unmap them.
+    pub memory: hsa_amd_vmem_alloc_handle_t,
+    /// The first byte in that memory: a whole number of tiles.
+    pub offset: u64,
 }
 
 /// A view of storage that lies as [`Layout`] says, and how to sample it.

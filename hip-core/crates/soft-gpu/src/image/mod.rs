@@ -21,7 +21,7 @@ mod texel;
 
 pub(crate) use channels::capability;
 pub(crate) use descriptor::{MAX_EXTENT, MAX_SLICES};
-pub use extension::{IMAGE_EXTENSION, ImageExtension, TextureInfo};
+pub use extension::{IMAGE_EXTENSION, ImageExtension, TextureInfo, TileBinding};
 pub(crate) use fetch::Unit;
 pub use layout::{Layout as ImageLayout, TILE_BYTES};
 pub(crate) use object::{Descriptor, ImageObject, Shape};

@@ -3,6 +3,7 @@
 mod arena;
 mod page_table;
 mod pool;
+pub(crate) mod sparse;
 mod vmem;
 
 use std::collections::BTreeMap;

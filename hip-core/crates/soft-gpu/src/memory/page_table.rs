@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::{RwLock, RwLockReadGuard};
 
+use super::sparse;
+
 /// A run of device addresses, and where the host finds their bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Span {
@@ -65,6 +67,8 @@ struct Entries {
     window: Range<u64>,
     /// What is mapped in the window, by start. Neighbours with the same rights are joined.
     runs: BTreeMap<u64, Span>,
+    /// None of these addresses is in `spans` or the window.
+    sparse: sparse::Ranges,
     generation: u64,
 }
 
@@ -135,11 +139,17 @@ impl PageTable {
         self.change(|entries| entries.cut(range));
     }
 
-    fn change(&self, change: impl FnOnce(&mut Entries)) {
+    /// Changes the sparse ranges, after the waves that are running have paused. Releasing memory
+    /// may change a table too, so `change` returns what it takes out.
+    pub(crate) fn change_sparse<T>(&self, change: impl FnOnce(&mut sparse::Ranges) -> T) -> T {
+        self.change(|entries| change(&mut entries.sparse))
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut Entries) -> T) -> T {
         static GENERATIONS: AtomicU64 = AtomicU64::new(1);
         let mut entries = self.0.write();
-        change(&mut entries);
         entries.generation = GENERATIONS.fetch_add(1, Ordering::Relaxed);
+        change(&mut entries)
     }
 }
 
@@ -153,9 +163,21 @@ impl View<'_> {
             let (_, run) = self.0.runs.range(..=address).next_back()?;
             return (address < run.end()).then_some(*run);
         }
+        if let Some(tile) = self.sparse().tile(address, false) {
+            return Some(tile);
+        }
         // The first candidate is the answer, but for a fault or a lock inside another lock.
         let below = self.0.spans.range(..=(address, u64::MAX)).rev();
         below.map(|(_, (span, _))| *span).find(|span| address - span.start < span.len)
+    }
+
+    /// [`Self::span`], for writing and not for reading. The caller still checks that it is writable.
+    pub(crate) fn span_to_write(&self, address: u64) -> Option<Span> {
+        self.sparse().tile(address, true).or_else(|| self.span(address))
+    }
+
+    pub(crate) fn sparse(&self) -> &sparse::Ranges {
+        &self.0.sparse
     }
 
     /// Two views with the same generation hold the same spans, so a cache may outlive a view.
