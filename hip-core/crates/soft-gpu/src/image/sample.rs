@@ -61,8 +61,7 @@ impl Unit<'_> {
         let layers =
             if has_layer { Some(take_layers(op.dimension, image, &mut centre)) } else { None };
 
-        // Adding to -0 keeps the sign of a zero.
-        let mut sum = [[(-0f32).to_bits(); LANES]; 4];
+        let mut sum = [[0; LANES]; 4];
         let mut footprint = Footprint {
             offsets: [[Offsets::ZERO; 2]; 3],
             outside: [[0; 2]; 3],
@@ -122,8 +121,9 @@ impl Unit<'_> {
 
             let mut weights = *shares;
             for (axis, seconds) in footprint.weights.iter().enumerate().take(paired) {
+                let opposite = (1 - side(axis)) as f32;
                 for (weight, &second) in weights.iter_mut().zip(seconds) {
-                    *weight *= if side(axis) == 1 { second } else { 1.0 - second };
+                    *weight *= (opposite - second).abs();
                 }
             }
             for channel in channels.clone() {
@@ -134,7 +134,7 @@ impl Unit<'_> {
                     lanes_in(mask & outside).for_each(|lane| values[lane] = border);
                 }
                 match job.combine {
-                    Combine::Keep => merge(&mut sum[channel], &values, &weights, |_, new, _| new),
+                    Combine::Keep => merge(&mut sum[channel], &values, &weights, |old, new, _| old | new),
                     Combine::Blend => merge(&mut sum[channel], &values, &weights, |old, new, w| {
                         (f32::from_bits(old) + w * f32::from_bits(new)).to_bits()
                     }),
@@ -146,7 +146,7 @@ impl Unit<'_> {
     }
 }
 
-/// Leaves out the lanes with no weight, so that they do not pick up an infinity or a NaN.
+/// A lane with no weight gets a zero, so that it does not pick up an infinity or a NaN.
 #[inline(always)]
 fn merge(
     sum: &mut Lanes<u32>,
@@ -155,8 +155,9 @@ fn merge(
     combine: impl Fn(u32, u32, f32) -> u32,
 ) {
     for lane in 0..LANES {
-        let combined = combine(sum[lane], values[lane], weights[lane]);
-        sum[lane] = if weights[lane] != 0.0 { combined } else { sum[lane] };
+        // Choosing between the old and the new sum would be a masked store, which is slow.
+        let value = if weights[lane] != 0.0 { values[lane] } else { 0 };
+        sum[lane] = combine(sum[lane], value, weights[lane]);
     }
 }
 
