@@ -173,7 +173,9 @@ impl Device {
         if bits < 8 {
             fail!(InvalidValue, "a texel of {bits} bits is less than a byte");
         }
-        Ok(self.properties().maxTexture1DLinear as usize / (bits as usize / 8))
+        // The property counts bytes, but a driver's limit is in texels.
+        let texels = self.info().images.unwrap_or_default().max_linear as usize;
+        Ok(texels.min(self.properties().maxTexture1DLinear as usize / (bits as usize / 8)))
     }
 
     /// One attribute. Those that AMD's runtime does not answer are `hipErrorInvalidValue`.

@@ -62,10 +62,10 @@ void other_settings() {
   FAILS(hipErrorInvalidValue, hipDeviceSetSharedMemConfig(hipSharedMemConfig(3)));
 
   hipDeviceProp_t p;
-  hipChannelFormatDesc texel = hipCreateChannelDesc<float2>(), none = {};
+  hipChannelFormatDesc texel = hipCreateChannelDesc<float4>(), none = {};
   OK(hipGetDeviceProperties(&p, 0));
   OK(hipDeviceGetTexture1DLinearMaxWidth(&bytes, &texel, 0));
-  EXPECT(bytes == p.maxTexture1DLinear / sizeof(float2));
+  EXPECT(bytes == p.maxTexture1DLinear / sizeof(float4));
   FAILS(hipErrorInvalidValue, hipDeviceGetTexture1DLinearMaxWidth(&bytes, &none, 0));
 }
 
