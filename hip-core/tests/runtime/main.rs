@@ -1,5 +1,6 @@
 //! The runtime's behaviour, on whichever back end `HIP_BACKEND` selects.
 
+mod arrays;
 mod backends;
 mod copies;
 mod devices;
