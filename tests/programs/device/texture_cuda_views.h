@@ -26,8 +26,9 @@ inline cudaError_t create_view(cudaTextureObject_t* texture, const Storage& stor
     if (formats()[n].name() == storage.format.name()) format = n + 1;
   // It starts a view of cubes at face `firstLayer`, but counts whole cubes from there to `lastLayer`.
   unsigned first = view.firstLayer * slices_per_layer(storage.layout.shape);
-  CUDA_RESOURCE_VIEW_DESC window{CUresourceViewFormat(format), view.width, view.height, view.depth, view.firstMipmapLevel,
-                                 view.lastMipmapLevel, first, first + view.lastLayer - view.firstLayer};
+  unsigned last = first + view.lastLayer - view.firstLayer;
+  CUDA_RESOURCE_VIEW_DESC window{CUresourceViewFormat(format), view.width, view.height, view.depth,
+                                 view.firstMipmapLevel, view.lastMipmapLevel, first, last};
 
   decltype(&cuTexObjectCreate) create;
   OK(cudaGetDriverEntryPointByVersion("cuTexObjectCreate", (void**)&create, 12000, cudaEnableDefault));

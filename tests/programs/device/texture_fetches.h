@@ -46,7 +46,8 @@ __device__ inline float4 fetch_by_gradients(hipTextureObject_t texture, Shape sh
     case Lines: return tex1DLayeredGrad<float4>(texture, x, q.layer, dx.x, dy.x);
     case Planes: return tex2DLayeredGrad<float4>(texture, x, y, q.layer, dx, dy);
     default:
-      return tex3DGrad<float4>(texture, x, y, z, make_float4(dx.x, dx.y, q.dx[2], 0), make_float4(dy.x, dy.y, q.dy[2], 0));
+      return tex3DGrad<float4>(texture, x, y, z, make_float4(dx.x, dx.y, q.dx[2], 0),
+                               make_float4(dy.x, dy.y, q.dy[2], 0));
   }
 }
 

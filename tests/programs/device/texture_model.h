@@ -239,7 +239,8 @@ inline Prediction sample(const Image& image, const Sampler& sampler, const Query
     if (!around) return {};
     for (int which = 0; which < 1 << axes(image.shape); which++) {
       double weight = next ? share : 1 - share;
-      for (int axis = 0; axis < 3; axis++) weight *= which >> axis & 1 ? around->weight[axis] : 1 - around->weight[axis];
+      for (int axis = 0; axis < 3; axis++)
+        weight *= which >> axis & 1 ? around->weight[axis] : 1 - around->weight[axis];
       blend.add(corner(level, sampler, *around, which), weight);
     }
   }
@@ -247,7 +248,8 @@ inline Prediction sample(const Image& image, const Sampler& sampler, const Query
   return blend.total(weight_error, sampler.linear || sampler.linear_levels ? image.precision : 0);
 }
 
-// The level of detail is the logarithm of the longer gradient, in texels.
+// The level of detail is the logarithm of the longer gradient, in texels. Anisotropic filtering
+// shortens that towards the other. Where it then puts its samples is not modelled.
 inline Prediction sample_by_gradients(const Image& image, const Sampler& sampler, const Query& query) {
   double squares[2] = {};
   int axes_of_dy = 0;
@@ -258,7 +260,9 @@ inline Prediction sample_by_gradients(const Image& image, const Sampler& sampler
   }
   // NVIDIA only estimates the length of a gradient that is not along an axis.
   double error = image.detail_error + (axes_of_dy > 1 ? 0.1 : 2 * STEP);
-  return sample(image, sampler, query, std::log2(std::max(squares[0], squares[1])) / 2 + sampler.bias, error);
+  double longer = std::sqrt(std::max(squares[0], squares[1])), shorter = std::sqrt(std::min(squares[0], squares[1]));
+  double length = std::max(shorter, longer / std::max(1u, sampler.anisotropy));
+  return sample(image, sampler, query, std::log2(length) + sampler.bias, error);
 }
 
 // One channel of the four texels that a linear filter would blend, anticlockwise from the lower left.

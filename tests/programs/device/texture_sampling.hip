@@ -91,11 +91,13 @@ __global__ void fetch_from_own(const hipTextureObject_t* textures, u32 count, co
 CASE(neighbouring_lanes_read_different_textures) {
   Storage bytes(array_of(Plane), RGBA8), floats(PITCHED, RGBA32F), shorts(array_of(Plane), {Signed, 16, 2});
   std::vector<Subject> subjects{whole(bytes, Normalized), whole(floats, Element), whole(shorts, Element)};
-  const Sampler samplers[] = {{{Mirror, Wrap}, true, true}, {{Border, Clamp}, true, false}, {{Wrap, Border}, false, true}};
+  const Sampler samplers[] = {
+      {{Mirror, Wrap}, true, true}, {{Border, Clamp}, true, false}, {{Wrap, Border}, false, true}};
   std::vector<hipTextureObject_t> textures(3);
   for (int n = 0; n < 3; n++) TRY(create(&textures[n], subjects[n], describe(subjects[n], samplers[n])));
   Random random(cases::current);
-  auto queries = tabulate(QUERIES, [&](u32 i) { return random_query(subjects[i % 3].image, samplers[i % 3], Plain, random); });
+  auto queries =
+      tabulate(QUERIES, [&](u32 i) { return random_query(subjects[i % 3].image, samplers[i % 3], Plain, random); });
 
   Buffer<hipTextureObject_t> table(textures);
   Buffer<Query> in(queries);
@@ -154,5 +156,29 @@ GROUP(level_of_detail) {
       for (Fetch fetch : {Plain, AtLevel, ByGradients}) sweep_levels(subject, fetch, limits);
     // A descriptor that leaves the clamps at zero.
     sweep_levels(subject, AtLevel, level_limits(0, 0), 1);
+  }
+}
+
+// Each level is of one value, so it does not matter where along a footprint its samples are.
+GROUP(anisotropy) {
+  for (Shape shape : {Plane, Planes}) {
+    float level = 0;
+    Storage storage(mipmap_of(shape), {Float, 32, 1}, [&](int texels, Random&) {
+      std::vector<float> values(texels, level++);
+      return Bytes((u8*)values.data(), (u8*)(values.data() + texels));
+    });
+    Subject subject = whole(storage, Element);
+    subject.name += " stretched";
+    subject.alter = [](std::vector<Query>& queries, Random& random) {
+      for (Query& query : queries) {
+        float *gradient = random.below(2) ? query.dx : query.dy, stretch = 1 << random.below(4);
+        gradient[0] *= stretch, gradient[1] *= stretch;
+      }
+    };
+    for (unsigned most : {2, 4, 16}) {
+      Sampler sampler = level_limits();
+      sampler.linear = sampler.normalized = sampler.linear_levels = true, sampler.anisotropy = most;
+      check(subject, sampler, ByGradients);
+    }
   }
 }

@@ -43,7 +43,8 @@ __device__ void write(T texel, hipSurfaceObject_t surface, Shape shape, int x, i
 }
 
 template <class T>
-__global__ void access_each(hipSurfaceObject_t surface, Shape shape, bool writes, const Access* accesses, u32 n, T* texels) {
+__global__ void access_each(hipSurfaceObject_t surface, Shape shape, bool writes, const Access* accesses, u32 n,
+                            T* texels) {
   u32 i = thread_index();
   if (i >= n) return;
   Access at = accesses[i];

@@ -46,7 +46,8 @@ GROUP(plain_formats) {
     for (Format stored : all) {
       Format seen = all[n];
       if (stored.bytes() != seen.bytes()) continue;
-      Storage storage(array_of(Plane), stored, [&](int texels, Random& random) { return random_texels(seen, texels, random); });
+      Storage storage(array_of(Plane), stored,
+                      [&](int texels, Random& random) { return random_texels(seen, texels, random); });
       for (Read read : reads_of(seen)) {
         std::string name = whole(storage, read).name + " as " + seen.name();
         sweep({name, storage, read, storage.image(seen, read), view_of(storage, n + 1)}, Plain, 1);
@@ -77,7 +78,8 @@ Storage random_blocks(Layout layout, Codec codec, Mode mode) {
   Format format{Unsigned, 32, block_bytes(codec) / 4};
   return Storage(layout, format, [=](int blocks, Random& random) {
     Bytes bytes = random_texels(format, blocks, random);
-    for (size_t at = 0; at < bytes.size(); at += format.bytes()) bytes[at] = bytes[at] >> mode.bits << mode.bits | mode.value;
+    for (size_t at = 0; at < bytes.size(); at += format.bytes())
+      bytes[at] = bytes[at] >> mode.bits << mode.bits | mode.value;
     return bytes;
   });
 }
