@@ -24,9 +24,6 @@ mod transfer;
 use std::io::Write;
 
 pub use hsa::api;
-pub use image::{
-    IMAGE_EXTENSION, ImageExtension, ImageLayout, TILE_BYTES, TextureInfo, TileBinding,
-};
 pub use runtime::MAX_DEVICES;
 
 /// An attribute of a kernel's symbol that only this agent has; ROCr calls it an invalid argument.

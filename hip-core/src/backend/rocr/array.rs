@@ -1,6 +1,6 @@
 //! Arrays. They are plain rows, or tiles of those, so the ordinary copy serves them in stream order.
 
-use soft_gpu::ImageLayout;
+use soft_image::Layout;
 
 use super::Gpu;
 use super::memory::Allocation;
@@ -10,9 +10,9 @@ use crate::error::Result;
 use crate::texture::{ArrayDesc, Geometry, Tiling};
 
 /// Where an array's texels lie. With one level and no tiles, it is ROCr's linear layout.
-pub(super) fn layout(desc: &ArrayDesc) -> ImageLayout {
+pub(super) fn layout(desc: &ArrayDesc) -> Layout {
     let (size, is_volume) = (desc.size().map(|n| n as u32), desc.geometry() == Geometry::D3);
-    ImageLayout::new(desc.format.size() as u32, size, is_volume, desc.levels, desc.is_sparse())
+    Layout::new(desc.format.size() as u32, size, is_volume, desc.levels, desc.is_sparse())
 }
 
 enum Storage {
@@ -22,7 +22,7 @@ enum Storage {
 
 pub(super) struct LinearArray {
     storage: Storage,
-    layout: ImageLayout,
+    layout: Layout,
     /// The bytes per texel.
     texel: usize,
     /// The bytes per row, where the hardware does not take the layout's.
@@ -58,7 +58,7 @@ impl LinearArray {
         }
     }
 
-    pub(super) fn layout(&self) -> &ImageLayout {
+    pub(super) fn layout(&self) -> &Layout {
         &self.layout
     }
 

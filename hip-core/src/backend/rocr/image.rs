@@ -8,7 +8,7 @@ use std::ptr;
 
 use hip_sys::ArrayFlags;
 use hip_sys::hsa::*;
-use soft_gpu::{IMAGE_EXTENSION, ImageExtension, TextureInfo};
+use soft_image::{IMAGE_EXTENSION, ImageExtension, TextureInfo};
 
 use super::agent::Agent;
 use super::array::{LinearArray, layout};

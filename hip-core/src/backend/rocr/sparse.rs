@@ -6,7 +6,7 @@
 use std::iter::successors;
 
 use hip_sys::hsa::{hsa_amd_vmem_alloc_handle_t, hsa_signal_t};
-use soft_gpu::{ImageExtension, ImageLayout, TileBinding};
+use soft_image::{ImageExtension, Layout, TileBinding};
 
 use super::agent::Agent;
 use super::array::LinearArray;
@@ -16,7 +16,7 @@ use super::signal::Signal;
 use crate::backend::{Place, Transfer, downcast};
 use crate::{MipTail, Result, TILE_BYTES, TileMapping, TileRegion, Tiling};
 
-const _: () = assert!(TILE_BYTES as u64 == soft_gpu::TILE_BYTES);
+const _: () = assert!(TILE_BYTES as u64 == soft_image::TILE_BYTES);
 
 fn extension(agent: Agent) -> ImageExtension {
     agent.system.image_extension().expect("a device without it has no sparse arrays")
@@ -52,13 +52,13 @@ impl Drop for Range {
 }
 
 /// As in CUDA, an array that is smaller than a tile is a single tail, whatever its layers.
-pub(super) fn tiling(layout: &ImageLayout) -> Tiling {
+pub(super) fn tiling(layout: &Layout) -> Tiling {
     let (tile, tail) = (layout.tile(), layout.tail());
-    let tail = if layout.size().into_iter().zip(tile).any(|(size, tile)| size < tile) {
+    let tail = if layout.size.into_iter().zip(tile).any(|(size, tile)| size < tile) {
         MipTail { first_level: 0, bytes: layout.bytes() as usize, single: true }
     } else {
         let bytes = (tail.end - tail.start) as usize;
-        MipTail { first_level: layout.tiled_levels(), bytes, single: false }
+        MipTail { first_level: layout.tiled_levels, bytes, single: false }
     };
     Tiling { tile: tile.map(|texels| texels as usize), tail: (tail.bytes != 0).then_some(tail) }
 }
@@ -88,7 +88,7 @@ fn add_bindings(mapping: &TileMapping, list: &mut Vec<TileBinding>) {
         }
         TileRegion::Tail { layer, offset, size } => {
             let start = if tail.is_some_and(|tail| tail.single) { 0 } else { layout.tail().start };
-            add(start + layer as u64 * layout.layer_pitch() + offset as u64, size);
+            add(start + layer as u64 * layout.layer_pitch + offset as u64, size);
         }
     }
 }
@@ -113,7 +113,7 @@ fn grid(place: Place) -> Option<[[usize; 3]; 2]> {
     let layout = downcast::<LinearArray>(array.driver()).layout();
     let mut tile = layout.tile().map(|texels| texels as usize);
     tile[0] *= array.desc().format.size();
-    (array.level() < layout.tiled_levels()).then_some([origin, tile])
+    (array.level() < layout.tiled_levels).then_some([origin, tile])
 }
 
 /// Cuts a copy into boxes that are plain rows on both sides, each an offset and an extent. `None`

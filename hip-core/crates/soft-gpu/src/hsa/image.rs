@@ -4,12 +4,13 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use hip_sys::hsa::*;
+use soft_image::{ImageExtension, TextureInfo};
 
 use super::copy::copy;
 use super::entry::{Array, In, Out, entry, require};
 use super::sparse::{bind_tiles, free_tiles, reserve_tiles};
 use crate::Result;
-use crate::image::{self, Descriptor, ImageExtension, ImageObject, Shape, TextureInfo};
+use crate::image::{self, Descriptor, ImageObject, Shape};
 use crate::runtime::{Agent, Device, Runtime};
 use crate::transfer::{Engine, Extent, Mover, Place};
 
@@ -87,7 +88,7 @@ fn transfer(runtime: &'static Runtime, to: Place, from: Place, extent: Extent) -
 
 entry! {
     fn describe(_, _device: &'static Device, texture: In<TextureInfo>, out: Out<[u32; 20]>) {
-        out.set(texture.0.describe()?)
+        out.set(image::describe(&texture.0)?)
     }
 
     fn hsa_ext_image_get_capability(

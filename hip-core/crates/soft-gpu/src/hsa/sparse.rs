@@ -1,13 +1,14 @@
 //! Sparse ranges, which are part of this agent's image extension.
 
 use hip_sys::hsa::*;
+use soft_image::{TILE_BYTES, TileBinding};
 
 use super::entry::{Array, Out, entry, require};
 use crate::memory::Span;
 use crate::memory::sparse::{Binding, Range};
 use crate::runtime::{Agent, Device, Runtime};
 use crate::signal::{Condition, Signal};
-use crate::{Result, TILE_BYTES, TileBinding, events};
+use crate::{Result, events};
 
 fn check(runtime: &Runtime, device: &'static Device, change: &TileBinding) -> Result<Binding> {
     let TileBinding { address: start, size: len, memory, offset } = *change;

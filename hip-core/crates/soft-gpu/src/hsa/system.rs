@@ -72,7 +72,7 @@ entry! {
         match (u32::from(extension), major) {
             (HSA_EXTENSION_AMD_LOADER, 1) => put_functions(table, len, &super::loader::EXTENSION),
             (HSA_EXTENSION_IMAGES, 1) => put_functions(table, len, &super::image::FUNCTIONS),
-            (_, 1) if extension == crate::IMAGE_EXTENSION => {
+            (_, 1) if extension == soft_image::IMAGE_EXTENSION => {
                 put_functions(table, len, &super::image::EXTENSION)
             }
             _ => Err(HSA_STATUS_ERROR),

@@ -3,9 +3,9 @@
 //! What only this agent's extension can ask for goes in fields that ROCr leaves zero.
 
 use rdna::ir::image::Dimension;
+use soft_image::{ALIGNMENT, Layout};
 
 use super::format::Format;
-use super::layout::{ALIGNMENT, Layout};
 use super::{Error, Lanes, Texels};
 
 /// A descriptor's field: its first bit, counted through all the words, and its width.

@@ -1,10 +1,10 @@
 //! The texture unit's reads and writes of memory.
 
 use rdna::ir::LANES;
+use soft_image::Stride;
 
 use super::block::{Block, Cache};
 use super::descriptor::Image;
-use super::layout::Stride;
 use super::{Error, Lanes, Texels};
 use crate::exec::{lanes_in, racy};
 use crate::memory::{Span, View};

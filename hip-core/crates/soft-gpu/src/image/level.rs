@@ -95,7 +95,7 @@ impl Detail {
     }
 }
 
-/// Finds the levels for gradients, by the formulas of OpenGL's anisotropic filtering.
+/// Finds the levels for gradients: that of the longer, or with anisotropy nearer the shorter's.
 fn measure(
     image: &Image,
     sampler: &Sampler,
@@ -117,11 +117,11 @@ fn measure(
     for lane in lanes_in(request.mask) {
         let (x, y) = (squares[0][lane], squares[1][lane]);
         let (gradient, long, short) = if x >= y { (along_x, x, y) } else { (along_y, y, x) };
-        let mut taps = 1;
-        if sampler.anisotropy > 1 && long.is_finite() {
-            // Taps closer than a texel add nothing.
-            taps = ((long / short.max(1.0)).sqrt().ceil() as u32).clamp(1, sampler.anisotropy);
-        }
+        // Taps closer than a texel add nothing.
+        let ratio = (long / short.max(1.0)).sqrt();
+        let ratio =
+            if ratio.is_finite() { ratio.clamp(1.0, sampler.anisotropy as f32) } else { 1.0 };
+        let taps = (ratio - 1.0 / ONE as f32).ceil() as u32;
         if taps > 1 {
             let spread =
                 spread.get_or_insert(Spread { taps: [1; LANES], gradient: [[0.0; LANES]; 3] });
@@ -130,7 +130,7 @@ fn measure(
                 kept[lane] = f32::from_bits(changes[lane]);
             }
         }
-        levels[lane] = 0.5 * (long / (taps * taps) as f32).log2();
+        levels[lane] = 0.5 * (long / (ratio * ratio)).log2();
     }
     spread
 }

@@ -10,7 +10,6 @@ mod descriptor;
 mod extension;
 mod fetch;
 mod format;
-mod layout;
 mod level;
 mod object;
 mod sample;
@@ -21,9 +20,8 @@ mod texel;
 
 pub(crate) use channels::capability;
 pub(crate) use descriptor::{MAX_EXTENT, MAX_SLICES};
-pub use extension::{IMAGE_EXTENSION, ImageExtension, TextureInfo, TileBinding};
+pub(crate) use extension::describe;
 pub(crate) use fetch::Unit;
-pub use layout::{Layout as ImageLayout, TILE_BYTES};
 pub(crate) use object::{Descriptor, ImageObject, Shape};
 use rdna::ir::LANES;
 use rdna::ir::image::{self as ir, Dimension};

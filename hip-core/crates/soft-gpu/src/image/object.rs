@@ -2,11 +2,11 @@
 
 use hip_sys::hsa::*;
 use rdna::ir::image::Dimension;
+use soft_image::{ALIGNMENT, Layout};
 
 use super::channels;
 use super::descriptor::{Image, MAX_EXTENT, MAX_SLICES};
 use super::format::{self, Format, Number};
-use super::layout::{ALIGNMENT, Layout};
 use super::sampler::Sampler;
 use crate::Result;
 use crate::memory::{Memory, Owned, Pool};
@@ -124,6 +124,8 @@ impl Descriptor {
     }
 }
 
+type Curve = fn(u8) -> u8;
+
 pub(crate) struct ImageObject {
     pub(crate) descriptor: Descriptor,
     image: Image,
@@ -179,7 +181,7 @@ impl ImageObject {
 
     /// What a copy into `to` does to each byte of red, green and blue: nothing if the formats are
     /// the same. They may differ only in that one is sRGB.
-    pub(crate) fn conversion(&self, to: &Self) -> Result<Option<fn(u8) -> u8>> {
+    pub(crate) fn conversion(&self, to: &Self) -> Result<Option<Curve>> {
         let [plain, srgb] = [Number::Unorm, Number::Srgb].map(|n| Format::plain(n, 8, 4));
         match (self.image.format, to.image.format) {
             _ if self.image.swizzle != to.image.swizzle => Err(HSA_STATUS_ERROR_INVALID_ARGUMENT),

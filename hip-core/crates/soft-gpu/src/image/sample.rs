@@ -134,7 +134,9 @@ impl Unit<'_> {
                     lanes_in(mask & outside).for_each(|lane| values[lane] = border);
                 }
                 match job.combine {
-                    Combine::Keep => merge(&mut sum[channel], &values, &weights, |old, new, _| old | new),
+                    Combine::Keep => {
+                        merge(&mut sum[channel], &values, &weights, |old, new, _| old | new)
+                    }
                     Combine::Blend => merge(&mut sum[channel], &values, &weights, |old, new, w| {
                         (f32::from_bits(old) + w * f32::from_bits(new)).to_bits()
                     }),

@@ -3,6 +3,7 @@
 //! As on a GPU with partially resident textures, no access to such a range faults. A tile with no
 //! memory reads as zeros, and what is written to it is lost.
 
+use soft_image::TILE_BYTES;
 use std::any::Any;
 use std::cell::UnsafeCell;
 use std::collections::BTreeMap;
@@ -11,8 +12,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Span;
+use crate::Result;
 use crate::os::Mapping;
-use crate::{Result, TILE_BYTES};
 
 /// Whatever keeps some memory allocated.
 pub(crate) type Owner = Arc<dyn Any + Send + Sync>;

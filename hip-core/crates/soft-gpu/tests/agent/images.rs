@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ptr::null;
 
 use hip_sys::hsa::*;
-use soft_gpu::{IMAGE_EXTENSION, ImageExtension, TextureInfo};
+use soft_image::{IMAGE_EXTENSION, ImageExtension, TextureInfo};
 
 use crate::client::*;
 

@@ -6,8 +6,9 @@ mod storage;
 
 use hip_sys::hsa::*;
 use rdna::ir::image::{self as ir, Action, Dimension, Level};
+use soft_image::{Layout, TextureInfo};
 
-use super::{Error, Request, TextureInfo, Unit};
+use super::{Error, Request, Unit, describe};
 use crate::memory::{PageTable, Span};
 
 const BASE: u64 = 0x7f12_3456_0000;
@@ -66,10 +67,10 @@ impl Rig {
         let storage = self.info.storage;
         let size = [storage.width, storage.height, storage.depth.max(storage.array_size).max(1)];
         let (volume, sparse) = (storage.depth != 0, self.info.flags & TextureInfo::SPARSE != 0);
-        let layout = super::ImageLayout::new(4, size.map(|n| n as u32), volume, levels, sparse);
+        let layout = Layout::new(4, size.map(|n| n as u32), volume, levels, sparse);
         for number in 0..levels {
             let level = layout.level(number);
-            let [width, height, depth] = level.size();
+            let [width, height, depth] = level.size;
             for index in 0..width * height * depth {
                 let place = [index % width, index / width % height, index / width / height];
                 self.put(
@@ -97,7 +98,7 @@ impl Rig {
 
     /// `args` are the coordinates, the level and the data.
     fn run(&mut self, action: Action, args: &[u32]) -> Result<[u32; 4], Error> {
-        self.run_with(self.info.describe().unwrap(), action, args)
+        self.run_with(describe(&self.info).unwrap(), action, args)
     }
 
     fn run_with(

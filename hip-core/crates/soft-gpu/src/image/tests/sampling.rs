@@ -44,7 +44,7 @@ fn a_neighbour_with_no_share_does_not_spread_its_infinity() {
 fn only_a_coordinate_that_the_device_library_snapped_is_rounded_before_the_pick() {
     let mut rig = Rig::ramp(Dimension::D1, [3, 1, 1], 1);
     assert_eq!(rig.sample(&[1.9999]), 1.0);
-    let (mut words, x) = (rig.info.describe().unwrap(), 1.9999f32.to_bits());
+    let (mut words, x) = (describe(&rig.info).unwrap(), 1.9999f32.to_bits());
     words[14] &= !(1 << 20);
     let mut pick =
         |level, args: &[u32]| rig.run_with(words, Action::Sample(level), args).unwrap()[0];
@@ -99,7 +99,7 @@ fn a_view_counts_levels_and_layers_from_its_own_first() {
     let mut rig = Rig::ramp(Dimension::D2Layered, [21, 10, 3], 4);
     (rig.info.view_levels, rig.info.view_layers) = ([1, 3], [1, 3]);
     assert_eq!([0.0, 5.0].map(|level| rig.sample(&[0.99, 0.99, 1.0, level])), [1249.0, 2214.0]);
-    assert_eq!(rig.info.describe().unwrap()[10], 10);
+    assert_eq!(describe(&rig.info).unwrap()[10], 10);
 }
 
 #[test]
@@ -125,4 +125,6 @@ fn anisotropy_averages_taps_along_the_longer_gradient_in_a_finer_level() {
         rig.sample(&[0.25, 0.5, 0.25, 0.0, 0.0, 1.0 / 16.0])
     };
     assert_eq!([1, 2, 16].map(&mut with), [2001.0, 1002.5, (4.0 + 9.0 + 16.0 + 25.0) / 4.0]);
+    // Gradients that differ by a rounding error are a single tap.
+    assert_eq!(rig.sample(&[0.25, 0.5, 0.250_000_1, 0.0, 0.0, 0.25]), 2001.0);
 }

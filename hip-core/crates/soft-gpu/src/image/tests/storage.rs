@@ -1,7 +1,8 @@
 //! Formats, layouts, loads and stores.
 
+use soft_image::TILE_BYTES;
+
 use super::*;
-use crate::image::{ImageLayout, TILE_BYTES};
 
 const LOAD: Action = Action::Load(Level::First);
 const STORE: Action = Action::Store(Level::First);
@@ -120,12 +121,12 @@ fn a_buffer_may_be_longer_than_any_row() {
 
 #[test]
 fn a_sparse_layout_has_standard_tiles_and_a_tail_in_each_layer() {
-    let layout = ImageLayout::new(4, [300, 260, 2], false, 4, true);
-    assert_eq!((layout.tile(), layout.tiled_levels()), ([128, 128, 1], 2));
+    let layout = Layout::new(4, [300, 260, 2], false, 4, true);
+    assert_eq!((layout.tile(), layout.tiled_levels), ([128, 128, 1], 2));
     assert_eq!(layout.tail(), 13 * TILE_BYTES..14 * TILE_BYTES);
     assert_eq!(layout.locate([129, 258, 1]), (14 + 7) * TILE_BYTES + 2 * 512 + 4);
     assert_eq!(layout.level(3).locate([0; 3]), 13 * TILE_BYTES + 65 * 512);
-    assert_eq!(ImageLayout::new(16, [17, 1, 33], true, 1, true).bytes(), 6 * TILE_BYTES);
+    assert_eq!(Layout::new(16, [17, 1, 33], true, 1, true).bytes(), 6 * TILE_BYTES);
 }
 
 #[test]
@@ -164,7 +165,7 @@ fn a_corrupt_descriptor_gives_values_or_a_fault() {
     let actions =
         [Action::Sample(Level::Gradients), Action::Gather(0), Action::Store(Level::Given)];
     for round in 0..30_000 {
-        let mut words = rig.info.describe().unwrap();
+        let mut words = describe(&rig.info).unwrap();
         for _ in 0..round % 40 {
             words[1 + random() as usize % 15] ^= 1 << (random() % 32);
         }

@@ -1,7 +1,7 @@
 //! Where an image's texels lie in memory.
 
 /// Base addresses and row pitches are multiples of this many bytes.
-pub(super) const ALIGNMENT: u32 = 256;
+pub const ALIGNMENT: u32 = 256;
 
 /// The bytes in a tile of a sparse image.
 pub const TILE_BYTES: u64 = 64 << 10;
@@ -14,32 +14,38 @@ pub const TILE_BYTES: u64 = 64 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
     /// Bytes from the start of the storage to this level of the first layer.
-    pub(super) offset: u64,
+    pub offset: u64,
     /// Bytes per texel: a power of two up to 16.
-    pub(super) texel: u32,
-    pub(super) size: [u32; 3],
+    pub texel: u32,
+    /// Texels, rows, and slices or layers.
+    pub size: [u32; 3],
     /// Whether the third axis is slices, which shrink with the level, and not layers.
-    pub(super) volume: bool,
-    pub(super) levels: u32,
-    pub(super) tiled_levels: u32,
+    pub volume: bool,
+    /// This one and those after it.
+    pub levels: u32,
+    /// How many of them are tiles. In a sparse image the next starts the tail.
+    pub tiled_levels: u32,
     /// Bytes per row of this level, unless it is tiled.
-    pub(super) pitch: u32,
-    pub(super) layer_pitch: u64,
+    pub pitch: u32,
+    /// Bytes from one layer to the next.
+    pub layer_pitch: u64,
 }
 
 /// How an index along one axis becomes bytes. The three axes' bytes add up.
-#[derive(Clone, Copy)]
-pub(super) struct Stride {
+#[derive(Clone, Copy, Debug)]
+pub struct Stride {
     /// A tile has 2 to this power of texels along the axis.
-    pub(super) shift: u32,
-    pub(super) texel: u64,
-    /// Zero if the axis is not cut into tiles.
-    pub(super) tile: u64,
+    pub shift: u32,
+    /// Bytes from one index to the next, inside a tile.
+    pub texel: u64,
+    /// Bytes from one tile to the next, or zero if the axis is not cut into tiles.
+    pub tile: u64,
 }
 
 impl Stride {
+    /// What `index` adds to a texel's offset.
     #[inline(always)]
-    pub(super) fn bytes(self, index: u32) -> u64 {
+    pub fn bytes(self, index: u32) -> u64 {
         if self.tile == 0 {
             return u64::from(index).wrapping_mul(self.texel);
         }
@@ -71,7 +77,7 @@ impl Layout {
 
     /// A buffer: one row of any length.
     #[inline]
-    pub(super) fn row(texel: u32, texels: u32) -> Self {
+    pub fn row(texel: u32, texels: u32) -> Self {
         let (size, layer_pitch) = ([texels, 1, 1], u64::from(texel) * u64::from(texels));
         Self {
             offset: 0,
@@ -100,19 +106,9 @@ impl Layout {
         self
     }
 
-    /// This level's texels, rows, and slices or layers.
-    pub fn size(&self) -> [u32; 3] {
-        self.size
-    }
-
     /// The size of the whole storage.
     pub fn bytes(&self) -> u64 {
         self.layer_pitch * u64::from(if self.volume { 1 } else { self.size[2] })
-    }
-
-    /// Bytes from one layer to the next.
-    pub fn layer_pitch(&self) -> u64 {
-        self.layer_pitch
     }
 
     /// The shape of a tile in texels, as in CUDA and Vulkan.
@@ -123,11 +119,6 @@ impl Layout {
         const SOLID: [[u32; 3]; 5] =
             [[64, 32, 32], [32, 32, 32], [32, 32, 16], [32, 16, 16], [16, 16, 16]];
         (if self.volume { SOLID } else { FLAT })[self.texel.ilog2() as usize]
-    }
-
-    /// How many levels, from this one on, are tiles. In a sparse image the next starts the tail.
-    pub fn tiled_levels(&self) -> u32 {
-        self.tiled_levels
     }
 
     /// The bytes of the storage that hold the first layer's mip tail, if the image is sparse.
@@ -147,8 +138,9 @@ impl Layout {
         [rows.texel, slices.texel]
     }
 
+    /// This level's x, y, and slice or layer.
     #[inline]
-    pub(super) fn strides(&self) -> [Stride; 3] {
+    pub fn strides(&self) -> [Stride; 3] {
         let plain = |texel| Stride { shift: 0, texel, tile: 0 };
         let mut strides = if self.tiled_levels == 0 {
             let pitch = u64::from(self.pitch);
@@ -170,7 +162,7 @@ impl Layout {
 
     /// The size of this level of one layer.
     #[inline]
-    pub(super) fn level_bytes(&self) -> u64 {
+    pub fn level_bytes(&self) -> u64 {
         let [width, height, depth] = self.size;
         let depth = if self.volume { depth } else { 1 };
         if self.tiled_levels == 0 {
