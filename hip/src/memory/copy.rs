@@ -164,6 +164,9 @@ impl Stream {
                         // SAFETY: pinned memory is lent to the host only after its loan has retired.
                         unsafe { self.raw.fill(&fill, Completion::Async) }
                     }
+                    (Operand::Array(..), _) => {
+                        self.fill_in_bands(to, padded(origin, 0), [width, height, depth], value)
+                    }
                     _ => {
                         let mut elements = host_zeros(width * height * depth)?;
                         elements.fill(value);
@@ -172,6 +175,27 @@ impl Stream {
                 }
             },
         )
+    }
+
+    /// Fills a box of an array a few slices or rows at a time, so that the host needs little memory.
+    fn fill_in_bands<T: Pod>(
+        &self,
+        to: &mut (impl Memory<T> + ?Sized),
+        [x, top, front]: [usize; 3],
+        [width, height, depth]: [usize; 3],
+        value: T,
+    ) -> Result<()> {
+        const BAND_BYTES: usize = 4 << 20;
+        let most_rows = (BAND_BYTES / (width * size_of::<T>())).max(1);
+        let (rows, slices) = (most_rows.min(height), (most_rows / height).clamp(1, depth));
+        let band = vec![value; width * rows * slices];
+        for z in (0..depth).step_by(slices) {
+            for y in (0..height).step_by(rows) {
+                let extent = [width, rows.min(height - y), slices.min(depth - z)];
+                self.copy_box(to, [x, top + y, front + z], &band, [0; 3], extent)?;
+            }
+        }
+        Ok(())
     }
 }
 

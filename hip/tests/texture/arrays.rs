@@ -9,6 +9,7 @@ tests! {
     basic: [
         slices_and_layers_are_sampled_in_the_order_of_the_upload,
         a_box_moves_between_arrays_and_volumes,
+        a_fill_of_many_megabytes_covers_its_box_and_no_more,
         a_texture_sees_what_a_surface_wrote,
     ],
     extended: [
@@ -81,6 +82,20 @@ fn a_box_moves_between_arrays_and_volumes(stream: &Stream) -> Result<()> {
     stream.copy(&mut volume, &layers)?;
     let want = [[0i8, 0, 0, 0, 15, 16], [0, 0, 0, 0, 27, 28], [-1, 0, 0, -1, 0, 0]];
     assert_eq!(stream.download(&volume)?, want.map(|layer| layer.map(f32::from)).as_flattened());
+    Ok(())
+}
+
+fn a_fill_of_many_megabytes_covers_its_box_and_no_more(stream: &Stream) -> Result<()> {
+    for [width, height, depth] in [[300, 1000, 1], [100, 100, 30]] {
+        let mut array = Array::<[u32; 4]>::zeros(stream, [width, height, depth + 1])?;
+        stream.fill_box(&mut array, [0, 1, 1], [width, height - 1, depth], [1, 2, 3, 4])?;
+        let mut column = vec![[9; 4]; height * (depth + 1)];
+        stream.copy_box(&mut column, [0; 3], &array, [width - 1, 0, 0], [1, height, depth + 1])?;
+        for (row, texel) in column.into_iter().enumerate() {
+            let is_inside = row >= height && row % height != 0;
+            assert_eq!(texel, if is_inside { [1, 2, 3, 4] } else { [0; 4] }, "row {row}");
+        }
+    }
     Ok(())
 }
 
