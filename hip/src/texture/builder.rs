@@ -94,7 +94,8 @@ impl TextureBuilder {
         self
     }
 
-    /// Sets what [`AddressMode::Border`] reads, which is zero at first.
+    /// Sets what [`AddressMode::Border`] reads, which is zero at first. A texture of raw integers
+    /// converts it to their type, as `as` does.
     pub fn border(mut self, colour: [f32; 4]) -> Self {
         self.sampler.border = colour;
         self
@@ -199,9 +200,30 @@ impl TextureBuilder {
             self.check_levels()?;
             self.check_format()?;
             self.check_addressing()?;
-            raw::Texture::with_view(device.0, &self.resource(), sampler, view)
+            let mut sampler = *sampler;
+            sampler.border = sampler.border.map(|value| self.border_channel(value));
+            raw::Texture::with_view(device.0, &self.resource(), &sampler, view)
         })?;
         Ok(Texture { raw, built_from: self })
+    }
+
+    fn read_as(&self) -> ViewFormat {
+        self.view.format.unwrap_or(ViewFormat::Plain(self.stored))
+    }
+
+    /// The runtime takes the border of raw integers as their bits.
+    fn border_channel(&self, value: f32) -> f32 {
+        let ViewFormat::Plain(format) = self.read_as() else { return value };
+        f32::from_bits(match format.channel() {
+            _ if self.sampler.normalized_values => return value,
+            Channel::U8 => (value as u8).into(),
+            Channel::U16 => (value as u16).into(),
+            Channel::U32 => value as u32,
+            Channel::I8 => value as i8 as u32,
+            Channel::I16 => value as i16 as u32,
+            Channel::I32 => value as i32 as u32,
+            _ => return value,
+        })
     }
 
     fn resource(&self) -> Resource {
@@ -259,14 +281,12 @@ impl TextureBuilder {
     fn check_format(&self) -> Result<()> {
         use Compression::{Bc1, Bc2, Bc3, Bc7};
         let Sampler { filter, mip_filter, anisotropy, normalized_values, srgb, .. } = self.sampler;
-        let format = match self.view.format {
-            Some(ViewFormat::Compressed(Bc1 | Bc2 | Bc3 | Bc7)) => return Ok(()),
-            Some(ViewFormat::Compressed(other)) if srgb => {
-                fail!(InvalidValue, "`srgb` needs BC1, BC2, BC3 or BC7, not {other:?}")
+        let format = match self.read_as() {
+            ViewFormat::Plain(format) => format,
+            ViewFormat::Compressed(blocks) if srgb && !matches!(blocks, Bc1 | Bc2 | Bc3 | Bc7) => {
+                fail!(InvalidValue, "`srgb` needs BC1, BC2, BC3 or BC7, not {blocks:?}")
             }
-            Some(ViewFormat::Compressed(_)) => return Ok(()),
-            Some(ViewFormat::Plain(format)) => format,
-            _ => self.stored,
+            _ => return Ok(()),
         };
         let (channel, channels) = (format.channel(), format.channels());
         if srgb && (channel, channels) != (Channel::U8, 4) {

@@ -15,7 +15,7 @@ tests! {
         srgb_decodes_the_colours_and_not_alpha,
         the_third_axis_has_its_own_address_mode,
     ],
-    extended: [the_border_has_the_colour_that_was_set],
+    extended: [the_border_has_the_colour_that_was_set, the_border_of_raw_integers_is_a_number],
 }
 
 /// Three texels wide and two high.
@@ -88,6 +88,14 @@ fn the_third_axis_has_its_own_address_mode(stream: &Stream) -> Result<()> {
         let texture = texture.clone().address_axes([Clamp, Clamp, along_z]);
         assert_eq!(reds(stream, "sample_3d", texture, &[[0.5, 1.25, 1.17]])?, [want]);
     }
+    Ok(())
+}
+
+fn the_border_of_raw_integers_is_a_number(stream: &Stream) -> Result<()> {
+    let texture = Array::from_rows(stream, &[[0i8; 4]], 1)?.texture();
+    let texture = texture.address(Border).border([7.0, -3.0, 500.0, 0.0]);
+    let bits = read(stream, "sample_2d", texture, &[[1.5, 0.5]])?[0].map(f32::to_bits);
+    assert_eq!(bits.map(u32::cast_signed), [7, -3, 127, 0]);
     Ok(())
 }
 
