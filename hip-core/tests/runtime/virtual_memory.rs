@@ -121,10 +121,12 @@ fn a_dropped_reservation_outlives_the_work_that_uses_it() {
     let (stream, reservation) = (stream(), reserve(1));
     let (word, result) = (reservation.as_ptr(), upload(&stream, &[0_u32]));
     back(word, reservation.size());
-    write(&stream, word, &[2_u32]);
-    let step = kernel("step");
+    write(&stream, word, &[0_u32]);
+    let step = |add: u32| run(&stream, &kernel("step"), &[arg(&word), arg(&add), arg(&0_u32)]);
+    // NVIDIA's driver cannot load the kernel while the gate is closed.
+    step(2);
     let gate = Gate::close(&stream);
-    run(&stream, &step, &[arg(&word), arg(&1_u32), arg(&0_u32)]);
+    step(1);
     // SAFETY: both sides are a word of device memory.
     unsafe { stream.copy(&Copy3d::linear(result.as_ptr(), word, 4), Completion::Async) }.unwrap();
     drop(reservation);
