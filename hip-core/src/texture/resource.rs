@@ -137,7 +137,7 @@ fn locate(device: Device, pointer: *const c_void, span: usize) -> Result<usize> 
         fail!(InvalidValue, "devPtr ({pointer:p}) is not in any allocation");
     };
     region.check_span("texture", pointer.addr(), span)?;
-    if region.kind != MemoryKind::Pinned {
+    if region.kind != MemoryKind::Pinned && !device.may_use(pointer.addr()) {
         check_owner(region.device, device)?;
     }
     let address = region.on_device(pointer.addr());

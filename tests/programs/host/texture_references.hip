@@ -247,6 +247,9 @@ void each_device_has_its_own_binding(float* memory) {
   Buffer<float> other(ramp(4, 70));
   OK(hipBindTexture(nullptr, line, other.p, 16));
   EXPECT(result(read_line, 1, 0) == 71);
+  OK(hipDeviceEnablePeerAccess(0, 0));
+  OK(hipBindTexture(nullptr, line, memory + 64, 16));
+  EXPECT(result(read_line, 1, 0) == 65);
   OK(hipUnbindTexture(line));
   OK(hipSetDevice(0));
   EXPECT(result(read_line, 1, 0) == 1);
