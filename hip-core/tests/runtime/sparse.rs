@@ -352,6 +352,23 @@ fn a_map_waits_for_its_stream_and_outlives_its_pool_and_its_list() {
 }
 
 #[test]
+fn one_copy_crosses_more_tiles_than_a_queue_has_packets() {
+    const LAYERS: usize = 40;
+    let desc = ArrayDesc::new(Format::new(Channel::U8, 4).unwrap(), 16384, 128).depth(LAYERS);
+    let (stream, array) = (stream(), sparse(desc.flags(ArrayFlags::LAYERED)).level(0).unwrap());
+    let last = TileRegion::Box { layer: LAYERS - 1, offset: [16256, 0, 0], extent: [128, 128, 1] };
+    stream
+        .map_tiles(&[TileMapping::new(&array, last).unwrap().onto(&pool(1), 0).unwrap()])
+        .unwrap();
+
+    let (rows, mut bytes) = (Part::whole([16384, 1, LAYERS]), vec![7; 4 * 16384 * LAYERS]);
+    copy(&stream, &array, rows, &mut bytes, true);
+    copy(&stream, &array, rows, &mut bytes, false);
+    let (holes, mapped) = bytes.split_at(bytes.len() - 4 * 128);
+    assert!(holes.iter().all(|&byte| byte == 0) && mapped == [7; 4 * 128]);
+}
+
+#[test]
 fn the_array_the_pool_and_the_stream_must_share_a_device() {
     alone(&[("HIP_BACKEND", "soft"), ("HIP_SOFT_DEVICES", "2")], || {
         let (_, far) = one_tile(Device::get(1).unwrap());

@@ -91,7 +91,7 @@ fn an_imported_region_lands_in_its_place() {
     assert_eq!(status, HSA_STATUS_ERROR_INVALID_ARGUMENT);
 }
 
-fn table<T>(extension: u16) -> T {
+pub(crate) fn table<T>(extension: u16) -> T {
     let mut table = MaybeUninit::<T>::uninit();
     ok!(hsa_system_get_major_extension_table(
         extension,

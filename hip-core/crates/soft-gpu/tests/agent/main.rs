@@ -7,4 +7,5 @@ mod images;
 mod memory;
 mod queues;
 mod signals;
+mod sparse;
 mod vmem;

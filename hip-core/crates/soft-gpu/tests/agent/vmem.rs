@@ -21,7 +21,7 @@ fn reserve(size: usize, alignment: usize) -> *mut c_void {
     start
 }
 
-fn create(owner: hsa_agent_t, size: usize) -> Handle {
+pub(crate) fn create(owner: hsa_agent_t, size: usize) -> Handle {
     let (mut handle, pool) = (Handle::default(), pool(owner));
     assert_eq!(
         vmem!(hsa_amd_vmem_handle_create(pool, size, MEMORY_TYPE_PINNED, 0, &mut handle)),
