@@ -1,10 +1,11 @@
 //! Image instructions, and the buffer instructions that convert formats.
 
 use super::Lifter;
+use super::memory::{Place, width_of};
 use crate::build::Expr;
 use crate::decode::{self, Buffer, Format, Opcode};
 use crate::ir::image::{Action, Dimension, Image, Level};
-use crate::ir::{Number, Op};
+use crate::ir::{Number, Op, Space};
 
 /// By the `dim` field. The two that follow are for multisampled images.
 const DIMENSIONS: [Dimension; 6] = {
@@ -75,21 +76,33 @@ impl<'a> Lifter<'a> {
     /// `buffer_load_format` and `buffer_store_format`, of whole records.
     pub(super) fn formatted_buffer(&self, opcode: &Opcode, fields: &Buffer) {
         let stem = opcode.stem.as_str();
-        let is_shifted = self.operand(fields.soffset, Format::B32, 0).constant() != Some(0);
         if opcode.name.starts_with("tbuffer") {
             return self.unimplemented();
-        } else if is_shifted || fields.voffset.is_some() || fields.offset != 0 {
+        }
+        let word = |code: Option<u32>| code.map_or(self.builder.word(0), |code| self.read(code));
+        let offsets = self.operand(fields.soffset, Format::B32, 0) | word(fields.voffset);
+        if fields.offset != 0 || offsets.constant().is_some_and(|offsets| offsets != 0) {
             return self.refuse("a formatted access at an offset in a record is not implemented");
+        } else if offsets.constant().is_none() {
+            // Unoptimized code passes its zeros in registers. A lane with any other offset faults,
+            // by a store to address 0, rather than get the wrong texel.
+            let place = Place {
+                space: Space::Global,
+                lanes: self.exec() & !offsets.equals(0),
+                address: self.builder.word(0).widen(false),
+                offset: 0,
+                coherent: false,
+            };
+            self.store(place, width_of(Format::B32), fields.resource, false);
         }
         let action = if stem.starts_with("load") { Action::Load } else { Action::Store };
         let action = action(Level::First);
         let count = stem.rsplit('_').next().map_or(1, str::len);
         let first_half = stem.contains("d16").then_some(stem.contains("_hi").into());
         let descriptor = (0..4).map(|word| self.read(fields.resource + word));
-        let index = fields.index.map_or(self.builder.word(0), |code| self.read(code));
         self.texel(
             Image { action, dimension: Dimension::Buffer, unnormalized: false },
-            descriptor.chain([index]),
+            descriptor.chain([word(fields.index)]),
             Data { register: fields.data, channels: (1 << count) - 1, first_half },
         );
     }
