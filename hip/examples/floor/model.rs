@@ -9,17 +9,17 @@ use crate::scene::Camera;
 /// bits of each coordinate, and the kernel computes in single precision.
 const TOLERANCE: f64 = 4.0;
 
-/// How far the level may be from the host's. Texture units only estimate a gradient's length.
+/// How far the level may be outside the host's range. Texture units only estimate a gradient's length.
 const LEVEL_TOLERANCE: f64 = 0.25;
 
 /// Returns the largest difference in any channel of the floor, unless it is over [`TOLERANCE`].
 pub(crate) fn compare(picture: &RgbaImage, levels: &[RgbaImage], camera: Camera) -> Result<f64> {
     let mut largest = 0.0f64;
     for (x, y, got) in picture.enumerate_pixels().filter(|&(_, y, _)| y as f32 >= camera.horizon) {
-        let (at, level) = footprint(camera, x, y, levels[0].width());
+        let (at, [least, most]) = footprint(camera, x, y, levels[0].width());
         // The colour is linear in the level between whole levels, so its extremes are among these.
-        let (finest, coarsest) = (level - LEVEL_TOLERANCE, level + LEVEL_TOLERANCE);
-        let colours = [finest, level.round().clamp(finest, coarsest), coarsest]
+        let (finest, coarsest) = (least - LEVEL_TOLERANCE, most + LEVEL_TOLERANCE);
+        let colours = [finest, finest.ceil().min(coarsest), coarsest]
             .map(|level| trilinear(levels, at, level));
         for (channel, value) in got.0.map(f64::from).into_iter().enumerate() {
             let [a, b, c] = colours.map(|colour| colour[channel]);
@@ -31,8 +31,10 @@ pub(crate) fn compare(picture: &RgbaImage, levels: &[RgbaImage], camera: Camera)
     Ok(largest)
 }
 
-/// The point of the floor that a pixel shows, and the level at which a texel is as long as it.
-fn footprint(camera: Camera, x: u32, y: u32, texels: u32) -> ([f64; 2], f64) {
+/// The point of the floor that a pixel shows, and two levels at which a texel is as long as the
+/// pixel: by its longer side, as the software GPU measures it, and by the long axis of the ellipse
+/// that it covers, as an H100 does. They are at most half a level apart.
+fn footprint(camera: Camera, x: u32, y: u32, texels: u32) -> ([f64; 2], [f64; 2]) {
     let Camera { horizon, focal_length, altitude, sin, cos, .. } = camera;
     let [horizon, ahead, altitude, sin, cos] =
         [horizon, focal_length, altitude, sin, cos].map(f64::from);
@@ -43,9 +45,12 @@ fn footprint(camera: Camera, x: u32, y: u32, texels: u32) -> ([f64; 2], f64) {
     // Differences, so that the kernel's derivatives are checked too.
     let (x, y, step) = (f64::from(x) + 0.5, f64::from(y) + 0.5, 1e-4);
     let [u, v] = on_floor(x, y);
-    let [along_x, along_y] =
-        [on_floor(x + step, y), on_floor(x, y + step)].map(|[s, t]| (s - u).hypot(t - v) / step);
-    ([u, v], (along_x.max(along_y) * f64::from(texels)).log2())
+    let [along_x, along_y] = [on_floor(x + step, y), on_floor(x, y + step)]
+        .map(|[s, t]| [s - u, t - v].map(|moved| moved / step * f64::from(texels)));
+    let dot = |a: [f64; 2], b: [f64; 2]| a[0] * b[0] + a[1] * b[1];
+    let (xx, yy, xy) = (dot(along_x, along_x), dot(along_y, along_y), dot(along_x, along_y));
+    let squares = [xx.max(yy), (xx + yy) / 2.0 + xy.hypot((xx - yy) / 2.0)];
+    ([u, v], squares.map(|square| square.log2() / 2.0))
 }
 
 fn trilinear(levels: &[RgbaImage], at: [f64; 2], level: f64) -> [f64; 4] {
