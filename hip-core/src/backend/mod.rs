@@ -138,6 +138,12 @@ pub(crate) trait Kernel: Any + Send + Sync {
 pub(crate) trait Array: Any + Send + Sync {
     /// How it is cut into tiles. The core asks only a sparse array.
     fn tiling(&self) -> Result<crate::Tiling>;
+
+    /// Whether a copy of this `level` works only with pinned host memory on its other side. The
+    /// core asks only a sparse array, and then sends its other copies by way of the host.
+    fn copies_only_with_host(&self, _level: &crate::Array) -> bool {
+        false
+    }
 }
 
 /// A back end's own type behind one of the seam's objects.

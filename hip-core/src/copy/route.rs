@@ -155,8 +155,8 @@ impl Job<'_> {
             }
             let owners = [to.device(), from.device()];
             let mut movers = [Some(stream.device())].into_iter().chain(owners).flatten();
-            let Some(mover) = movers.find(|&mover| reaches(mover, to) && reaches(mover, from))
-            else {
+            let mover = movers.find(|&mover| reaches(mover, to) && reaches(mover, from));
+            let Some(mover) = mover.filter(|_| suits(to, from) && suits(from, to)) else {
                 return self.through_host(stream);
             };
             stream.by_way_of(mover, |stream| match (to, from) {
@@ -196,16 +196,16 @@ impl Job<'_> {
         stream.finish().and(started).map(|()| true)
     }
 
-    /// Copies between two devices that do not reach each other's memory.
+    /// Copies between two sides that no device can join directly.
     ///
     /// # Safety
-    /// Each side is on a device, and valid until the copy retires.
+    /// Neither side is pageable, and each is valid until the copy retires.
     unsafe fn through_host(self, stream: &Stream) -> Result<()> {
         let size = staging::window().min(self.extent.iter().product());
         let buffer = scratch(stream.device(), size)?;
         pieces(self.extent, size).try_for_each(|(origin, extent)| {
             let staged = Side::staged(buffer.address, extent);
-            debug!(CopyDetail, "{extent:?} at {origin:?} passes between devices through {staged}");
+            debug!(CopyDetail, "{extent:?} at {origin:?} passes through {staged}");
             let (to, from) = (self.to.offset(origin), self.from.offset(origin));
             // SAFETY: the piece fits the buffer, and the stream takes one step at a time.
             unsafe {
@@ -228,6 +228,13 @@ fn reaches(device: Device, side: Side) -> bool {
         device.has_peer_access(owner) && Region::find(rows.address).is_some_and(is_allocated)
     };
     side.device().is_none_or(|owner| owner == device || is_shared(owner))
+}
+
+/// Whether the back end takes `other` as the other side of a copy of `side`.
+fn suits(side: Side, other: Side) -> bool {
+    let Side::Array(array, _) = side else { return true };
+    matches!(other, Side::Pageable(_) | Side::Pinned(..))
+        || !(array.desc().is_sparse() && array.driver().copies_only_with_host(array))
 }
 
 /// Has the host copy in stream order.

@@ -30,17 +30,23 @@ fn sparse(desc: ArrayDesc) -> MipmappedArray {
     MipmappedArray::new(device(), desc.flags(desc.flags | ArrayFlags::SPARSE)).unwrap()
 }
 
-/// Copies a box of texels into the array, or out of it.
+/// Copies a box of texels into the array, or out of it. Drivers treat the host's memory and the
+/// device's differently, so a box of an even width goes by way of the device's.
 fn copy(stream: &Stream, array: &Array, part: Part, bytes: &mut [u8], into: bool) {
+    let buffer = part.extent[0].is_multiple_of(2).then(|| upload(stream, bytes));
+    let pointer = buffer.as_ref().map_or(bytes.as_mut_ptr().cast(), Memory::as_ptr);
     let (texel, Part { mut at, mut extent }) = (array.desc().format.size(), part);
     (at[0], extent[0]) = (at[0] * texel, extent[0] * texel);
-    let host = Pitched::new(bytes.as_mut_ptr().cast(), extent[0]).rows_per_slice(extent[1]);
+    let rows = Pitched::new(pointer, extent[0]).rows_per_slice(extent[1]);
     let array = Operand::Array(array.clone(), at);
     let copy =
-        if into { Copy3d::new(array, host, extent) } else { Copy3d::new(host, array, extent) };
+        if into { Copy3d::new(array, rows, extent) } else { Copy3d::new(rows, array, extent) };
     assert_eq!(bytes.len(), extent.iter().product::<usize>());
-    // SAFETY: the slice holds the box, and the call is done with pageable memory when it returns.
+    // SAFETY: the rows hold the box, and the call is done with pageable memory when it returns.
     unsafe { stream.copy(&copy, Completion::Async) }.unwrap();
+    if buffer.is_some() && !into {
+        bytes.copy_from_slice(&read(stream, pointer, bytes.len()));
+    }
 }
 
 fn clear(stream: &Stream, array: &Array) {
@@ -263,11 +269,14 @@ impl Model {
 
 /// An array of up to three tiles along each axis, and the shape of those.
 fn arrays() -> impl Strategy<Value = (ArrayDesc, [usize; 3])> {
-    (0..FORMATS.len(), 0..3, [12..48_usize, 12..48, 12..48], 1..6_u32).prop_map(
-        |(format, kind, sixteenths, levels)| {
+    (0..FORMATS.len(), 0..3, [12..48_usize, 12..48, 12..48], 1..6_u32, any::<bool>()).prop_map(
+        |(format, kind, sixteenths, levels, ragged)| {
             let (channel, channels, tiles) = FORMATS[format];
             let tile = tiles[usize::from(kind == 2)];
-            let [width, height, depth] = [0, 1, 2].map(|i| tile[i] * sixteenths[i] / 16 + 1);
+            let [width, height, depth] = [0, 1, 2].map(|i| match ragged {
+                true => tile[i] * sixteenths[i] / 16 + 1,
+                false => tile[i] * sixteenths[i].div_ceil(16),
+            });
             let desc = ArrayDesc::new(Format::new(channel, channels).unwrap(), width, height);
             let desc = match kind {
                 0 => desc,
@@ -291,7 +300,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 }
 
 proptest! {
-    #![proptest_config(seeded(48))]
+    #![proptest_config(seeded(80))]
 
     #[test]
     fn any_sequence_of_maps_unmaps_and_copies_matches_a_model(

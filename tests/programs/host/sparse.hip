@@ -1,4 +1,6 @@
 // Sparse arrays of each geometry: their tiles, what textures read of them, order, and memory.
+#include <future>
+
 #include "sparse.h"
 
 enum Kind { FLAT, LAYERED, SOLID };
@@ -62,6 +64,12 @@ void filters_cross_tiles_and_holes(hipMemGenericAllocationHandle_t pool) {
   // The two sides' tiles do not line up.
   OK(hipMemcpy2DArrayToArray(array, 4 * 250, 120, twin, 4 * 10, 20, 4 * 50, 80, D2D));
   EXPECT(at(255.5f, 127.5f) == 0 && at(299.5f, 199.5f) == ramp(128 + 59, 99, 0));
+  float* managed;
+  OK(hipMallocManaged(&managed, 4));
+  OK(hipMemcpy2DFromArray(managed, 4, array, 4 * 299, 199, 4, 1, hipMemcpyDefault));
+  OK(hipDeviceSynchronize());
+  EXPECT(*managed == ramp(128 + 59, 99, 0));
+  OK(hipFree(managed));
   OK(hipFreeArray(array));
   OK(hipFreeArray(twin));
 }
@@ -142,6 +150,12 @@ void changes_wait_their_turn(hipMemGenericAllocationHandle_t pool) {
   auto look = [&](int i, hipStream_t on) { sample<FLAT><<<1, 1, 0, on>>>(texture.object, {0.5f, 0.5f, 0, 0}, seen.p + i); };
   *open = 0;
   hold<<<1, 1, 0, stream>>>(open);
+  // A driver may make a call wait for the stream, so the kernel is let go after a while in any case.
+  std::promise<void> queued;
+  auto opener = std::async(std::launch::async, [&, all = queued.get_future()] {
+    all.wait_for(std::chrono::milliseconds(500));
+    __atomic_store_n(open, 1, __ATOMIC_RELEASE);
+  });
   look(0, stream);
   OK(map({left}, stream));
   look(1, stream);
@@ -153,7 +167,7 @@ void changes_wait_their_turn(hipMemGenericAllocationHandle_t pool) {
   OK(hipEventRecord(done, stream));
   OK(hipStreamWaitEvent(other, done));
   look(4, other);
-  __atomic_store_n(open, 1, __ATOMIC_RELEASE);
+  queued.set_value();
   OK(hipDeviceSynchronize());
   EXPECT(near(seen.read(), {1, 0, 129, 130, 1}, 0));
   OK(hipFreeArray(array));

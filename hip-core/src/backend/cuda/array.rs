@@ -91,6 +91,10 @@ impl Array for CudaArray {
     fn tiling(&self) -> Result<Tiling> {
         super::sparse::tiling(self.gpu, self)
     }
+
+    fn copies_only_with_host(&self, level: &crate::Array) -> bool {
+        !self.tiling().is_ok_and(|tiling| super::sparse::is_laid_out_as_dense(level, &tiling))
+    }
 }
 
 impl Drop for CudaArray {

@@ -1,5 +1,7 @@
 //! Sparse arrays, which the driver lays out and maps.
 
+use std::ptr;
+
 use hip_sys::cuda::*;
 use hip_sys::{
     hipArrayMapInfo_subresource_miptail, hipArrayMapInfo_subresource_sparseLevel,
@@ -11,7 +13,10 @@ use super::driver::Gpu;
 use super::mapper::CudaPhysical;
 use super::queue::CudaQueue;
 use crate::backend::downcast;
-use crate::{MipTail, Result, TileMapping, TileRegion, Tiling};
+use crate::{Array, Geometry, MipTail, Result, TileMapping, TileRegion, Tiling};
+
+/// The most entries in one call, which bounds the search for overlaps.
+const BATCH: usize = 256;
 
 pub(super) fn tiling(gpu: &Gpu, array: &CudaArray) -> Result<Tiling> {
     let mut found = CUDA_ARRAY_SPARSE_PROPERTIES::default();
@@ -27,6 +32,30 @@ pub(super) fn tiling(gpu: &Gpu, array: &CudaArray) -> Result<Tiling> {
     let tail = MipTail { first_level: found.miptailFirstLevel, bytes, single };
     let tile = [tile.width, tile.height, tile.depth].map(|texels| texels as usize);
     Ok(Tiling { tile, tail: (bytes != 0).then_some(tail) })
+}
+
+/// Within the device, the driver copies a sparse array as if it were dense. So it puts texels in the
+/// wrong place wherever tiles pad a row, a slice or a layer. Its copies with the host are right.
+pub(super) fn is_laid_out_as_dense(level: &Array, tiling: &Tiling) -> bool {
+    let (size, whole) = (level.desc().size(), level.storage_desc());
+    (0..3).all(|axis| size[axis].is_multiple_of(tiling.tile[axis]))
+        && (whole.levels == 1 || whole.geometry() != Geometry::Layered2d)
+}
+
+/// Whether two mappings can share a list. The driver does not keep a list's order, and may lose an
+/// unmap that is mixed with maps. So both must be maps, of boxes with no tile in common.
+fn can_share_a_list(a: &TileMapping, b: &TileMapping) -> bool {
+    let place = |mapping: &TileMapping| match mapping.region {
+        TileRegion::Box { layer, offset, extent } if mapping.memory.is_some() => {
+            let array = ptr::from_ref(mapping.array.driver()).addr();
+            Some(((array, mapping.array.level(), layer), offset, extent))
+        }
+        _ => None,
+    };
+    place(a).zip(place(b)).is_some_and(|((part_a, at_a, size_a), (part_b, at_b, size_b))| {
+        let apart = |i: usize| at_a[i] >= at_b[i] + size_b[i] || at_b[i] >= at_a[i] + size_a[i];
+        part_a != part_b || (0..3).any(apart)
+    })
 }
 
 fn entry(gpu: &Gpu, mapping: &TileMapping) -> CUarrayMapInfo {
@@ -72,12 +101,17 @@ fn entry(gpu: &Gpu, mapping: &TileMapping) -> CUarrayMapInfo {
 impl CudaQueue {
     /// # Safety
     /// The mappings obey the seam's contract.
-    pub(super) unsafe fn map_tiles(&self, list: &[TileMapping]) -> Result<()> {
-        let mut entries: Vec<_> = list.iter().map(|mapping| entry(self.gpu, mapping)).collect();
-        entries.chunks_mut(u32::MAX as usize).try_for_each(|entries| {
+    pub(super) unsafe fn map_tiles(&self, mut list: &[TileMapping]) -> Result<()> {
+        while !list.is_empty() {
+            let ends = |&i: &usize| !list[..i].iter().all(|each| can_share_a_list(each, &list[i]));
+            let most = list.len().min(BATCH);
+            let (batch, rest) = list.split_at((1..most).find(ends).unwrap_or(most));
+            let mut entries: Vec<_> = batch.iter().map(|each| entry(self.gpu, each)).collect();
             let (first, count) = (entries.as_mut_ptr(), entries.len() as u32);
             // SAFETY: the arrays and the pools are alive, and the driver reads the list at once.
-            unsafe { call!(self.gpu, cuMemMapArrayAsync(first, count, self.stream.0)) }
-        })
+            unsafe { call!(self.gpu, cuMemMapArrayAsync(first, count, self.stream.0)) }?;
+            list = rest;
+        }
+        Ok(())
     }
 }
