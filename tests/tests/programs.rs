@@ -18,7 +18,8 @@ fn main() -> Result<ExitCode> {
     };
     let tests = programs::all()?.into_iter().map(|program| {
         let hipcc = hipcc.clone();
-        let needs = needs.or(program.missing_compiler()).map(String::from);
+        let tier = program.is_slow().then_some("the slow tier");
+        let needs = tier.or(needs).or(program.missing()).map(String::from);
         hip_tests::test(program.name.clone(), needs.as_deref(), move || {
             let binary = program.build(hipcc.as_ref().context("there is no HIP compiler")?)?;
             programs::test(&binary, hip_tests::lib_folder()?).map(drop)

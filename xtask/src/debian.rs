@@ -62,12 +62,30 @@ pub fn rocr_folder() -> PathBuf {
 
 /// Unpacks Debian 12's ROCr 5.2, with which tests see what a real ROCr does when it has no GPU.
 pub fn unpack_rocr() -> Result<()> {
-    let folder = workspace::target("debian-rocr");
-    let _lock = workspace::lock(&folder)?;
-    if rocr_folder().exists() {
-        return Ok(());
-    }
     let packages =
         ["libhsa-runtime64-1", "libhsakmt1", "libdrm2", "libdrm-amdgpu1", "libelf1", "libnuma1"];
-    unpack("bookworm", &packages, &folder)
+    unpack_once("bookworm", &packages, &workspace::target("debian-rocr"))
+}
+
+/// The folder that holds rocRAND's `include` and `lib`, once [`unpack_rocrand`] has run.
+pub fn rocrand_prefix() -> PathBuf {
+    workspace::target("debian-rocrand/usr")
+}
+
+/// Unpacks the prebuilt rocRAND, which takes 550 MB.
+pub fn unpack_rocrand() -> Result<()> {
+    let packages = ["librocrand-dev", "librocrand1"];
+    unpack_once("experimental", &packages, &workspace::target("debian-rocrand"))
+}
+
+fn unpack_once(suite: &str, packages: &[&str], folder: &Path) -> Result<()> {
+    let _lock = workspace::lock(folder)?;
+    if folder.join("usr").exists() {
+        return Ok(());
+    }
+    let partial = folder.with_extension("partial");
+    workspace::empty_folder(&partial)?;
+    unpack(suite, packages, &partial)?;
+    workspace::empty_folder(folder)?;
+    Ok(fs::rename(partial, folder)?)
 }

@@ -24,6 +24,9 @@ enum Task {
         /// Also unpack Debian 12's ROCr, for the tests of a ROCr that has no GPU
         #[arg(long)]
         with_rocr: bool,
+        /// Also unpack the prebuilt rocRAND, for the slow tier
+        #[arg(long)]
+        with_rocrand: bool,
     },
     /// Compile HIP C++ with clang, against AMD's headers and library
     #[command(disable_help_flag = true)]
@@ -84,10 +87,13 @@ fn run(task: Task) -> Result<()> {
     let headers = |task| Err(cargo::command().args(["run", "-qp", "xtask-headers", task]).exec());
     match task {
         Task::Dist(optimisation) => println!("{}", dist::build(optimisation.profile())?.display()),
-        Task::Sdk { with_rocr } => {
+        Task::Sdk { with_rocr, with_rocrand } => {
             println!("{}", Sdk::install()?.prefix.display());
             if with_rocr {
                 debian::unpack_rocr()?;
+            }
+            if with_rocrand {
+                debian::unpack_rocrand()?;
             }
         }
         Task::Hipcc { arguments } => hipcc()?.command(&arguments)?.run()?,

@@ -31,6 +31,8 @@ pub enum Contents {
     Programs,
     /// Also the Rust tests.
     All,
+    /// Also the slow tier's programs, and the libraries that they need.
+    Slow,
 }
 
 /// A folder laid out as above.
@@ -52,9 +54,16 @@ impl Pack {
         pack.add(&dist::build(profile)?.join(SONAME), &format!("lib/{SONAME}"))?;
 
         for program in programs::all()? {
-            if let Some(compiler) = program.missing_compiler() {
-                eprintln!("Left out {}, which needs {compiler}", program.name);
+            if program.is_slow() && contents < Contents::Slow {
                 continue;
+            }
+            if let Some(missing) = program.missing() {
+                eprintln!("Left out {}, which needs {missing}", program.name);
+                continue;
+            }
+            if let Some(library) = program.library() {
+                let name = library.file_name().unwrap_or_default();
+                workspace::copy(&library, &pack.path("lib").join(name))?;
             }
             let is_benchmark = bench::PROGRAMS.contains(&program.name.as_str());
             if is_benchmark {
@@ -81,7 +90,7 @@ impl Pack {
         if contents >= Contents::Programs {
             rust.extend(cargo::build(&["build", "--package=hip", "--example=warp"], profile)?);
         }
-        if contents == Contents::All {
+        if contents >= Contents::All {
             let arguments = ["test", "--no-run", "--tests", "--package=hip", "--package=hip-core"];
             rust.extend(cargo::build(&arguments, Profile::Dev)?.into_iter().filter(|a| a.is_test));
         }

@@ -3,6 +3,9 @@
 //! A line `// variant: FLAGS` in a source makes one more program of it. If the first flag is a word
 //! such as `clang-22`, that compiler builds it.
 //!
+//! A line `// slow variant: FLAGS` makes one for the slow tier, and a line `// slow` moves all of a
+//! source's programs there. One that includes rocRAND's header is linked against that library.
+//!
 //! A line `// also: nvcc` says that the source is CUDA too, once its names are rewritten. A pack
 //! builds it so, which holds the program's own expectations to NVIDIA's runtime.
 //!
@@ -15,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::debian::rocrand_prefix;
 use crate::hipcc::{Hipcc, find_clang};
 use crate::process::{Run, time_limited};
 use crate::workspace::{self, own_include};
@@ -22,15 +26,20 @@ use crate::workspace::{self, own_include};
 /// The extensions of the files that say what a program prints.
 pub const EXPECTATIONS: [&str; 2] = ["expected", "pending"];
 
+/// How the name of a program in the slow tier starts.
+const SLOW: &str = "slow/";
+
 /// One build of one source file.
 #[derive(Clone, Debug)]
 pub struct Program {
     /// Its path under `tests/programs` without `.hip`, then its variant, as in `device/math,-O0`.
+    /// In the slow tier, `slow/` comes first.
     pub name: String,
     /// Its source file.
     pub source: PathBuf,
     compiler: Option<String>,
     flags: Vec<String>,
+    uses_rocrand: bool,
 }
 
 /// The folder that holds them all.
@@ -70,16 +79,22 @@ pub fn all() -> Result<Vec<Program>> {
     for source in with_extension("hip")? {
         let stem = source.strip_prefix(folder())?.with_extension("").display().to_string();
         let text = fs::read_to_string(&source)?;
-        let variants = text.lines().filter_map(|line| line.strip_prefix("// variant:"));
-        for variant in [""].into_iter().chain(variants) {
+        let tier = if text.lines().any(|line| line == "// slow") { SLOW } else { "" };
+        let variants = text.lines().filter_map(|line| match line.split_once(':')? {
+            ("// variant", flags) => Some((tier, flags)),
+            ("// slow variant", flags) => Some((SLOW, flags)),
+            _ => None,
+        });
+        for (tier, variant) in [(tier, "")].into_iter().chain(variants) {
             let mut words = variant.split_whitespace().map(String::from).peekable();
-            let name = words.clone().fold(stem.clone(), |name, word| name + "," + &word);
+            let name = words.clone().fold(tier.to_owned() + &stem, |name, word| name + "," + &word);
             let compiler = words.next_if(|word| word.starts_with("clang-"));
             programs.push(Program {
                 name,
                 source: source.clone(),
                 compiler,
                 flags: words.collect(),
+                uses_rocrand: text.contains("#include <rocrand/"),
             });
         }
     }
@@ -87,10 +102,21 @@ pub fn all() -> Result<Vec<Program>> {
 }
 
 impl Program {
-    /// The compiler that it asks for, if that is not installed.
-    pub fn missing_compiler(&self) -> Option<&str> {
-        let compiler = self.compiler.as_deref();
-        compiler.filter(|compiler| find_clang(compiler).is_err())
+    /// The compiler or library that it asks for, if that is not installed.
+    pub fn missing(&self) -> Option<&str> {
+        let compiler = self.compiler.as_deref().filter(|compiler| find_clang(compiler).is_err());
+        let lacks_rocrand = self.uses_rocrand && !rocrand_prefix().exists();
+        compiler.or(lacks_rocrand.then_some("`cargo xtask sdk --with-rocrand`"))
+    }
+
+    /// Whether only the slow tier runs it.
+    pub fn is_slow(&self) -> bool {
+        self.name.starts_with(SLOW)
+    }
+
+    /// The shared library that it needs besides the runtime, if there is one.
+    pub fn library(&self) -> Option<PathBuf> {
+        self.uses_rocrand.then(|| rocrand_prefix().join("lib/x86_64-linux-gnu/librocrand.so.1"))
     }
 
     /// Compiles it, unless the last build had the same command, source and headers.
@@ -103,6 +129,10 @@ impl Program {
         };
         clang.arg(&self.source).arg("-o").arg(&binary);
         clang.arg("-I").arg(own_include());
+        if let Some(library) = self.library() {
+            clang.arg("-I").arg(rocrand_prefix().join("include")).arg("-Xlinker").arg(&library);
+            clang.arg("-rpath").args(library.parent());
+        }
 
         let mut hasher = DefaultHasher::new();
         format!("{clang:?}").hash(&mut hasher);
