@@ -36,7 +36,7 @@ use std::ffi::CStr;
 
 pub use params::Launch;
 use rdna::ir::{Function, Op};
-use rdna::{Facts, Shape};
+use rdna::{Facts, Shape, WaveSize};
 
 /// The name of the kernel in each module that [`Program::print`] makes.
 pub const ENTRY: &CStr = c"kernel";
@@ -87,6 +87,7 @@ pub struct Program {
     function: Function,
     facts: Facts,
     shape: Shape,
+    wave: WaveSize,
     scratch_bytes: u32,
     has_dynamic_stack: bool,
     samples: bool,
@@ -106,6 +107,8 @@ impl Program {
     pub fn new(kernel: rdna::Kernel, shape: Shape) -> Self {
         let rdna::Kernel { descriptor, mut function, mut facts } = kernel;
         snap::remove(&mut function);
+        let wave = descriptor.wave_size();
+        let shape = wave.shape(shape);
         if math::expand(&mut function) {
             facts = Facts::of(&function, shape);
         }
@@ -122,6 +125,7 @@ impl Program {
             function,
             facts,
             shape,
+            wave,
             plan,
         }
     }
@@ -152,7 +156,7 @@ impl Program {
         Variant { detours: needed && self.samples, ..variant }
     }
 
-    /// Bytes of private memory for each thread.
+    /// Bytes of private memory for each work-item.
     fn scratch_bytes(&self, variant: Variant) -> u32 {
         let stack = if self.has_dynamic_stack { LEAST_STACK << variant.stack } else { 0 };
         self.scratch_bytes.saturating_add(stack)
@@ -161,7 +165,7 @@ impl Program {
     /// The size of the CUDA block that runs a launch's workgroup.
     pub fn block(&self, launch: &Launch) -> [u32; 3] {
         if self.shape.whole_waves {
-            launch.block
+            self.wave.lanes(launch.block)
         } else {
             // AMD's code keeps values in lanes that hold no work-item, so those must exist.
             [launch.threads().next_multiple_of(rdna::ir::LANES as u32), 1, 1]

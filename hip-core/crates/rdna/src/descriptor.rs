@@ -1,6 +1,6 @@
 //! The 64 bytes that tell the hardware how to start a kernel.
 
-use crate::Error;
+use crate::{Error, WaveSize};
 
 /// A kernel descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,9 +43,9 @@ impl Descriptor {
         })
     }
 
-    /// Whether the kernel was compiled for waves of 32 lanes, and not of 64.
-    pub fn is_wave32(&self) -> bool {
-        self.properties & 1 << 10 != 0
+    /// The size of the waves that the kernel was compiled for.
+    pub fn wave_size(&self) -> WaveSize {
+        if self.properties & 1 << 10 != 0 { WaveSize::Of32 } else { WaveSize::Of64 }
     }
 
     /// The MODE register when a wave starts: rounding, denormals, then the DX10 and IEEE flags.

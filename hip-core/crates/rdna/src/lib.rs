@@ -11,11 +11,13 @@ mod facts;
 pub mod ir;
 mod lift;
 mod optimize;
+mod wave;
 
 pub use decode::identify;
 pub use descriptor::Descriptor;
 pub use facts::{Class, Facts};
 pub use lift::{LDS_APERTURE, SCRATCH_APERTURE};
+pub use wave::WaveSize;
 
 /// A kernel in a loaded image.
 #[derive(Clone, Copy, Debug)]
@@ -99,13 +101,11 @@ pub enum Error {
 pub fn translate(source: Source<'_>, shape: Shape) -> Result<Kernel, Error> {
     let descriptor = Descriptor::read(source.image, source.descriptor)?;
     let refuse = |problem| Err(Error::Descriptor { offset: source.descriptor, problem });
-    if !descriptor.is_wave32() {
-        return refuse("it asks for waves of 64 lanes, which are not implemented");
-    }
     if descriptor.mode() & 0xf != 0 {
         return refuse("it asks for a rounding other than to nearest, which is not implemented");
     }
     let lifted = lift::lift(source, &descriptor, shape);
+    let shape = descriptor.wave_size().shape(shape);
     let mut function = optimize::optimize(lifted.function, &descriptor, shape);
     let reachable = optimize::cfg::link(&mut function);
     if let Some((_, error)) = lifted.failures.into_iter().find(|(id, _)| reachable.contains(id)) {

@@ -213,10 +213,8 @@ fn code_that_no_branch_reaches_may_hold_anything() {
 }
 
 #[test]
-fn a_descriptor_outside_the_image_or_for_wave64_is_refused() {
+fn a_descriptor_outside_the_image_is_refused() {
     let mut loaded = Loaded::new("guarded");
-    loaded.image[loaded.descriptor as usize + 57] &= !4;
-    assert!(loaded.translate(64).unwrap_err().to_string().contains("64 lanes"));
     loaded.descriptor = loaded.image.len() as u64 - 8;
     assert!(loaded.translate(64).unwrap_err().to_string().contains("outside the image"));
 }

@@ -33,6 +33,7 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
         bitwise: arithmetic::read_as_bits(function),
         low_bits: align::low_bits(function, &program.facts, &program.bases, variant.alignment),
         detours: variant.detours,
+        scratch_bytes: program.scratch_bytes(variant),
         registers: Vec::new(),
         counts: [0; 3],
         labels: 0,
@@ -48,7 +49,8 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
     let (entry, size) = (ENTRY.to_string_lossy(), program.param_bytes());
     let version = if size > SMALL_PARAM { "8.1" } else { "7.7" };
     let threads = variant.max_threads();
-    let scratch = program.scratch_bytes(variant).max(1).next_multiple_of(16);
+    let scratch = program.wave.scratch_bytes(program.scratch_bytes(variant));
+    let scratch = u64::from(scratch.max(1)).next_multiple_of(16);
     let scratch = format!(".local .align 16 .b8 scratch[{scratch}];\n");
     let scratch = if text.contains("scratch") { &scratch } else { "" };
     let queue = if text.contains("queue") { ".global .align 64 .b8 queue[256];\n" } else { "" };
@@ -115,6 +117,8 @@ struct Printer<'a> {
     bitwise: Vec<bool>,
     low_bits: Vec<LowBits>,
     detours: bool,
+    /// For each work-item.
+    scratch_bytes: u32,
     /// Each value's first register. A phi has a second, which its predecessors write.
     registers: Vec<Reg>,
     counts: [u32; 3],

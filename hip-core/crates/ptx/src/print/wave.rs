@@ -52,6 +52,7 @@ impl Printer<'_> {
                 }
             }
             Input::Kernarg(at) => self.param(to, at as usize),
+            Input::SCRATCH_BYTES => self.copy(to, self.scratch_bytes),
             Input::Packet(at) => self.param(to, offset(Field::Packet) + at as usize),
             Input::KernargAddress => emit!(self, "cvta.param.u64 {to}, param"),
             Input::PacketAddress => {

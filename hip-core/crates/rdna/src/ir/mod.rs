@@ -94,7 +94,8 @@ pub struct Node {
     pub args: Args,
     /// The type of its result.
     pub ty: Type,
-    /// The offset in the image of the instruction that it came from.
+    /// The offset in the image of the instruction that it came from, plus 1 in the upper half of
+    /// a wave of 64: see [`WaveSize::locate`](crate::WaveSize::locate).
     pub origin: u32,
 }
 

@@ -107,6 +107,9 @@ pub enum Input {
 }
 
 impl Input {
+    /// The bytes of scratch memory that each work-item has.
+    pub const SCRATCH_BYTES: Self = Self::Packet(24);
+
     /// The type of the value.
     pub fn ty(self) -> Type {
         match self {

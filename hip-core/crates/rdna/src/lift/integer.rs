@@ -200,11 +200,14 @@ impl<'a> Valu<'_, 'a> {
             "clz" => first_one_from_top(s(0)),
             "ctz" => first_one_from_bottom(s(0)),
             "cls" => first_unlike_sign(s(0)),
-            "mbcnt_lo" => {
-                let below = low_ones(Type::B32, self.lifter.builder.input(Input::LaneId));
-                (s(0) & below).unary(Unary::CountOnes) + s(1)
+            "mbcnt_lo" | "mbcnt_hi" => {
+                let below = match (self.stem == "mbcnt_hi", self.lifter.first_lane() != 0) {
+                    (false, true) => s(0),
+                    (true, false) => s(0).like(0),
+                    _ => s(0) & low_ones(Type::B32, self.lifter.builder.input(Input::LaneId)),
+                };
+                below.unary(Unary::CountOnes) + s(1)
             }
-            "mbcnt_hi" => s(1),
             "alignbit" => (s(1).pair(s(0)) >> (s(2) & 31)).low(),
             "alignbyte" => (s(1).pair(s(0)) >> ((s(2) & 3) << 3)).low(),
             "perm" => bytes(&|low| permuted_byte(s(1), s(0), s(2).field(low, 8, false))),

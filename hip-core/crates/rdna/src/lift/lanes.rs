@@ -2,6 +2,7 @@
 
 use super::Lifter;
 use super::vector::{Output, Valu};
+use crate::WaveSize;
 use crate::build::Expr;
 use crate::decode::operand::VGPR;
 use crate::decode::{Dpp, Lds, Vector};
@@ -83,6 +84,7 @@ impl<'a> Valu<'_, 'a> {
                 let Some((from, in_row)) = row_pattern(control, lane) else {
                     return lifter.refuse("its DPP control is not one of gfx11's");
                 };
+                let rows = rows >> (lifter.first_lane() / 16);
                 let enabled = |lane: u32| rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1;
                 let enabled = (0..LANES as u32).map(|lane| enabled(lane) << lane).sum();
                 self.lanes = self.lanes & word(enabled).lane_bit();
@@ -106,16 +108,25 @@ impl<'a> Valu<'_, 'a> {
         let lane = lifter.lane();
         let everywhere = || if src[0] >= VGPR { lifter.register(src[0]) } else { self.word(0) };
         match self.stem {
-            "readlane" => lifter.write(dst - VGPR, everywhere().shuffle(self.word(1))),
-            "readfirstlane" => {
-                let first =
-                    lifter.builder.make(Op::ReadFirst, Type::B32, &[lifter.exec(), self.word(0)]);
-                lifter.write(dst - VGPR, first);
+            "readlane" => {
+                let (lower, upper) = lifter.each_half(|| everywhere().shuffle(self.word(1)));
+                let value = upper.map_or(lower, |upper| self.word(1).has(32).select(upper, lower));
+                lifter.write(dst - VGPR, value);
             }
-            "writelane" => lifter.stage(
-                dst,
-                lane.equals(self.word(1) & 31).select(self.word(0), lifter.register(dst)),
-            ),
+            "readfirstlane" => {
+                let (lower, upper) = lifter.each_half(|| {
+                    lifter.builder.make(Op::ReadFirst, Type::B32, &[lifter.exec(), self.word(0)])
+                });
+                let is_lower = lifter.in_half(0, || lifter.exec().any());
+                lifter
+                    .write(dst - VGPR, upper.map_or(lower, |upper| is_lower.select(lower, upper)));
+            }
+            "writelane" => {
+                let half = self.word(1) & u64::from(32 * (lifter.wave.halves() - 1));
+                let is_here = half.equals(u64::from(lifter.first_lane()));
+                let is_chosen = is_here & lane.equals(self.word(1) & 31);
+                lifter.stage(dst, is_chosen.select(self.word(0), lifter.register(dst)));
+            }
             "permlane16" | "permlanex16" => {
                 let selectors = lane.has(8).select(self.word(2), self.word(1));
                 let row = if self.stem == "permlane16" { lane } else { lane ^ 16 };
@@ -130,7 +141,8 @@ impl<'a> Valu<'_, 'a> {
                 lifter.write(dst, valid.select(everywhere().shuffle(from), otherwise));
             }
             // It swaps the halves of a wave of 64, and does nothing in a wave of 32.
-            "permlane64" => {}
+            "permlane64" if lifter.wave == WaveSize::Of32 => {}
+            "permlane64" => lifter.write(dst, lifter.in_half(lifter.half.get() ^ 1, everywhere)),
             _ => return None,
         }
         Some(Output::Written)

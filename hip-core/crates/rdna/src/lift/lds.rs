@@ -5,7 +5,7 @@ use super::memory::{Place, atomic_of, width_of};
 use crate::build::Expr;
 use crate::decode::operand::M0;
 use crate::decode::{Lds, Opcode};
-use crate::ir::{Atomic, Input, Op, Space, Type, Unary};
+use crate::ir::{Atomic, Op, Space, Type, Unary};
 
 impl<'a> Lifter<'a> {
     pub(super) fn lds(&self, opcode: &Opcode, fields: &Lds) {
@@ -22,8 +22,13 @@ impl<'a> Lifter<'a> {
 
     /// Moves a counter up or down by the number of active lanes, which all get its old value.
     fn count_lanes(&self, up: bool, fields: &Lds) {
-        let active = self.exec().ballot();
-        let count = active.unary(Unary::CountOnes);
+        // One update serves both halves of a wave of 64.
+        if self.first_lane() != 0 {
+            return;
+        }
+        let lanes = self.in_either_half(|| self.exec());
+        let (count, upper) = self.each_half(|| self.exec().ballot().unary(Unary::CountOnes));
+        let (active, count) = (lanes.ballot(), upper.map_or(count, |upper| count + upper));
         let place = Place {
             space: Space::Lds,
             lanes: (active & -active).lane_bit(),
@@ -32,14 +37,15 @@ impl<'a> Lifter<'a> {
             coherent: false,
         };
         let old = self.atomic(place, (Atomic::Add, if up { count } else { -count }), 0);
-        self.write(fields.dst, self.builder.make(Op::ReadFirst, Type::B32, &[self.exec(), old]));
+        let old = self.builder.make(Op::ReadFirst, Type::B32, &[lanes, old]);
+        (0..self.wave.halves()).for_each(|half| self.in_half(half, || self.write(fields.dst, old)));
     }
 
     fn lds_access(&self, opcode: &Opcode, fields: &Lds) -> Option<()> {
         let (stem, format) = (opcode.stem.as_str(), opcode.source);
         let width = width_of(format);
         let address: Expr<'a> = match stem.ends_with("addtid") {
-            true => (self.read(M0) & 0xffff) + (self.builder.input(Input::LaneId) << 2),
+            true => (self.read(M0) & 0xffff) + (self.wave_lane() << 2),
             false => self.read(fields.address),
         };
         let step = width.bytes() * if stem.contains("stride64") { 64 } else { 1 };

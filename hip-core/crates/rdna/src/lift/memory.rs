@@ -195,10 +195,10 @@ impl<'a> Lifter<'a> {
         let wide = |code: Option<u32>| {
             self.read_as(Type::B64, code.unwrap_or(crate::decode::operand::NULL))
         };
-        let place = |space, lanes, address| Place {
+        let place = |space, lanes, address: Expr<'a>| Place {
             space,
             lanes,
-            address,
+            address: if space == Space::Scratch { address + self.scratch_base() } else { address },
             offset: fields.offset,
             coherent: fields.glc,
         };
@@ -208,7 +208,7 @@ impl<'a> Lifter<'a> {
                 vec![place(Space::Scratch, exec, word(fields.vaddr) + word(fields.saddr))]
             }
             Segment::Global if opcode.stem.ends_with("addtid") => {
-                let own = self.builder.input(crate::ir::Input::LaneId) << 2;
+                let own = self.wave_lane() << 2;
                 vec![place(Space::Global, exec, wide(fields.saddr) + own.widen(false))]
             }
             Segment::Global if fields.saddr.is_some() => {

@@ -16,20 +16,21 @@ mod packed;
 mod pointers;
 mod registers;
 mod scalar;
+mod start;
 mod trace;
 mod vector;
 
 use std::cell::{Cell, RefCell};
 
 pub use registers::{LDS_APERTURE, SCRATCH_APERTURE};
-use registers::{MODE, REGISTERS, SCC};
+use registers::{MODE, VGPRS};
 use rustc_hash::FxHashMap;
 
 use crate::build::{Builder, Expr};
 use crate::decode::{Fields, Instruction, operand};
-use crate::ir::{BlockId, Function, Input, Op, Type, Value};
+use crate::ir::{BlockId, Function, Op, Type, Value};
 use crate::optimize::{Site, cfg};
-use crate::{Descriptor, Error, Shape, Source};
+use crate::{Descriptor, Error, Shape, Source, WaveSize};
 
 /// A kernel in SSA form, not yet optimised.
 pub(crate) struct Lifted {
@@ -43,8 +44,12 @@ pub(crate) struct Lifted {
 /// The state of a wave between two instructions.
 struct Lifter<'a> {
     builder: &'a Builder,
-    /// By operand code, with [`SCC`] and [`MODE`] in codes that name no register.
+    /// By operand code, with `SCC` and [`MODE`] in codes that name no register. The VGPRs of
+    /// the upper half of a wave of 64 follow.
     registers: Vec<Value>,
+    wave: WaveSize,
+    /// The half of the wave that a vector instruction is being lifted for.
+    half: Cell<u32>,
     /// An instruction reads all its operands before its writes take effect.
     writes: RefCell<Vec<(u32, Value)>>,
     /// The effects of the current block.
@@ -67,9 +72,13 @@ pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) ->
     let sets_mode = |instruction: &Instruction| {
         ["denorm_mode", "setreg", "setreg_imm32"].contains(&instruction.opcode.stem.as_str())
     };
+    let wave = descriptor.wave_size();
+    let registers = (operand::VGPR + VGPRS * wave.halves()) as usize;
     let mut lifter = Lifter {
         builder: &builder,
-        registers: vec![builder.undefined(Type::B32).value; REGISTERS],
+        registers: vec![builder.undefined(Type::B32).value; registers],
+        wave,
+        half: Cell::new(0),
         writes: RefCell::default(),
         effects: RefCell::default(),
         problem: Cell::new(None),
@@ -85,9 +94,10 @@ pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) ->
     for &id in &order {
         lifter.enter(id, &exits, &mut phis);
         for instruction in &flow.code[id.index()] {
-            builder.origin.set(sites.len() as u32);
-            sites.push(Site { offset: instruction.offset, block: id });
-            let operand = lifter.lift(instruction, flow.return_keys.get(&id).copied());
+            let operand = lifter.lift(instruction, flow.return_keys.get(&id).copied(), |offset| {
+                builder.origin.set(sites.len() as u32);
+                sites.push(Site { offset, block: id });
+            });
             if let (Some(value), Some(slot)) =
                 (operand, builder.function_mut()[id].terminator.operand_mut())
             {
@@ -114,42 +124,6 @@ pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) ->
 }
 
 impl<'a> Lifter<'a> {
-    /// Sets the registers as the hardware does when it starts a wave.
-    fn start(&mut self, descriptor: &Descriptor, shape: Shape) {
-        let builder = self.builder;
-        let address = |input| vec![builder.input(input).low(), builder.input(input).high()];
-        let user = [
-            vec![builder.word(0); 4],
-            address(Input::PacketAddress),
-            address(Input::QueueAddress),
-            address(Input::KernargAddress),
-            address(Input::DispatchId),
-            vec![builder.word(0); 2],
-            vec![builder.input(Input::Packet(24))],
-        ];
-        let enabled = |bits: u32, index: usize| bits >> index & 1 != 0;
-        let user = user.into_iter().enumerate().filter(|(i, _)| enabled(descriptor.properties, *i));
-        for (code, value) in (0..).zip(user.flat_map(|(_, words)| words)) {
-            self.write(code, value);
-        }
-        let axes = (0..3).filter(|&axis| enabled(descriptor.rsrc2 >> 7, axis.into()));
-        for (code, axis) in (descriptor.rsrc2 >> 1 & 31..).zip(axes) {
-            self.write(code, builder.input(Input::GroupId(axis)));
-        }
-        let id = |axis: u8| match u32::from(axis) <= descriptor.rsrc2 >> 11 & 3 {
-            true => builder.input(Input::LocalId(axis)) << (10 * u64::from(axis)),
-            false => builder.word(0),
-        };
-        let live =
-            if shape.whole_waves { builder.boolean(true) } else { builder.input(Input::Live) };
-        self.stage(operand::VGPR, id(0) | (id(1) | id(2)));
-        self.stage(operand::EXEC, live);
-        self.stage(operand::EXEC + 1, builder.word(0));
-        self.stage(SCC, builder.boolean(false));
-        self.stage(MODE, builder.word(descriptor.mode() & 0xff));
-        self.commit();
-    }
-
     /// Takes the registers from a block's predecessors, with a phi for each that may differ.
     fn enter(
         &mut self,
@@ -163,7 +137,7 @@ impl<'a> Lifter<'a> {
         let Some(&first) = known.first() else { return };
         self.registers.clone_from(first);
         let is_loop = known.len() < predecessors.len();
-        for register in (0..=MODE as usize).chain(operand::VGPR as usize..REGISTERS) {
+        for register in (0..=MODE as usize).chain(operand::VGPR as usize..first.len()) {
             if is_loop || known.iter().any(|exit| exit[register] != first[register]) {
                 let phi =
                     self.builder.push(Op::Phi, self.builder.expr(first[register]).ty(), &[]).value;
@@ -175,23 +149,31 @@ impl<'a> Lifter<'a> {
     }
 
     /// Lifts one instruction. If it ends its block, gives what the terminator tests.
-    fn lift(&mut self, instruction: &Instruction, return_key: Option<u32>) -> Option<Expr<'a>> {
-        let opcode = instruction.opcode;
-        let mut operand = None;
-        match &instruction.fields {
-            Fields::Scalar(fields) => {
-                operand = self.branch(opcode, fields, return_key);
-                if operand.is_none() {
-                    self.scalar(opcode, fields, instruction.next);
+    fn lift(
+        &mut self,
+        instruction: &Instruction,
+        return_key: Option<u32>,
+        mut credit: impl FnMut(u32),
+    ) -> Option<Expr<'a>> {
+        let (opcode, mut operand) = (instruction.opcode, None);
+        let is_scalar = matches!(instruction.fields, Fields::Scalar(_) | Fields::ScalarLoad(_));
+        for half in 0..if is_scalar { 1 } else { self.wave.halves() } {
+            credit(instruction.offset + half);
+            self.in_half(half, || match &instruction.fields {
+                Fields::Scalar(fields) => {
+                    operand = self.branch(opcode, fields, return_key);
+                    if operand.is_none() {
+                        self.scalar(opcode, fields, instruction.next);
+                    }
                 }
-            }
-            Fields::ScalarLoad(fields) => self.scalar_load(opcode, fields),
-            Fields::Vector(fields) => self.vector(fields),
-            Fields::Dual(pair) => pair.iter().for_each(|fields| self.vector(fields)),
-            Fields::Lds(fields) => self.lds(opcode, fields),
-            Fields::Flat(fields) => self.flat(opcode, fields),
-            Fields::Buffer(fields) => self.buffer(opcode, fields),
-            Fields::Image(fields) => self.image(opcode, fields),
+                Fields::ScalarLoad(fields) => self.scalar_load(opcode, fields),
+                Fields::Vector(fields) => self.vector(fields),
+                Fields::Dual(pair) => pair.iter().for_each(|fields| self.vector(fields)),
+                Fields::Lds(fields) => self.lds(opcode, fields),
+                Fields::Flat(fields) => self.flat(opcode, fields),
+                Fields::Buffer(fields) => self.buffer(opcode, fields),
+                Fields::Image(fields) => self.image(opcode, fields),
+            });
         }
         self.commit();
         operand

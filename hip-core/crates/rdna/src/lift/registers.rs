@@ -6,13 +6,14 @@ use super::Lifter;
 use crate::build::Expr;
 use crate::decode::operand::{EXEC, LITERAL, NULL, VCC, VGPR};
 use crate::decode::{Format, Kind};
-use crate::ir::{Binary, Early, Op, Type};
+use crate::ir::{Binary, Early, Input, LANES, Op, Type};
+use crate::wave::{SCRATCH_ALIGNMENT, WaveSize};
 
 /// Where the lifter keeps the scalar condition code, as a `Bool`. EXEC is a `Bool` too.
 pub(super) const SCC: u32 = 128;
 /// Where the lifter keeps the MODE register.
 pub(super) const MODE: u32 = 129;
-pub(super) const REGISTERS: usize = 512;
+pub(super) const VGPRS: u32 = 256;
 
 /// The high word of flat addresses in LDS. No host address has it.
 pub const LDS_APERTURE: u32 = 0x1000_0000;
@@ -23,9 +24,57 @@ const INLINE_FLOATS: [f64; 9] =
     [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, f64::from_bits(0x3fc4_5f30_6dc9_c882)];
 
 impl<'a> Lifter<'a> {
+    /// Runs `lift` with the VGPRs and the lane masks of one half of the wave.
+    pub(super) fn in_half<T>(&self, half: u32, lift: impl FnOnce() -> T) -> T {
+        let before = self.half.replace(half);
+        let result = lift();
+        self.half.set(before);
+        result
+    }
+
+    /// What `lift` gives in the lower half, and in the upper one if the wave has it.
+    pub(super) fn each_half(&self, lift: impl Fn() -> Expr<'a>) -> (Expr<'a>, Option<Expr<'a>>) {
+        let upper = (self.wave == WaveSize::Of64).then(|| self.in_half(1, &lift));
+        (self.in_half(0, &lift), upper)
+    }
+
+    /// The lanes in which `mask` holds for either half.
+    pub(super) fn in_either_half(&self, mask: impl Fn() -> Expr<'a>) -> Expr<'a> {
+        let (lower, upper) = self.each_half(mask);
+        upper.map_or(lower, |upper| lower | upper)
+    }
+
+    /// The number in the wave of the present half's first lane.
+    pub(super) fn first_lane(&self) -> u32 {
+        self.half.get() * LANES as u32
+    }
+
+    /// A lane's number in the wave.
+    pub(super) fn wave_lane(&self) -> Expr<'a> {
+        self.builder.input(Input::LaneId) + u64::from(self.first_lane())
+    }
+
+    /// Where the present half's work-item has its part of the lane's scratch memory.
+    pub(super) fn scratch_base(&self) -> Expr<'a> {
+        let spare = u64::from(SCRATCH_ALIGNMENT - 1);
+        let size = (self.builder.input(Input::SCRATCH_BYTES) + spare) & !spare;
+        size * u64::from(self.half.get())
+    }
+
+    /// A register's index in [`Lifter::registers`].
+    fn slot(&self, code: u32) -> Option<u32> {
+        let bank = if code >= VGPR { VGPRS * self.half.get() } else { 0 };
+        (code < VGPR + VGPRS).then_some(code + bank)
+    }
+
+    /// Whether the register is a part of EXEC, and so is kept as a `Bool`.
+    fn is_exec(&self, code: u32) -> bool {
+        (EXEC..EXEC + self.wave.halves()).contains(&code)
+    }
+
     /// A register as it is kept: in all lanes, whether they are active or not.
     pub(super) fn register(&self, code: u32) -> Expr<'a> {
-        let value = self.registers.get(code as usize).copied();
+        let value = self.slot(code).map(|slot| self.registers[slot as usize]);
         value.map_or_else(|| self.bad_operand(), |value| self.builder.expr(value))
     }
 
@@ -35,14 +84,14 @@ impl<'a> Lifter<'a> {
     }
 
     pub(super) fn exec(&self) -> Expr<'a> {
-        self.register(EXEC)
+        self.register(EXEC + self.half.get())
     }
 
     /// A 32-bit register. What it gives for a VGPR holds in the active lanes only.
     pub(super) fn read(&self, code: u32) -> Expr<'a> {
         match code {
             NULL => self.builder.word(0),
-            EXEC => self.exec().ballot(),
+            _ if self.is_exec(code) => self.register(code).ballot(),
             ..SCC => self.register(code),
             VGPR.. => match self.register(code).args_of(Op::Early(Early::Merge)) {
                 Some([mask, written, _]) if mask == self.exec() => written,
@@ -79,8 +128,8 @@ impl<'a> Lifter<'a> {
                     _ => (value as f32).to_bits().into(),
                 }
             }
-            (251, ..) => return flag(self.read(VCC).equals(0)),
-            (252, ..) => return flag(!self.exec().any()),
+            (251, ..) => return flag(self.in_either_half(|| self.mask_word(VCC, 0)).equals(0)),
+            (252, ..) => return flag(!self.in_either_half(|| self.exec()).any()),
             (253, ..) => return flag(self.register(SCC)),
             (LITERAL, Kind::Float, 64) => u64::from(literal) << 32,
             (LITERAL, Kind::Signed, _) => literal as i32 as u64,
@@ -90,9 +139,25 @@ impl<'a> Lifter<'a> {
         self.builder.constant(format.ty(), bits)
     }
 
+    /// The present half's part of a lane mask.
+    pub(super) fn mask_word(&self, code: u32, literal: u32) -> Expr<'a> {
+        match (self.wave, self.half.get()) {
+            (WaveSize::Of32, _) => self.operand(code, Format::B32, literal),
+            (_, 0) => self.operand(code, Format::B64, literal).low(),
+            _ => self.operand(code, Format::B64, literal).high(),
+        }
+    }
+
+    /// Writes the present half's part of a lane mask.
+    pub(super) fn write_mask(&self, code: u32, lanes: Expr<'a>) {
+        if code != NULL {
+            self.write(code + self.half.get(), lanes.ballot());
+        }
+    }
+
     /// A lane mask in an SGPR, as it matters to the active lanes.
     pub(super) fn lane_mask(&self, code: u32, literal: u32) -> Expr<'a> {
-        let mask = self.operand(code, Format::B32, literal).lane_bit();
+        let mask = self.mask_word(code, literal).lane_bit();
         match mask.args_of(Op::Binary(Binary::And)) {
             Some([guard, rest]) if guard == self.exec() => rest,
             _ => mask,
@@ -101,10 +166,9 @@ impl<'a> Lifter<'a> {
 
     /// Replaces a register, in all lanes, once the instruction is over.
     pub(super) fn stage(&self, code: u32, value: Expr<'a>) {
-        if code as usize >= REGISTERS {
-            self.bad_operand();
-        } else {
-            self.writes.borrow_mut().push((code, value.value));
+        match self.slot(code) {
+            Some(slot) => self.writes.borrow_mut().push((slot, value.value)),
+            None => _ = self.bad_operand(),
         }
     }
 
@@ -122,7 +186,7 @@ impl<'a> Lifter<'a> {
                 self.write(code, value.low());
                 self.write(code + 1, value.high());
             }
-            EXEC => self.stage(code, value.lane_bit()),
+            _ if self.is_exec(code) => self.stage(code, value.lane_bit()),
             ..SCC => self.stage(code, value),
             VGPR.. => self.write_lanes(code, self.exec(), value),
             _ => _ = self.bad_operand(),

@@ -3,6 +3,7 @@
 use super::Lifter;
 use super::integer::{first_one_from_bottom, first_one_from_top, first_unlike_sign, low_ones};
 use super::registers::{MODE, SCC};
+use crate::WaveSize;
 use crate::build::Expr;
 use crate::decode::operand::{EXEC, M0, VCC};
 use crate::decode::{Format, Opcode, Scalar};
@@ -105,8 +106,10 @@ impl<'a> Lifter<'a> {
         }
         Some(match opcode.stem.as_str() {
             "cbranch_scc0" | "cbranch_scc1" => self.register(SCC),
-            "cbranch_vccz" | "cbranch_vccnz" => self.read(VCC).lane_bit().any(),
-            "cbranch_execz" | "cbranch_execnz" => self.exec(),
+            "cbranch_vccz" | "cbranch_vccnz" => {
+                self.in_either_half(|| self.mask_word(VCC, 0).lane_bit()).any()
+            }
+            "cbranch_execz" | "cbranch_execnz" => self.in_either_half(|| self.exec()),
             "setpc" | "swappc" => self.read(fields.src[0]) - base.low(),
             "call" | "branch" | "endpgm" | "code_end" => self.builder.boolean(true),
             _ => return None,
@@ -123,6 +126,20 @@ impl<'a> Lifter<'a> {
                 self.wave_control(stem, fields).or_else(|| self.scalar_arithmetic(opcode, fields));
             lifted.unwrap_or_else(|| self.unimplemented());
         }
+    }
+
+    /// Whether a scalar of this type may be a lane mask in two words. Those are kept apart, so that
+    /// the optimiser sees each as a mask.
+    fn is_mask_pair(&self, ty: Type) -> bool {
+        ty == Type::B64 && self.wave == WaveSize::Of64
+    }
+
+    fn logic(&self, name: &str, a: Expr<'a>, b: Expr<'a>) -> Option<Expr<'a>> {
+        if !self.is_mask_pair(a.ty()) {
+            return logic(name, self.exec(), a, b);
+        }
+        let high = logic(name, self.in_half(1, || self.exec()), a.high(), b.high())?;
+        Some(logic(name, self.exec(), a.low(), b.low())?.pair(high))
     }
 
     fn wave_control(&self, stem: &str, fields: &Scalar) -> Option<()> {
@@ -210,7 +227,7 @@ impl<'a> Lifter<'a> {
         let result = match stem {
             _ if tail == "saveexec" || tail == "wrexec" => {
                 let before = self.read_as(format.ty(), EXEC);
-                let after = tested(logic(head, self.exec(), whole(0), before)?);
+                let after = tested(self.logic(head, whole(0), before)?);
                 self.write(EXEC, after);
                 if tail == "saveexec" { before } else { after }
             }
@@ -218,6 +235,11 @@ impl<'a> Lifter<'a> {
             "movk" => immediate,
             "cmov" => scc.select(whole(0), old()),
             "cmovk" => scc.select(immediate, old()),
+            "cselect" if self.is_mask_pair(format.ty()) => {
+                let [low, high] = [Expr::low, Expr::high];
+                scc.select(low(whole(0)), low(whole(1)))
+                    .pair(scc.select(high(whole(0)), high(whole(1))))
+            }
             "cselect" => scc.select(whole(0), whole(1)),
             "add" | "addk" if signed => {
                 let (a, b) = (word(0), if stem == "add" { word(1) } else { immediate });
@@ -293,7 +315,7 @@ impl<'a> Lifter<'a> {
                 self.write_relative(fields.dst, self.read(M0), whole(0));
                 return Some(());
             }
-            _ => tested(logic(stem, self.exec(), whole(0), whole(1))?),
+            _ => tested(self.logic(stem, whole(0), whole(1))?),
         };
         self.write(fields.dst, result);
         Some(())

@@ -125,7 +125,7 @@ impl<'a> Valu<'_, 'a> {
 
     /// Writes a comparison or a carry. Lanes that are not written get zeros.
     pub(super) fn write_mask(&self, holds: Expr<'a>) {
-        self.lifter.write(self.fields.mask_dst, (self.lanes & holds).ballot());
+        self.lifter.write_mask(self.fields.mask_dst, self.lanes & holds);
     }
 
     /// The register that source `index` names.

@@ -1,6 +1,6 @@
 //! What a launch asks for.
 
-use rdna::Shape;
+use rdna::{Shape, WaveSize};
 
 /// One launch of a kernel. No size is zero, and a block has at most 1024 work-items.
 #[derive(Clone, Copy, Debug, Default)]
@@ -9,7 +9,8 @@ pub(crate) struct Dispatch {
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 3],
     pub(crate) lds_bytes: u32,
-    /// For each lane.
+    pub(crate) wave: WaveSize,
+    /// For each work-item.
     pub(crate) scratch_bytes: u32,
     /// The address of the kernel arguments.
     pub(crate) kernarg: u64,

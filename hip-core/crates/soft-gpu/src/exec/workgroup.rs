@@ -40,6 +40,7 @@ pub(crate) struct Workgroup {
     program: Option<Arc<Program>>,
     dispatch: Dispatch,
     group: [u32; 3],
+    /// The lanes that run it.
     size: [u32; 3],
     /// Whether the frames hold the values that are the same in all groups of this size.
     prepared: bool,
@@ -71,7 +72,8 @@ fn grow<T: Clone>(buffer: &mut Vec<T>, len: usize, zero: T) {
 impl Workgroup {
     /// Readies this for groups of one dispatch, whose shape `program` must be compiled for.
     pub(crate) fn bind(&mut self, program: &Arc<Program>, dispatch: &Dispatch) {
-        let waves = dispatch.block.iter().product::<u32>().div_ceil(LANES as u32) as usize;
+        let lanes = dispatch.wave.lanes(dispatch.block).iter().product::<u32>();
+        let waves = lanes.div_ceil(LANES as u32) as usize;
         assert!(waves <= MOST_WAVES, "a block of {:?} is too large", dispatch.block);
         if !self.program.as_ref().is_some_and(|bound| Arc::ptr_eq(bound, program)) {
             self.program = Some(program.clone());
@@ -87,7 +89,7 @@ impl Workgroup {
 
     /// Puts every wave of the group at this place in the grid at its first instruction.
     pub(crate) fn start(&mut self, group: [u32; 3]) {
-        let size = self.dispatch.size_of(group);
+        let size = self.dispatch.wave.lanes(self.dispatch.size_of(group));
         self.prepared &= size == self.size;
         (self.group, self.size) = (group, size);
         let waves = size.iter().product::<u32>().div_ceil(LANES as u32);
@@ -139,7 +141,9 @@ impl Workgroup {
                 Stop::Sleep => asleep = slept_before | bit,
                 Stop::Interrupt(payload) => return Ok(Progress::Interrupt(payload)),
                 Stop::Fault { kind, origin, lane } => {
-                    let thread = self.local_id(wave * LANES as u32 + lane);
+                    let (item, origin) =
+                        self.dispatch.wave.locate(wave * LANES as u32 + lane, origin);
+                    let thread = local_id(item, self.dispatch.size_of(self.group));
                     return Err(Fault { kind, origin, group: self.group, thread });
                 }
             }
@@ -223,7 +227,7 @@ impl Workgroup {
     /// A `LaneId` or `LocalId` for each lane of the wave that starts at work-item `first`.
     fn ids(&self, input: Input, first: u32) -> [u32; LANES] {
         let Input::LocalId(axis) = input else { return from_fn(|lane| lane as u32) };
-        let (axis, mut id) = (usize::from(axis), self.local_id(first));
+        let (axis, mut id) = (usize::from(axis), local_id(first, self.size));
         let (step, mut ids) = (u32::from(axis == 0), [0; LANES + LANES]);
         let (mut lane, live) = (0, (self.size.iter().product::<u32>() - first).min(LANES as u32));
         // Each row runs on to the end of the wave, and the next one overwrites its tail.
@@ -236,19 +240,19 @@ impl Workgroup {
         from_fn(|lane| ids[lane])
     }
 
-    fn local_id(&self, item: u32) -> [u32; 3] {
-        let [x, y, _] = self.size;
-        [item % x, item / x % y, item / x / y]
-    }
-
     fn frame(&mut self, program: &Program, wave: u32) -> *mut u8 {
         self.frames.as_mut_ptr().cast::<u8>().wrapping_add(wave as usize * program.frame_bytes)
     }
 
     /// The size of one wave's scratch memory.
     fn scratch_words(&self) -> usize {
-        self.dispatch.scratch_bytes.div_ceil(4) as usize * LANES
+        self.dispatch.wave.scratch_bytes(self.dispatch.scratch_bytes).div_ceil(4) as usize * LANES
     }
+}
+
+/// The place of work-item number `item` in a group of this size.
+fn local_id(item: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
+    [item % x, item / x % y, item / x / y]
 }
 
 /// # Safety

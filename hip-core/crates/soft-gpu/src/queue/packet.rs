@@ -115,6 +115,7 @@ fn launch(
         block: [packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z]
             .map(u32::from),
         lds_bytes: packet.group_segment_size,
+        wave: kernel.descriptor.wave_size(),
         scratch_bytes: packet.private_segment_size,
         kernarg: packet.kernarg_address as u64,
         image: kernel.object.memory.start,
