@@ -31,6 +31,7 @@ mod macros;
 #[macro_use]
 mod table;
 
+pub mod comgr;
 pub mod cuda;
 mod flags;
 #[allow(missing_docs, reason = "fields and constants keep the names that HIP's manual defines")]

@@ -107,6 +107,14 @@ function_table! {
             name: *const c_char) -> CUresult;
         fn cuModuleGetGlobal_v2(address: *mut CUdeviceptr, size: *mut usize, module: CUmodule,
             name: *const c_char) -> CUresult;
+        fn cuLinkCreate_v2(count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void,
+            state: *mut *mut c_void) -> CUresult;
+        fn cuLinkAddData_v2(state: *mut c_void, kind: c_uint, data: *mut c_void, size: usize,
+            name: *const c_char, count: c_uint, options: *mut CUjit_option,
+            values: *mut *mut c_void) -> CUresult;
+        fn cuLinkComplete(state: *mut c_void, cubin: *mut *mut c_void,
+            size: *mut usize) -> CUresult;
+        fn cuLinkDestroy(state: *mut c_void) -> CUresult;
         fn cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute,
             function: CUfunction) -> CUresult;
         fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut c_int, function: CUfunction,
@@ -138,6 +146,11 @@ function_table! {
     optional {
         fn cuFuncGetParamInfo(function: CUfunction, index: usize, offset: *mut usize,
             size: *mut usize) -> CUresult;
+        // A module's kernels, from CUDA 12.4.
+        fn cuModuleGetFunctionCount(count: *mut c_uint, module: CUmodule) -> CUresult;
+        fn cuModuleEnumerateFunctions(functions: *mut CUfunction, count: c_uint,
+            module: CUmodule) -> CUresult;
+        fn cuFuncGetName(name: *mut *const c_char, function: CUfunction) -> CUresult;
         // NUMA nodes as places for managed memory, from CUDA 12.2.
         fn cuMemAdvise_v2(address: CUdeviceptr, size: usize, advice: CUmem_advise,
             location: CUmemLocation) -> CUresult;
