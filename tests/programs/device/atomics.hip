@@ -1,5 +1,6 @@
 // Each atomic update in each kind of memory, on edge values and under contention.
 // variant: clang-22 -munsafe-fp-atomics
+// slow variant: -mwavefrontsize64
 #include "operands.h"
 
 enum Space { GLOBAL, SHARED, GENERIC };

@@ -1,5 +1,7 @@
 // Divergence, loops, calls, spills and private arrays, against the same source on the host.
 // variant: -O0
+// slow variant: clang-22 -mwavefrontsize64 -O0
+// variant: -mwavefrontsize64
 // variant: clang-22 -O2 -DBOTH_THREADS=96
 #include "cases.h"
 

@@ -1,5 +1,6 @@
 // Floating-point arithmetic whose results are exact, against the same source on the host.
 // variant: clang-22
+// slow variant: -mwavefrontsize64
 #define COPIES 4
 #include "operations.h"
 #include <hip/hip_bf16.h>

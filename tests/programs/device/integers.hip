@@ -1,5 +1,6 @@
 // Integer arithmetic as the compiler translates it, against the same source on the host.
 // variant: clang-22
+// slow variant: -mwavefrontsize64
 #define COPIES 4
 #include "operations.h"
 

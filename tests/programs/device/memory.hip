@@ -1,5 +1,6 @@
 // Loads and stores of every width in every kind of memory, arguments, and variables.
 // variant: -O0
+// slow variant: -mwavefrontsize64
 // variant: clang-22
 #include "cases.h"
 
