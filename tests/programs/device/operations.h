@@ -16,6 +16,8 @@ enum Reach { PER_LANE = 1, UNIFORM = 2, BOTH = 3 };
 struct Tolerance {
   u64 ulps = 0;
   f64 absolute = 0;
+  // Whether a zero must still have the right sign.
+  bool signed_zeros = false;
 };
 constexpr Tolerance EXACT{};
 
@@ -63,6 +65,12 @@ __global__ void operation(const Operands* __restrict__ in, u64* __restrict__ out
 
 inline f64 float_value(int bits, u64 x) { return bits == 16 ? as<f16>(x) : bits == 32 ? as<f32>(x) : as<f64>(x); }
 
+inline u64 ulps_apart(int bits, u64 a, u64 b) {
+  u64 size = ones(bits - 1);
+  auto rank = [=](u64 x) { return x > size ? size - (x & size) : size + x; };
+  return std::max(rank(a), rank(b)) - std::min(rank(a), rank(b));
+}
+
 inline bool agree(Format format, u64 got, u64 want, Tolerance tolerance) {
   if (got == want || !format.is_float) return got == want;
   if (format.count == 2) {
@@ -71,8 +79,8 @@ inline bool agree(Format format, u64 got, u64 want, Tolerance tolerance) {
   }
   u64 size = ones(format.bits - 1), inf = infinity(format.bits);
   if ((got & size) > inf || (want & size) > inf) return (got & size) > inf && (want & size) > inf;
-  auto rank = [=](u64 x) { return x > size ? size - (x & size) : size + x; };
-  u64 ulps = std::max(rank(got), rank(want)) - std::min(rank(got), rank(want));
+  u64 ulps = ulps_apart(format.bits, got, want);
+  if (ulps == 0 && tolerance.signed_zeros) return false;
   f64 distance = std::fabs(float_value(format.bits, got) - float_value(format.bits, want));
   return (tolerance.ulps && ulps <= tolerance.ulps) || distance < tolerance.absolute;
 }
@@ -85,8 +93,9 @@ struct Operation {
   u64 (*model)(Operands);
 };
 
-[[clang::noinline]] inline void check_kernel(const Operation& op, const void* kernel, Reach reach) {
-  auto inputs = operands(op.a, op.b, op.c);
+[[clang::noinline]] inline void check_kernel(const Operation& op, const void* kernel, Reach reach,
+                                             std::vector<Operands> inputs = {}) {
+  if (inputs.empty()) inputs = operands(op.a, op.b, op.c);
   Buffer<Operands> in(inputs);
   Buffer<u64> out(in.n * COPIES);
   char function = 0;
@@ -95,6 +104,7 @@ struct Operation {
   RUN((void)hipLaunchKernel(kernel, in.n / threads, threads, arguments, 0, nullptr));
   auto got = out.read();
   u32 wrong = 0, compared = 0;
+  u64 worst = 0;
   for (u32 copy = 0; copy < COPIES; copy++) {
     Constants fixed = constants(op.line, copy, op.a, op.b, op.c);
     for (u32 i = 0; i < in.n; i++) {
@@ -102,13 +112,15 @@ struct Operation {
       unspecified = false;
       u64 want = sits_out(copy, i) ? x.c & ones(op.result.bits * op.result.count) : op.model(x);
       compared += !unspecified && copy == 0;
-      if (unspecified || agree(op.result, got[i * COPIES + copy], want, op.tolerance) || ++wrong > 2) continue;
+      if (unspecified || agree(op.result, got[i * COPIES + copy], want, op.tolerance)) continue;
+      worst = std::max(worst, ulps_apart(op.result.bits, got[i * COPIES + copy], want));
+      if (++wrong > 2) continue;
       cases::fail();
       std::printf("line %u, %s, copy %u: a=%#llx b=%#llx c=%#llx got %#llx, want %#llx\n", op.line,
                   reach == UNIFORM ? "uniform" : "per lane", copy, x.a, x.b, x.c, got[i * COPIES + copy], want);
     }
   }
-  if (wrong > 2) std::printf("  and %u more\n", wrong - 2);
+  if (wrong > 2) std::printf("  and %u more, up to %llu steps apart\n", wrong - 2, worst);
   if (compared < 100) cases::fail(), std::printf("the model answers for only %u operands\n", compared);
 }
 
