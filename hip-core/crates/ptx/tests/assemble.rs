@@ -107,6 +107,7 @@ fn floats(b: &mut Builder) {
             .into_iter()
             .for_each(|op| apply(b, Op::Float(op), ty, &[ty; 2]));
         apply(b, Op::Float(Fma), ty, &[ty; 3]);
+        apply(b, Op::Float(FmaUp), ty, &[ty; 3]);
         for relation in [Equal, Less, LessOrEqual, Unordered] {
             apply(b, Op::Compare(relation, number), Bool, &[ty, ty]);
         }
@@ -183,8 +184,8 @@ fn images(b: &mut Builder) {
 fn atomics(b: &mut Builder) {
     use Atomic::*;
     let exact = [Swap, CompareSwap, Add, And, Or, Xor, MinU, MinS, MaxU, MaxS];
-    for op in
-        exact.into_iter().chain([Increment, Decrement, SaturatingSub, FloatAdd, FloatMin, FloatMax])
+    let rare = [Increment, Decrement, SaturatingSub, ReverseSub, MaskOr, Wrap];
+    for op in exact.into_iter().chain(rare).chain([FloatAdd, FloatMin, FloatMax, FloatCompareSwap])
     {
         for (space, address) in [(Space::Global, B64), (Space::Lds, B32)] {
             for (ty, words) in [(B32, 1), (B64, 2)] {

@@ -100,10 +100,6 @@ pub enum Error {
 /// Translates a kernel, with all that it calls, for launches of one shape.
 pub fn translate(source: Source<'_>, shape: Shape) -> Result<Kernel, Error> {
     let descriptor = Descriptor::read(source.image, source.descriptor)?;
-    let refuse = |problem| Err(Error::Descriptor { offset: source.descriptor, problem });
-    if descriptor.mode() & 0xf != 0 {
-        return refuse("it asks for a rounding other than to nearest, which is not implemented");
-    }
     let lifted = lift::lift(source, &descriptor, shape);
     let shape = descriptor.wave_size().shape(shape);
     let mut function = optimize::optimize(lifted.function, &descriptor, shape);

@@ -185,6 +185,19 @@ fn an_image_operation_lists_coordinates_before_gradients_and_spreads_its_channel
 }
 
 #[test]
+fn the_descriptor_sets_the_first_rounding() {
+    // llvm-mc: v_mov_b32 v1, -1.0; v_add_f32 v1, 0xb0000000, v1; ds_store_b32 v0, v1; s_endpgm
+    let code = [0x7e02_02f3, 0x0602_02ff, 0xb000_0000, 0xd834_0000, 0x0100, 0xbfb0_0000];
+    for (rounding, sum) in [(0, -1f32), (1, -1.0), (2, (-1f32).next_down()), (3, -1.0)] {
+        let mut loaded = Loaded::new("guarded").patched(0, &code);
+        loaded.image[loaded.descriptor as usize + 49] |= rounding << 4;
+        let kernel = loaded.translate(64).unwrap();
+        let stored = nodes(&kernel, Op::is_masked)[0].args[2];
+        assert_eq!(kernel.function.constant(stored), Some(sum.to_bits().into()));
+    }
+}
+
+#[test]
 fn an_instruction_that_is_not_implemented_is_named_with_its_offset() {
     // llvm-mc: s_rfe_b64 s[0:1]
     let loaded = Loaded::new("guarded").patched(0, &[0xbf80_0000, 0xbe80_4a00]);

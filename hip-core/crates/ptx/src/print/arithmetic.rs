@@ -150,6 +150,7 @@ impl Printer<'_> {
             Float::Min => "min",
             Float::Max => "max",
             Float::Fma => "fma.rn",
+            Float::FmaUp => "fma.rp",
         };
         let args = self.function[value].args.iter().map(|&arg| self.reg(arg).to_string());
         let args = args.collect::<Vec<_>>().join(", ");

@@ -42,7 +42,7 @@ impl Printer<'_> {
                 emit!(self, "ld.{place}.b{bits} {to}, {address}");
                 self.place(&retry);
                 self.copy(old, to);
-                self.update(op, new, old, data);
+                self.update(value, op, new, old);
                 emit!(self, "atom.{place}.cas.b{bits} {to}, {address}, {old}, {new}");
                 emit!(self, "setp.ne.b{bits} {lost}, {to}, {old}");
                 emit!(self, "@{lost} bra {retry}");
@@ -57,11 +57,29 @@ impl Printer<'_> {
     }
 
     /// Computes what an atomic that PTX lacks stores.
-    fn update(&mut self, op: Atomic, new: Reg, old: Reg, data: Reg) {
+    fn update(&mut self, value: Value, op: Atomic, new: Reg, old: Reg) {
+        let (data, second) =
+            (self.arg(value, 2), self.arg(value, 2 + usize::from(op.has_second())));
         let (bits, wraps) = (new.ty.bits(), self.temp(Type::Bool));
         match op {
             Atomic::FloatMin => emit!(self, "min.f{bits} {new}, {old}, {data}"),
             Atomic::FloatMax => emit!(self, "max.f{bits} {new}, {old}, {data}"),
+            Atomic::ReverseSub => emit!(self, "sub.u{bits} {new}, {data}, {old}"),
+            Atomic::FloatCompareSwap => {
+                let equal = self.temp(Type::Bool);
+                emit!(self, "setp.eq.f{bits} {equal}, {old}, {second}");
+                emit!(self, "selp.b{bits} {new}, {data}, {old}, {equal}");
+            }
+            Atomic::MaskOr => {
+                emit!(self, "not.b{bits} {new}, {data}");
+                emit!(self, "and.b{bits} {new}, {new}, {old}");
+                emit!(self, "or.b{bits} {new}, {new}, {second}");
+            }
+            Atomic::Wrap => {
+                emit!(self, "sub.u{bits} {new}, {old}, {data}");
+                emit!(self, "setp.lt.u{bits} {wraps}, {old}, {data}");
+                emit!(self, "@{wraps} add.u{bits} {new}, {old}, {second}");
+            }
             Atomic::SaturatingSub => {
                 emit!(self, "min.u{bits} {new}, {old}, {data}");
                 emit!(self, "sub.u{bits} {new}, {old}, {new}");

@@ -69,14 +69,19 @@ pub(super) fn scale<'a>(
     (scaled, !degenerate & (huge_quotient | !tiny_denominator & tiny_quotient))
 }
 
+/// The factor by which `v_div_fmas` undoes the scaling of a quotient that is near `estimate`.
+pub(crate) fn unscaling(estimate: Expr<'_>) -> Expr<'_> {
+    let was_tiny = estimate.exponent().less(estimate.layout().bias() + 1, false);
+    let factor = |sign: i32| estimate.real(2f64.powi(sign * step(estimate)));
+    was_tiny.select(factor(-1), factor(1))
+}
+
 /// `v_div_fmas`: a fused multiply-add that undoes the scaling. A denormal `f64` result is rounded
 /// twice, where the hardware rounds once.
 pub(super) fn fmas<'a>(a: Expr<'a>, b: Expr<'a>, c: Expr<'a>, scaled: Expr<'a>) -> Expr<'a> {
     let wide = |value: Expr<'a>| value.convert(value.number(), Number::F64);
     let sum = wide(a).fma(wide(b), wide(c));
-    let was_tiny = c.exponent().less(c.layout().bias() + 1, false);
-    let factor = was_tiny.select(sum.real(2f64.powi(-step(c))), sum.real(2f64.powi(step(c))));
-    scaled.select(sum.times(factor).convert(Number::F64, c.number()), a.fma(b, c))
+    scaled.select(sum.times(wide(unscaling(c))).convert(Number::F64, c.number()), a.fma(b, c))
 }
 
 /// `v_div_fixup`: the cases that the refinement gets wrong, and the sign.

@@ -115,6 +115,11 @@ impl Expr<'_> {
 
     /// This times 2 to the power of a signed `B32`, rounded once.
     pub(crate) fn ldexp(self, power: Self) -> Self {
+        self.ldexp_by(power, Self::times)
+    }
+
+    /// The same, rounded as `times` rounds a product.
+    pub(crate) fn ldexp_by(self, power: Self, times: impl Fn(Self, Self) -> Self) -> Self {
         let layout = self.layout();
         let step = |power: Self| power.clamp(1 - layout.bias() as i64, layout.bias() as i64);
         let factor = |power: Self| {
@@ -125,7 +130,7 @@ impl Expr<'_> {
         let last = step(power);
         let second = step(power - last);
         let first = step(power - last - second);
-        self.times(factor(first)).times(factor(second)).times(factor(last))
+        [first, second, last].map(factor).into_iter().fold(self, times)
     }
 
     /// The fraction in [0.5, 1) and the `B32` power of 2 that make this up. Zero, infinity and NaN

@@ -8,10 +8,13 @@ mod expr;
 mod float;
 mod integer;
 mod logic;
+mod rounding;
 
 use std::cell::{Cell, Ref, RefCell, RefMut};
 
+pub(crate) use division::unscaling;
 pub(crate) use expr::Expr;
+pub(crate) use rounding::Rounding;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

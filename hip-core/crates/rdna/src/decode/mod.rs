@@ -14,6 +14,8 @@ pub(crate) mod operand {
     pub(crate) const NULL: u32 = 124;
     pub(crate) const M0: u32 = 125;
     pub(crate) const EXEC: u32 = 126;
+    pub(crate) const VCC_IS_ZERO: u32 = 251;
+    pub(crate) const EXEC_IS_ZERO: u32 = 252;
     pub(crate) const LITERAL: u32 = 255;
     pub(crate) const VGPR: u32 = 256;
 }

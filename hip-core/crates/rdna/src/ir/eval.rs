@@ -99,6 +99,33 @@ fn sin_turns(turns: f64) -> f64 {
     if halves % 2.0 == 0.0 { sine } else { -sine }
 }
 
+/// A finite number as an integer and the power of 2 that scales it.
+fn split(value: f64) -> (i128, i32) {
+    let (exponent, fraction) = (value.to_bits() >> 52 & 0x7ff, value.to_bits() & ((1 << 52) - 1));
+    let size = i128::from(fraction | u64::from(exponent != 0) << 52);
+    (if value < 0.0 { -size } else { size }, exponent.max(1) as i32 - 1075)
+}
+
+/// Whether the exact `a * b + c` is more than `nearest`, to which it rounds.
+fn fma_exceeds([a, b, c]: [f64; 3], nearest: f64) -> bool {
+    if !(a.is_finite() && b.is_finite() && c.is_finite()) || a == 0.0 || b == 0.0 {
+        return false;
+    } else if nearest.is_infinite() {
+        return nearest < 0.0;
+    }
+    let (a, b, c) = (split(a), split(b), split(c));
+    let product = (a.0 * b.0, a.1 + b.1);
+    let top = |(whole, power): (i128, i32)| Some(power + whole.abs().checked_ilog2()? as i32);
+    let unit = top(product).max(top(c)).unwrap_or(0) - 123;
+    // Bits too low to keep leave the last one set, which no rounded value has.
+    let in_units = |(whole, power): (i128, i32)| {
+        let shift = power.abs_diff(unit).min(127);
+        let kept = whole >> shift;
+        if power >= unit { whole << shift } else { kept | i128::from(kept << shift != whole) }
+    };
+    in_units(product) + in_units(c) > in_units(split(nearest))
+}
+
 /// [`Op::Float`], on values of type `ty`.
 #[inline(always)]
 pub fn float(op: Float, ty: Type, a: u64, b: u64, c: u64) -> u64 {
@@ -130,6 +157,11 @@ pub fn float(op: Float, ty: Type, a: u64, b: u64, c: u64) -> u64 {
                 Float::Min => x.min(y),
                 Float::Max => x.max(y),
                 Float::Fma => x.mul_add(y, z),
+                Float::FmaUp => {
+                    let nearest = x.mul_add(y, z);
+                    let is_low = fma_exceeds([x, y, z].map(f64::from), nearest.into());
+                    if is_low { nearest.next_up() } else { nearest }
+                }
             };
             result.to_bits().into()
         }};
@@ -179,11 +211,17 @@ pub fn convert(from: Number, to: Number, a: u64) -> u64 {
 
 /// What [`Op::Atomic`] leaves in a location of type `ty` that held `old`.
 #[inline(always)]
-pub fn atomic(op: Atomic, ty: Type, old: u64, data: u64, expected: u64) -> u64 {
+pub fn atomic(op: Atomic, ty: Type, old: u64, data: u64, second: u64) -> u64 {
+    let real = if ty == Type::B64 { Number::F64 } else { Number::F32 };
     match op {
         Atomic::Swap => data,
-        Atomic::CompareSwap if old == expected => data,
-        Atomic::CompareSwap => old,
+        Atomic::CompareSwap if old == second => data,
+        Atomic::FloatCompareSwap if compare(Relation::Equal, real, old, second) => data,
+        Atomic::CompareSwap | Atomic::FloatCompareSwap => old,
+        Atomic::MaskOr => old & !data | second,
+        Atomic::Wrap if old >= data => old - data,
+        Atomic::Wrap => binary(Binary::Add, ty, old, second),
+        Atomic::ReverseSub => binary(Binary::Sub, ty, data, old),
         Atomic::Add => binary(Binary::Add, ty, old, data),
         Atomic::And => old & data,
         Atomic::Or => old | data,

@@ -23,8 +23,8 @@ pub enum Op {
     Compare(Relation, Number),
     /// `(condition: Bool, if_true, if_false)`, lane by lane. Never of `Bool`s.
     Select,
-    /// IEEE 754 arithmetic: `f32` on `B32` and `f64` on `B64`. It rounds to nearest even and keeps
-    /// denormals. Which NaN comes out is unspecified.
+    /// IEEE 754 arithmetic: `f32` on `B32` and `f64` on `B64`. Unless noted it rounds to nearest
+    /// even. It keeps denormals. Which NaN comes out is unspecified.
     Float(Float),
     /// `(a, b, c)`: `a * b + c` on the `f16`s in the low halves, rounded once. The high halves are
     /// ignored, and that of the result is zero.
@@ -57,7 +57,7 @@ pub enum Op {
     Load(Access),
     /// `(mask: Bool, address, word: B32, ...)`. A width under a word stores the low bits.
     Store(Access),
-    /// `(mask: Bool, address, data[, expected])`: a relaxed atomic update of a value of the node's
+    /// `(mask: Bool, address, data[, second])`: a relaxed atomic update of a value of the node's
     /// type, for each lane in `mask`. It returns what was there before.
     Atomic(Atomic, Access),
     /// `(mask: Bool, ...) -> Words(4)`, or nothing for a store: see [`Image`].
@@ -251,6 +251,8 @@ pub enum Float {
     Max,
     /// `(a, b, c)`: `a * b + c`, rounded once.
     Fma,
+    /// `(a, b, c)`: `a * b + c`, rounded once, toward positive infinity.
+    FmaUp,
 }
 
 /// Where and how a memory operation reaches. Addresses have no promised alignment, except that
@@ -316,8 +318,16 @@ impl Width {
 pub enum Atomic {
     /// `data`
     Swap,
-    /// `data` if `old == expected`, else `old`.
+    /// `data` if `old == second`, else `old`.
     CompareSwap,
+    /// The same, with the two compared as floats.
+    FloatCompareSwap,
+    /// `old & !data | second`
+    MaskOr,
+    /// `old - data` if `old >= data`, else `old + second`.
+    Wrap,
+    /// `data - old`
+    ReverseSub,
     /// `old + data`
     Add,
     /// `old & data`
@@ -346,6 +356,13 @@ pub enum Atomic {
     FloatMin,
     /// [`Float::Max`]
     FloatMax,
+}
+
+impl Atomic {
+    /// Whether it takes a `second` operand.
+    pub fn has_second(self) -> bool {
+        matches!(self, Self::CompareSwap | Self::FloatCompareSwap | Self::MaskOr | Self::Wrap)
+    }
 }
 
 /// The three steps from which AMD's compiler builds memory order.

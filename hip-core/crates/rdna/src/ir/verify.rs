@@ -2,8 +2,7 @@
 
 use super::Type::{B32, B64, Bool, Unit, Words};
 use super::{
-    Access, Atomic, Binary, BlockId, Float, Function, Number, Op, Space, Terminator, Type, Unary,
-    Value,
+    Access, Binary, BlockId, Float, Function, Number, Op, Space, Terminator, Type, Unary, Value,
 };
 use crate::optimize::cfg::{self, Dominators};
 
@@ -122,7 +121,7 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type) -> bool {
         Op::Binary(_) | Op::Shuffle => is(&[B32, B32], B32),
         Op::Compare(_, number) => number != Number::F16 && is(&[holding(number); 2], Bool),
         Op::Select => is_number && is(&[Bool, ty, ty], ty),
-        Op::Float(Float::Fma) => is_number && is(&[ty; 3], ty),
+        Op::Float(Float::Fma | Float::FmaUp) => is_number && is(&[ty; 3], ty),
         Op::Float(Float::Add | Float::Sub | Float::Mul | Float::Div | Float::Min | Float::Max) => {
             is_number && is(&[ty; 2], ty)
         }
@@ -138,7 +137,7 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type) -> bool {
         Op::Store(access) => {
             accesses(access, &vec![B32; access.width.words().into()]) && ty == Unit
         }
-        Op::Atomic(Atomic::CompareSwap, access) => is_number && accesses(access, &[ty; 2]),
+        Op::Atomic(op, access) if op.has_second() => is_number && accesses(access, &[ty; 2]),
         Op::Atomic(_, access) => is_number && accesses(access, &[ty]),
         Op::Image(image) => {
             let words = vec![B32; image.words()];

@@ -3,14 +3,7 @@
 use super::vector::{Output, Valu};
 use crate::build::Expr;
 use crate::decode::{Format, Kind};
-use crate::ir::{Float, Number, Relation};
-
-/// An `f32` as an `f16`, rounded toward zero.
-fn truncate_to_half(value: Expr<'_>) -> Expr<'_> {
-    let nearest = value.convert(Number::F32, Number::F16);
-    let size = nearest.convert(Number::F16, Number::F32).float(Float::Abs);
-    nearest - value.float(Float::Abs).relates(Relation::Less, size).to_word()
-}
+use crate::ir::{Float, Number};
 
 /// A signed word, limited to the range of an 8- or 16-bit `format`.
 fn saturate(value: Expr<'_>, format: Format) -> Expr<'_> {
@@ -39,8 +32,9 @@ impl<'a> Valu<'_, 'a> {
         let (from, to) = (self.source, self.result);
         let both =
             |half: &dyn Fn(usize) -> Expr<'a>| Output::Whole(half(0) & 0xffff | half(1) << 16);
-        let from_integer =
-            |value: Expr<'a>, number| self.real_output(value.convert(number, to.number()));
+        let from_integer = |value: Expr<'a>, number| {
+            self.real_output(self.lifter.rounding(to).convert(value, number, to.number()))
+        };
         let floored = |value: Expr<'a>| Output::Whole(to_integer(value.float(Float::Floor), to));
         Some(match (self.stem, from.kind, to.kind) {
             ("cvt", Kind::Float, Kind::Float) => self.real_output(self.real(0)),
@@ -62,7 +56,7 @@ impl<'a> Valu<'_, 'a> {
             }
             ("cvt_norm", ..) => Output::Half(to_normalized(self.real(0), to)),
             ("cvt_pk_norm", ..) => both(&|index| to_normalized(self.real(index), to)),
-            ("cvt_pk_rtz", ..) => both(&|index| truncate_to_half(self.real(index))),
+            ("cvt_pk_rtz", ..) => both(&|index| self.real(index).truncate_to_half()),
             ("cvt_pk", Kind::Float, _) if to.bits == 8 => {
                 let place = (self.word(1) & 3) << 3;
                 let byte = to_integer(self.real(0), to);

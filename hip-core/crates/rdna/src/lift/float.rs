@@ -2,7 +2,7 @@
 //! rounding twice changes nothing, except for a fused multiply-add.
 
 use super::vector::{Output, Valu};
-use crate::build::Expr;
+use crate::build::{Expr, unscaling};
 use crate::decode::{Format, Kind};
 use crate::ir::{Early, Float, Number, Op, Relation, Type};
 
@@ -69,22 +69,27 @@ impl<'a> Valu<'_, 'a> {
         let min = |a: Expr<'a>, b| a.float_with(Float::Min, b);
         let max = |a: Expr<'a>, b| a.float_with(Float::Max, b);
         let has_zero_factor = || s(0).is_zero() | s(1).is_zero();
+        let rounding = self.lifter.rounding(self.source);
+        let fma = || rounding.fma(s(0), s(1), s(2));
+        let legacy_product = || (!has_zero_factor()).select(rounding.mul(s(0), s(1)), 0);
         let value = match self.stem {
-            "add" => s(0).float_with(Float::Add, s(1)),
-            "sub" => s(0).float_with(Float::Sub, s(1)),
-            "subrev" => s(1).float_with(Float::Sub, s(0)),
-            "mul" => s(0).times(s(1)),
+            "add" => rounding.add(s(0), s(1)),
+            "sub" => rounding.sub(s(0), s(1)),
+            "subrev" => rounding.sub(s(1), s(0)),
+            "mul" => rounding.mul(s(0), s(1)),
             "fma" | "fmac" | "fmaak" | "fmamk" if self.source.bits == 16 => {
                 let halves = [0, 1, 2].map(|index| s(index).convert(Number::F32, Number::F16));
-                self.lifter
-                    .builder
-                    .make(Op::FmaF16, Type::B32, &halves)
-                    .convert(Number::F16, Number::F32)
+                let nearest = self.lifter.builder.make(Op::FmaF16, Type::B32, &halves);
+                rounding.choose(nearest.convert(Number::F16, Number::F32), fma)
             }
-            "fma" | "fmac" | "fmaak" | "fmamk" => s(0).fma(s(1), s(2)),
-            "mul_dx9_zero" => (!has_zero_factor()).select(s(0).times(s(1)), 0),
-            "fma_dx9_zero" | "fmac_dx9_zero" => {
-                has_zero_factor().select(s(2), s(0).fma(s(1), s(2)))
+            "fma" | "fmac" | "fmaak" | "fmamk" => fma(),
+            "mul_dx9_zero" => legacy_product(),
+            "fma_dx9_zero" | "fmac_dx9_zero" => has_zero_factor().select(s(2), fma()),
+            "mullit" => {
+                let lowest = s(0).real(f32::MIN.into());
+                let is_lit = lowest.relates(Relation::Less, s(1))
+                    & lowest.like(0).relates(Relation::Less, s(2));
+                is_lit.select(legacy_product(), lowest)
             }
             "min" => min(s(0), s(1)),
             "max" => max(s(0), s(1)),
@@ -102,7 +107,7 @@ impl<'a> Valu<'_, 'a> {
             "trunc" => s(0).float(Float::Trunc),
             "rndne" => s(0).float(Float::Round),
             "fract" => {
-                let rest = s(0).float_with(Float::Sub, s(0).float(Float::Floor));
+                let rest = rounding.sub(s(0), s(0).float(Float::Floor));
                 let below_one = if self.source.bits == 16 {
                     rest.real(1.0 - 2f64.powi(-11))
                 } else {
@@ -117,8 +122,10 @@ impl<'a> Valu<'_, 'a> {
             "log" => s(0).float(Float::Log2),
             "sin" => s(0).float(Float::SinTurns),
             "cos" => s(0).float(Float::CosTurns),
-            "ldexp" => s(0)
-                .ldexp(self.bits(1, Format { kind: Kind::Signed, bits: self.source.bits.min(32) })),
+            "ldexp" => {
+                let power = Format { kind: Kind::Signed, bits: self.source.bits.min(32) };
+                s(0).ldexp_by(self.bits(1, power), |a, b| rounding.mul(a, b))
+            }
             "frexp_mant" => s(0).frexp().0,
             "frexp_exp" => return Some(self.sized(s(0).frexp().1)),
             "trig_preop" => reduction_constant(s(0), self.word(1)),
@@ -142,7 +149,11 @@ impl<'a> Valu<'_, 'a> {
             }
             "div_fmas" => {
                 let scaled = self.lifter.lane_mask(crate::decode::operand::VCC, 0);
-                Output::Whole(builder.make(Op::Early(Early::DivFmas), ty, &[a, b, c, scaled]))
+                let nearest = builder.make(Op::Early(Early::DivFmas), ty, &[a, b, c, scaled]);
+                let rounding = self.lifter.rounding(self.source);
+                Output::Whole(rounding.choose(nearest, || {
+                    rounding.mul(rounding.fma(a, b, c), scaled.select(unscaling(c), c.real(1.0)))
+                }))
             }
             _ => self.real_output(builder.make(Op::Early(Early::DivFixup), ty, &[a, b, c])),
         }

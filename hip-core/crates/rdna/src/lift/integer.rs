@@ -215,6 +215,15 @@ impl<'a> Valu<'_, 'a> {
                 let field = |index, width| s(index).field(low, width, false);
                 (field(0, 8) + field(1, 8) + field(2, 1)) >> 1
             }),
+            "mqsad" => {
+                for i in 0..4 {
+                    let window = (self.bits(0, Format::B64) >> u64::from(8 * i)).low();
+                    let sum = self.roomy(distances(window, s(1), 8, true), false)
+                        + self.roomy(self.lifter.read(self.fields.src[2] + i), false);
+                    self.lifter.write(self.fields.dst + i, self.saturated(sum, self.result));
+                }
+                return Some(Output::Written);
+            }
             "qsad_pk" | "mqsad_pk" => {
                 let sums = (0..4).map(|i: u32| {
                     let window = (self.bits(0, Format::B64) >> u64::from(8 * i)).low();

@@ -36,9 +36,17 @@ impl<'a> Lifter<'a> {
             offset: fields.offset as i32,
             coherent: false,
         };
-        let old = self.atomic(place, (Atomic::Add, if up { count } else { -count }), 0);
+        let old = self.atomic(place, (Atomic::Add, if up { count } else { -count }), |_| count);
         let old = self.builder.make(Op::ReadFirst, Type::B32, &[lanes, old]);
         (0..self.wave.halves()).for_each(|half| self.in_half(half, || self.write(fields.dst, old)));
+    }
+
+    /// Stores each of two words whose top bit is set, without that bit. Gives both old words.
+    fn exchange_flagged(&self, place: Place<'a>, data: u32) -> Expr<'a> {
+        let [low, high] = [data, data + 1].map(|code| self.read(code).shift_right(31, true));
+        let (mask, address) = (low.pair(high), (place.address + place.offset as u64) & 0xfff8);
+        let stored = |ty| self.read_as(ty, data) & mask & 0x7fff_ffff_7fff_ffff;
+        self.atomic(Place { address, offset: 0, ..place }, (Atomic::MaskOr, mask), stored)
     }
 
     fn lds_access(&self, opcode: &Opcode, fields: &Lds) -> Option<()> {
@@ -66,9 +74,10 @@ impl<'a> Lifter<'a> {
                 "load" => self.write_loaded(stem, dst, &self.load(place, width)),
                 "store" => self.store(place, width, data, stem.ends_with("_hi")),
                 _ if stem.contains("gs_reg") => return None,
+                "condxchg32" => self.write(dst, self.exchange_flagged(place, data)),
                 name => {
                     let atomic = atomic_of(name, format, self.read_as(format.ty(), data))?;
-                    let old = self.atomic(place, atomic, fields.data[1]);
+                    let old = self.atomic(place, atomic, |ty| self.read_as(ty, fields.data[1]));
                     if stem.contains("rtn") {
                         self.write(dst, old);
                     }

@@ -45,6 +45,10 @@ pub(super) fn atomic_of<'a>(
     let op = match (name, format.kind) {
         ("swap" | "storexchg", _) => Atomic::Swap,
         ("cmpswap" | "cmpstore", Kind::Bits) => Atomic::CompareSwap,
+        ("cmpswap" | "cmpstore", _) => Atomic::FloatCompareSwap,
+        ("mskor", _) => Atomic::MaskOr,
+        ("wrap", _) => Atomic::Wrap,
+        ("rsub", _) => Atomic::ReverseSub,
         ("add", Kind::Float) => Atomic::FloatAdd,
         ("min", Kind::Float) => Atomic::FloatMin,
         ("max", Kind::Float) => Atomic::FloatMax,
@@ -91,11 +95,11 @@ impl<'a> Lifter<'a> {
         &self,
         place: Place<'a>,
         (op, data): (Atomic, Expr<'a>),
-        expected: u32,
+        second: impl FnOnce(Type) -> Expr<'a>,
     ) -> Expr<'a> {
         let mut args = vec![place.lanes, place.address, data];
-        if op == Atomic::CompareSwap {
-            args.push(self.read_as(data.ty(), expected));
+        if op.has_second() {
+            args.push(second(data.ty()));
         }
         let access =
             Access { coherent: true, ..place.access(Width::Words((data.ty().bits() / 32) as u8)) };
@@ -144,7 +148,8 @@ impl<'a> Lifter<'a> {
                         format,
                         self.read_as(format.ty(), data),
                     )?;
-                    let old = self.atomic(place, atomic, data + format.bits / 32);
+                    let old =
+                        self.atomic(place, atomic, |ty| self.read_as(ty, data + format.bits / 32));
                     if format.bits == 64 {
                         [old.low(), old.high()][..].into()
                     } else {

@@ -12,6 +12,7 @@ mod integer;
 mod lanes;
 mod lds;
 mod memory;
+mod mode;
 mod packed;
 mod pointers;
 mod registers;
@@ -58,9 +59,9 @@ struct Lifter<'a> {
     problem: Cell<Option<&'static str>>,
     /// For a carry or a borrow: the two words it came from, and whether they were subtracted.
     carries: RefCell<FxHashMap<Value, ([Value; 2], bool)>>,
-    /// The value that [`MODE`] starts with, and whether any instruction changes it.
+    /// The value that [`MODE`] starts with, and the bits of it that any instruction writes.
     first_mode: u32,
-    mode_changes: bool,
+    changed_mode_bits: u32,
 }
 
 pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) -> Lifted {
@@ -69,9 +70,6 @@ pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) ->
     let builder = Builder::default();
     builder.function_mut().blocks = flow.blocks;
     let order = cfg::link(&mut builder.function_mut());
-    let sets_mode = |instruction: &Instruction| {
-        ["denorm_mode", "setreg", "setreg_imm32"].contains(&instruction.opcode.stem.as_str())
-    };
     let wave = descriptor.wave_size();
     let registers = (operand::VGPR + VGPRS * wave.halves()) as usize;
     let mut lifter = Lifter {
@@ -84,7 +82,7 @@ pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) ->
         problem: Cell::new(None),
         carries: RefCell::default(),
         first_mode: descriptor.mode(),
-        mode_changes: flow.code.iter().flatten().any(sets_mode),
+        changed_mode_bits: flow.code.iter().flatten().map(mode::written_bits).fold(0, |a, b| a | b),
     };
     lifter.start(descriptor, shape);
 

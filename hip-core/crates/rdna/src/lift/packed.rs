@@ -32,7 +32,7 @@ impl<'a> Valu<'_, 'a> {
                 let [a, b, c] = [0, 1, 2].map(|index| self.real_as(index, format(index)));
                 let op_sel = u32::from(self.stem == "fma_mixhi") << 3;
                 Self { fields: Vector { op_sel, ..self.fields }, ..*self }
-                    .write(self.real_output(a.fma(b, c)));
+                    .write(self.real_output(self.lifter.rounding(self.result).fma(a, b, c)));
                 Some(Output::Written)
             }
             "dot2" | "dot2acc" => Some(self.float_dot()),

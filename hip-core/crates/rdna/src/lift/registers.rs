@@ -4,7 +4,7 @@ use half::{bf16, f16};
 
 use super::Lifter;
 use crate::build::Expr;
-use crate::decode::operand::{EXEC, LITERAL, NULL, VCC, VGPR};
+use crate::decode::operand::{EXEC, EXEC_IS_ZERO, LITERAL, NULL, VCC, VCC_IS_ZERO, VGPR};
 use crate::decode::{Format, Kind};
 use crate::ir::{Binary, Early, Input, LANES, Op, Type};
 use crate::wave::{SCRATCH_ALIGNMENT, WaveSize};
@@ -128,8 +128,10 @@ impl<'a> Lifter<'a> {
                     _ => (value as f32).to_bits().into(),
                 }
             }
-            (251, ..) => return flag(self.in_either_half(|| self.mask_word(VCC, 0)).equals(0)),
-            (252, ..) => return flag(!self.in_either_half(|| self.exec()).any()),
+            (VCC_IS_ZERO, ..) => {
+                return flag(self.in_either_half(|| self.mask_word(VCC, 0)).equals(0));
+            }
+            (EXEC_IS_ZERO, ..) => return flag(!self.in_either_half(|| self.exec()).any()),
             (253, ..) => return flag(self.register(SCC)),
             (LITERAL, Kind::Float, 64) => u64::from(literal) << 32,
             (LITERAL, Kind::Signed, _) => literal as i32 as u64,

@@ -2,7 +2,7 @@
 
 use super::Lifter;
 use super::integer::{first_one_from_bottom, first_one_from_top, first_unlike_sign, low_ones};
-use super::registers::{MODE, SCC};
+use super::registers::SCC;
 use crate::WaveSize;
 use crate::build::Expr;
 use crate::decode::operand::{EXEC, M0, VCC};
@@ -36,11 +36,6 @@ const HINTS: [&str; 24] = [
     "cbranch_cdbgsys_or_user",
     "cbranch_cdbgsys_and_user",
 ];
-
-/// The bits of MODE that choose the rounding.
-const ROUNDING: u64 = 0xf;
-/// Those that choose what happens to denormals. Changes to the others have no effect here.
-const DENORMALS: u64 = 0xf0;
 
 /// A bitwise operation by its name in a mnemonic, on words or on `Bool`s.
 fn bitwise<'a>(name: &str, a: Expr<'a>, b: Expr<'a>) -> Option<Expr<'a>> {
@@ -122,8 +117,9 @@ impl<'a> Lifter<'a> {
         if stem == "getpc" {
             self.write(fields.dst, self.builder.input(Input::ImageBase) + u64::from(next));
         } else if !HINTS.contains(&stem) {
-            let lifted =
-                self.wave_control(stem, fields).or_else(|| self.scalar_arithmetic(opcode, fields));
+            let lifted = self
+                .wave_control(opcode, fields)
+                .or_else(|| self.scalar_arithmetic(opcode, fields));
             lifted.unwrap_or_else(|| self.unimplemented());
         }
     }
@@ -142,10 +138,9 @@ impl<'a> Lifter<'a> {
         Some(logic(name, self.exec(), a.low(), b.low())?.pair(high))
     }
 
-    fn wave_control(&self, stem: &str, fields: &Scalar) -> Option<()> {
-        let immediate = u32::from(fields.immediate);
+    fn wave_control(&self, opcode: &Opcode, fields: &Scalar) -> Option<()> {
+        let (stem, immediate) = (opcode.stem.as_str(), fields.immediate);
         let signal = |op| _ = self.effect(op, Type::Unit, &[]);
-        let clock = |clock| self.effect(Op::Clock(clock), Type::B64, &[]);
         match stem {
             "barrier" => signal(Op::Barrier),
             "sleep" => signal(Op::Sleep),
@@ -156,35 +151,24 @@ impl<'a> Lifter<'a> {
                 3 => {}
                 _ => self.refuse("its message is for graphics"),
             },
-            "sendmsg_rtn" if fields.src[0] == 131 => self.write(fields.dst, clock(Clock::Realtime)),
-            "round_mode" => self.set_mode(0, 4, self.builder.word(immediate)),
-            "denorm_mode" => self.set_mode(4, 4, self.builder.word(immediate)),
-            "getreg" | "setreg" | "setreg_imm32" => {
-                let (low, width) = (immediate >> 6 & 31, (immediate >> 11) + 1);
-                let give = |whole: Expr<'a>| self.write(fields.dst, whole.field(low, width, false));
-                match (stem, immediate & 63) {
-                    ("getreg", 1) => {
-                        give(self.register(MODE) | u64::from(self.first_mode) & !DENORMALS)
+            "sendmsg_rtn" => {
+                let answer = match fields.src[0] {
+                    // The queue's doorbell, which is not one of a real driver's.
+                    128 => self.builder.constant(Type::B64, 0),
+                    131 => self.effect(Op::Clock(Clock::Realtime), Type::B64, &[]),
+                    _ => {
+                        self.refuse("its message is for trap handlers");
+                        return Some(());
                     }
-                    // HW_ID1 and HW_ID2: no consumer has AMD's hierarchy of units to report.
-                    ("getreg", 23 | 24) => give(self.builder.word(0)),
-                    ("getreg", 29) => give(clock(Clock::Cycles).low() & 0xf_ffff),
-                    ("setreg", 1) => self.set_mode(low, width, self.read(fields.dst)),
-                    (_, 1) => self.set_mode(low, width, self.builder.word(fields.literal)),
-                    _ => self.refuse("that hardware register is not implemented"),
-                }
+                };
+                self.write(
+                    fields.dst,
+                    if opcode.result.bits == 64 { answer } else { answer.low() },
+                );
             }
-            _ => return None,
+            _ => return self.hardware_register(stem, fields),
         }
         Some(())
-    }
-
-    fn set_mode(&self, low: u32, width: u32, value: Expr<'a>) {
-        let (mask, value) = (((1 << width) - 1) << low, value << u64::from(low));
-        if value.ones() & mask & ROUNDING != 0 {
-            self.refuse("only rounding to nearest is implemented");
-        }
-        self.stage(MODE, self.register(MODE) & (DENORMALS & !mask) | value & (DENORMALS & mask));
     }
 
     fn scalar_arithmetic(&self, opcode: &Opcode, fields: &Scalar) -> Option<()> {
@@ -315,6 +299,11 @@ impl<'a> Lifter<'a> {
                 self.write_relative(fields.dst, self.read(M0), whole(0));
                 return Some(());
             }
+            "movrelsd_2" => {
+                let [from, to] = self.index_pair();
+                self.write_relative(fields.dst, to, self.read_relative(fields.src[0], from));
+                return Some(());
+            }
             _ => tested(self.logic(stem, whole(0), whole(1))?),
         };
         self.write(fields.dst, result);
@@ -325,6 +314,23 @@ impl<'a> Lifter<'a> {
     fn window(base: u32) -> impl Iterator<Item = (u64, u32)> {
         let end = if base < VCC { VCC } else { 512 };
         (0..32).zip(base..end)
+    }
+
+    /// The indices of a source and of a destination, where M0 holds both.
+    pub(super) fn index_pair(&self) -> [Expr<'a>; 2] {
+        [0, 16].map(|low| self.read(M0).field(low, 10, false))
+    }
+
+    /// Exchanges two registers, each given as a base and an index.
+    pub(super) fn swap_relative(&self, bases: [u32; 2], indices: [Expr<'a>; 2]) {
+        let values = [1, 0].map(|side| self.read_relative(bases[side], indices[side]));
+        for (_, code) in bases.into_iter().flat_map(Self::window) {
+            let pick = |rest, side: usize| {
+                let is_chosen = (indices[side] + u64::from(bases[side])).equals(u64::from(code));
+                is_chosen.select(values[side], rest)
+            };
+            self.write(code, (0..2).fold(self.read(code), pick));
+        }
     }
 
     /// The register `index` places after `base`.

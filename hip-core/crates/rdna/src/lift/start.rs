@@ -57,7 +57,7 @@ impl<'a> Lifter<'a> {
             });
         }
         self.stage(SCC, builder.boolean(false));
-        self.stage(MODE, builder.word(descriptor.mode() & 0xff));
+        self.stage(MODE, builder.word(descriptor.mode()));
         self.commit();
     }
 

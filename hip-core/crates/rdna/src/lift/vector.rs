@@ -1,7 +1,6 @@
 //! The operands and results of vector arithmetic: halves, modifiers and denormal modes.
 
 use super::Lifter;
-use super::registers::MODE;
 use crate::build::Expr;
 use crate::decode::operand::{M0, VGPR};
 use crate::decode::{Format, Kind, Vector};
@@ -92,6 +91,15 @@ impl<'a> Valu<'_, 'a> {
                 lifter.write_relative(dst, index(), value);
                 return Some(Output::Written);
             }
+            "movrelsd_2" => {
+                let [from, to] = lifter.index_pair();
+                lifter.write_relative(dst, to, lifter.read_relative(src[0], from));
+                return Some(Output::Written);
+            }
+            "swaprel" => {
+                lifter.swap_relative([src[0], dst], lifter.index_pair());
+                return Some(Output::Written);
+            }
             _ => return None,
         };
         Some(self.sized(value))
@@ -172,7 +180,7 @@ impl<'a> Valu<'_, 'a> {
 
     /// A float source as arithmetic sees it.
     pub(super) fn real_as(&self, index: usize, format: Format) -> Expr<'a> {
-        self.flushed(self.exact_real(index, format), format, 0)
+        self.flushed(self.exact_real(index, format), format, false)
     }
 
     pub(super) fn real(&self, index: usize) -> Expr<'a> {
@@ -180,15 +188,9 @@ impl<'a> Valu<'_, 'a> {
     }
 
     /// `value`, or a zero of its sign if it is a denormal of `format` and MODE doesn't allow those
-    /// in sources (`direction` 0) or in results (1).
-    fn flushed(&self, value: Expr<'a>, format: Format, direction: u32) -> Expr<'a> {
-        let lifter = self.lifter;
-        let mode = if lifter.mode_changes {
-            lifter.register(MODE)
-        } else {
-            lifter.builder.word(lifter.first_mode)
-        };
-        let allowed = mode.has(1 << (if format.bits == 32 { 4 } else { 6 } + direction));
+    /// in results, or else in sources.
+    fn flushed(&self, value: Expr<'a>, format: Format, is_result: bool) -> Expr<'a> {
+        let allowed = self.lifter.keeps_denormals(format, is_result);
         if allowed.constant() == Some(1) {
             return value;
         }
@@ -201,16 +203,24 @@ impl<'a> Valu<'_, 'a> {
 
     /// A float result: scaled, clamped, and rounded to the result's format.
     pub(super) fn real_output(&self, mut value: Expr<'a>) -> Output<'a> {
-        value = value.convert(value.number(), self.result.number());
+        let (lifter, rounding) = (self.lifter, self.lifter.rounding(self.result));
+        // Narrowing an `f64` follows the rounding of `f64`.
+        value = lifter.rounding(Format::B64).convert(value, value.number(), self.result.number());
         if self.fields.omod != 0 {
-            value = value.times(value.real([1.0, 2.0, 4.0, 0.5][self.fields.omod as usize]));
+            let factor = value.real([1.0, 2.0, 4.0, 0.5][self.fields.omod as usize]);
+            let scaled = self.flushed(rounding.mul(value, factor), self.result, true);
+            // It also turns -0 into +0.
+            value = lifter
+                .scales_results(self.result)
+                .select((!scaled.is_zero()).select(scaled, 0), value);
         }
         if self.fields.clamp {
-            value = value.float_clamp(0.0, 1.0);
+            let passes = !lifter.clamps_nan() & value.is_nan();
+            value = passes.select(value, value.float_clamp(0.0, 1.0));
         }
-        value = self.flushed(value, self.result, 1);
+        value = self.flushed(value, self.result, true);
         self.sized(if self.result.bits == 16 {
-            value.convert(Number::F32, Number::F16)
+            rounding.convert(value, Number::F32, Number::F16)
         } else {
             value
         })

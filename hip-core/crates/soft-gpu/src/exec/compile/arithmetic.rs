@@ -110,6 +110,7 @@ fn float(op: Float, ty: Type) -> Chooser {
         Float::Min => by_type!(ty, float::Min, scalar_right, basic),
         Float::Max => by_type!(ty, float::Max, scalar_right, basic),
         Float::Fma => by_type!(ty, float::Fma, ternary, ternary),
+        Float::FmaUp => by_type!(ty, float::FmaUp, basic, basic),
     }
 }
 

@@ -13,11 +13,15 @@ use super::{Context, FaultKind, Flow, Step, for_lanes, lanes_in, portable};
 use crate::exec::context::Port;
 
 /// An atomic's operation is its place in this list.
-pub(in crate::exec) const OPERATIONS: [Atomic; 16] = {
+pub(in crate::exec) const OPERATIONS: [Atomic; 20] = {
     use Atomic::*;
     [
         Swap,
         CompareSwap,
+        FloatCompareSwap,
+        MaskOr,
+        Wrap,
+        ReverseSub,
         Add,
         And,
         Or,

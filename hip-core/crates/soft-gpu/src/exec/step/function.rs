@@ -110,7 +110,7 @@ pub(in crate::exec) mod float {
 
     float!((), (): Neg Abs Floor Ceil Trunc Round Sqrt Reciprocal ReciprocalSqrt);
     float!(T, (): Add Sub Mul Div);
-    float!(T, T: Fma);
+    float!(T, T: Fma FmaUp);
 
     /// With no branch: `tie` if the two are equal, `a` if `first < second` or `b` is NaN, else `b`.
     #[inline(always)]

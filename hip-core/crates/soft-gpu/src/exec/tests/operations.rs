@@ -39,7 +39,7 @@ pub(super) fn signatures() -> Vec<Signature> {
             &[ty],
         );
         add(&[Add, Sub, Mul, Div, Min, Max].map(Op::Float), ty, &[ty; 2]);
-        add(&[Op::Float(Fma)], ty, &[ty; 3]);
+        add(&[Fma, FmaUp].map(Op::Float), ty, &[ty; 3]);
         add(
             &[Equal, Less, LessOrEqual, Unordered].map(|it| Op::Compare(it, float)),
             Bool,

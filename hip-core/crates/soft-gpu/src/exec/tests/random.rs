@@ -197,7 +197,7 @@ impl Generator {
             let ops = [self.random.pick(&OPERATIONS), Atomic::Add];
             let op = self.random.pick(&ops);
             let args = [mask, address, self.old(ty), self.old(ty)];
-            let args = &args[..if op == Atomic::CompareSwap { 4 } else { 3 }];
+            let args = &args[..if op.has_second() { 4 } else { 3 }];
             // Which NaN a float operation gives is unspecified.
             if !matches!(op, Atomic::FloatAdd | Atomic::FloatMin | Atomic::FloatMax) {
                 let old = self.builder.op(Op::Atomic(op, access), ty, args);
