@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
         match rdna::translate(source, shape) {
             Ok(translated) => {
-                let program = Program::new(translated, shape);
+                let program = Program::new(translated, shape, 9);
                 let launch = Launch { block, ..Launch::default() };
                 let variant = program.prepare(&launch, &mut vec![0; program.param_bytes()]);
                 println!("// {}\n{}", kernel.name, program.print(variant));

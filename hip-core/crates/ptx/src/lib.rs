@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | `snap` | Removes the rounding of texture coordinates that only AMD's hardware needs. |
 //! | `math` | Expands the functions that NVIDIA's hardware computes less exactly than AMD's. |
+//! | `matrix` | Lays out products of matrices for the tensor cores, or expands them. |
 //! | `order` | Weakens fences, and finds the accesses that must not be optimised away. |
 //! | `divergence` | Decides which branches each thread takes alone, and which the warp votes on. |
 //! | `passenger` | Proves for it that a lane loses nothing by skipping code. |
@@ -19,11 +20,13 @@
 
 mod align;
 mod bdd;
+mod build;
 mod divergence;
 mod fold;
 mod graph;
 mod lockstep;
 mod math;
+mod matrix;
 mod order;
 mod params;
 mod passenger;
@@ -40,6 +43,9 @@ use rdna::{Facts, Shape, WaveSize};
 
 /// The name of the kernel in each module that [`Program::print`] makes.
 pub const ENTRY: &CStr = c"kernel";
+
+/// The first generation of GPUs that has `mma.m16n8k16`.
+const TENSOR_CORES: u32 = 8;
 
 /// The fewest bytes of stack that each thread of a kernel with recursion or indirect calls gets.
 const LEAST_STACK: u32 = 4096;
@@ -103,13 +109,16 @@ impl Program {
         if block[2] > params::MAX_BLOCK_DEPTH { Shape::default() } else { Shape::of_block(block) }
     }
 
-    /// Prepares a kernel that was translated for `shape`.
-    pub fn new(kernel: rdna::Kernel, shape: Shape) -> Self {
+    /// Prepares a kernel that was translated for `shape`, for a GPU whose compute capability starts
+    /// with `generation`.
+    pub fn new(kernel: rdna::Kernel, shape: Shape, generation: u32) -> Self {
         let rdna::Kernel { descriptor, mut function, mut facts } = kernel;
         snap::remove(&mut function);
         let wave = descriptor.wave_size();
         let shape = wave.shape(shape);
-        if math::expand(&mut function) {
+        if math::expand(&mut function)
+            | matrix::lower(&mut function, &facts, generation >= TENSOR_CORES)
+        {
             facts = Facts::of(&function, shape);
         }
         order::weaken(&mut function);

@@ -5,7 +5,7 @@
 
 use rdna::ir::{Binary, Float, Function, Node, Number, Op, Relation, Type, Value};
 
-use crate::graph;
+use crate::build::Builder;
 
 /// `(2^r - 1) / r` for `|r| <= 1/2`, from the constant term up.
 const EXP2: [f32; 6] =
@@ -53,31 +53,9 @@ pub(crate) fn expand(function: &mut Function) -> bool {
 
 /// Each expansion ends in the arguments of a select: whether the input is an ordinary one, the
 /// result if so, and else the hardware's own answer.
-struct Builder<'a> {
-    function: &'a mut Function,
-    body: Vec<Value>,
-}
-
 impl Builder<'_> {
-    fn node(&mut self, op: Op, args: &[Value]) -> Value {
-        let ty = if matches!(op, Op::Compare(..)) { Type::Bool } else { Type::B32 };
-        let value = graph::append(self.function, op, args, ty);
-        self.body.push(value);
-        value
-    }
-
     fn number(&mut self, number: f32) -> Value {
         self.node(Op::Const(number.to_bits().into()), &[])
-    }
-
-    fn float(&mut self, op: Float, args: &[Value]) -> Value {
-        self.node(Op::Float(op), args)
-    }
-
-    /// An operation whose second argument is the constant `bits`.
-    fn with(&mut self, op: Op, a: Value, bits: u32) -> Value {
-        let b = self.node(Op::Const(bits.into()), &[]);
-        self.node(op, &[a, b])
     }
 
     fn polynomial(&mut self, x: Value, coefficients: &[f32]) -> Value {
@@ -147,6 +125,7 @@ impl Builder<'_> {
 #[cfg(test)]
 mod tests {
     use rdna::ir::{Block, Terminator, eval};
+    use crate::graph;
 
     use super::*;
 

@@ -18,13 +18,18 @@ fn ptxas() -> Command {
 
 fn main() {
     let missing = !ptxas().arg("--version").output().is_ok_and(|output| output.status.success());
-    let families: [(&str, Family); 6] = [
+    let families: [(&str, Family); 8] = [
         ("integers", integers),
         ("floats", floats),
         ("inputs_and_exchanges", inputs_and_exchanges),
         ("loads_and_stores", loads_and_stores),
         ("images", images),
         ("atomics", atomics),
+        ("products_on_tensor_cores", products),
+        ("products_without_tensor_cores", |b| {
+            b.generation = 7;
+            products(b);
+        }),
     ];
     let trials = families.map(|(name, family)| {
         Trial::test(format!("ptxas_accepts_{name}"), move || assemble(name, family))
@@ -178,6 +183,12 @@ fn images(b: &mut Builder) {
                 apply(b, Op::Image(image), image.ty(), &types);
             }
         }
+    }
+}
+
+fn products(b: &mut Builder) {
+    for factors in matrix::Factors::ALL {
+        apply(b, Op::Matrix(factors), matrix::Factors::RESULT, &vec![B32; factors.arguments()]);
     }
 }
 

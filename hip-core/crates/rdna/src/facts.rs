@@ -107,7 +107,7 @@ impl Facts {
             Op::Input(Input::LaneId) => Some(1),
             Op::Input(Input::LocalId(axis)) if shape.rows_are_waves => Some((axis == 0).into()),
             Op::Input(Input::LocalId(_) | Input::Live) | Op::LaneBit => None,
-            Op::Atomic(..) | Op::Image(_) => None,
+            Op::Atomic(..) | Op::Image(_) | Op::Matrix(_) => None,
             Op::Load(access) if access.space == Space::Scratch => None,
             Op::Ballot | Op::Any | Op::ReadFirst => Some(0),
             Op::Shuffle if self.is_uniform(args[1]) => Some(0),

@@ -182,7 +182,9 @@ impl Translated {
         let shape = Program::shape(block);
         let translate = || match rdna::translate(self.image.source(self.descriptor), shape) {
             Ok(kernel) => {
-                let program = Program::new(kernel, shape);
+                let generation =
+                    self.image.gpu.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+                let program = Program::new(kernel, shape, generation);
                 Ok(Box::new(Shaped {
                     program,
                     variants: [const { OnceLock::new() }; Variant::COUNT],

@@ -8,6 +8,7 @@ macro_rules! emit {
 mod arithmetic;
 mod atomic;
 mod image;
+mod matrix;
 mod memory;
 mod wave;
 
@@ -16,7 +17,7 @@ use std::fmt::{self, Display, Write};
 use rdna::ir::{BlockId, Function, Node, Op, Terminator, Type, Value};
 
 use crate::align::{self, LowBits};
-use crate::{ENTRY, Program, Variant, graph, shortcut};
+use crate::{ENTRY, Program, TENSOR_CORES, Variant, graph, shortcut};
 
 /// Waits for the warp's other threads, and orders memory accesses among them.
 const WARP_SYNC: &str = "bar.warp.sync -1";
@@ -48,6 +49,7 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
     let [predicates, words, doubles] = [predicates, words, doubles].map(|count| count.max(1));
     let (entry, size) = (ENTRY.to_string_lossy(), program.param_bytes());
     let version = if size > SMALL_PARAM { "8.1" } else { "7.7" };
+    let generation = if text.contains("mma.sync") { TENSOR_CORES } else { 7 };
     let threads = variant.max_threads();
     let scratch = program.wave.scratch_bytes(program.scratch_bytes(variant));
     let scratch = u64::from(scratch.max(1)).next_multiple_of(16);
@@ -55,7 +57,7 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
     let scratch = if text.contains("scratch") { &scratch } else { "" };
     let queue = if text.contains("queue") { ".global .align 64 .b8 queue[256];\n" } else { "" };
     format!(
-        ".version {version}\n.target sm_70\n.address_size 64\n\n\
+        ".version {version}\n.target sm_{generation}0\n.address_size 64\n\n\
          .extern .shared .align 16 .b8 lds[];\n{queue}\n\
          .visible .entry {entry}(.param .align 16 .b8 param[{size}])\n.maxntid {threads}\n{{\n\
          {scratch}.reg .pred %p<{predicates}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %d<{doubles}>;\n\
@@ -224,6 +226,7 @@ impl Printer<'_> {
             Op::Store(access) => self.store(value, access),
             Op::Atomic(op, access) => self.atomic(value, op, access),
             Op::Image(image) => self.image(value, image),
+            Op::Matrix(factors) => self.matrix(value, factors),
             Op::Fence(fence) => self.fence(fence),
             Op::Barrier => emit!(self, "bar.sync 0"),
             Op::Sleep => emit!(self, "nanosleep.u32 32"),

@@ -8,6 +8,7 @@ use rdna::{Descriptor, Facts};
 pub(crate) struct Builder {
     pub(crate) function: Function,
     pub(crate) detours: bool,
+    pub(crate) generation: u32,
 }
 
 pub(crate) fn access(space: Space, width: Width) -> Access {
@@ -16,7 +17,7 @@ pub(crate) fn access(space: Space, width: Width) -> Access {
 
 impl Builder {
     pub(crate) fn new() -> Self {
-        let mut builder = Self { function: Function::default(), detours: false };
+        let mut builder = Self { function: Function::default(), detours: false, generation: 9 };
         builder.end(Terminator::Return);
         builder
     }
@@ -73,8 +74,11 @@ impl Builder {
         let shape = Program::shape(block);
         let facts = Facts::of(&self.function, shape);
         let descriptor = Descriptor::read(&[0; 64], 0).unwrap();
-        let program =
-            Program::new(rdna::Kernel { descriptor, function: self.function, facts }, shape);
+        let program = Program::new(
+            rdna::Kernel { descriptor, function: self.function, facts },
+            shape,
+            self.generation,
+        );
         let mut param = vec![0; program.param_bytes()];
         param[..8].copy_from_slice(&pointer.to_le_bytes());
         let variant = program.prepare(&Launch { block, ..Launch::default() }, &mut param);

@@ -7,6 +7,7 @@
 
 pub mod eval;
 pub mod image;
+pub mod matrix;
 mod op;
 mod print;
 mod verify;

@@ -2,6 +2,7 @@
 
 use super::Type;
 use super::image::Image;
+use super::matrix::Factors;
 
 /// What a [`Node`](super::Node) does.
 ///
@@ -62,7 +63,9 @@ pub enum Op {
     Atomic(Atomic, Access),
     /// `(mask: Bool, ...) -> Words(4)`, or nothing for a store: see [`Image`].
     Image(Image),
-    /// `(Words) -> B32`: one word of a load or a texel. Parts directly follow their source.
+    /// `(word: B32, ...) -> Words(8)`: a product of matrices; see [`Factors`].
+    Matrix(Factors),
+    /// `(Words) -> B32`: one word of a load, texel or product. Parts directly follow their source.
     Part(u8),
     /// `()`: orders this wave's memory accesses.
     Fence(Fence),
@@ -406,7 +409,7 @@ pub enum Early {
 
 impl Op {
     /// Whether the operation keeps its place among the others like it, because it touches memory,
-    /// waits, or reads a clock.
+    /// waits, reads a clock, or has parts.
     pub fn is_effect(self) -> bool {
         matches!(
             self,
@@ -414,6 +417,7 @@ impl Op {
                 | Self::Store(_)
                 | Self::Atomic(..)
                 | Self::Image(_)
+                | Self::Matrix(_)
                 | Self::Fence(_)
                 | Self::Barrier
                 | Self::Sleep
@@ -429,6 +433,6 @@ impl Op {
 
     /// Whether a lane's result depends on what other lanes hold.
     pub fn is_cross_lane(self) -> bool {
-        matches!(self, Self::Ballot | Self::Any | Self::Shuffle | Self::ReadFirst)
+        matches!(self, Self::Ballot | Self::Any | Self::Shuffle | Self::ReadFirst | Self::Matrix(_))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::matrix::Factors;
 use super::{BlockId, Function, Node, Op, Terminator, Type, Value};
 
 impl Display for Value {
@@ -31,6 +32,11 @@ impl Display for Op {
                 let texels = if image.unnormalized { ".Unnormalized" } else { "" };
                 return write!(f, "Image{:?}.{:?}{texels}", image.action, image.dimension);
             }
+            Op::Matrix(Factors::Bytes { signed }) => {
+                let [a, b] = signed.map(|signed| if signed { "I8" } else { "U8" });
+                return write!(f, "Matrix.{a}.{b}");
+            }
+            Op::Matrix(factors) => return write!(f, "Matrix.{factors:?}"),
             Op::Load(access) => ("Load".to_owned(), access),
             Op::Store(access) => ("Store".to_owned(), access),
             Op::Atomic(op, access) => (format!("Atomic{op:?}"), access),

@@ -1,6 +1,7 @@
 //! Checks that a function keeps the rules that its consumers rely on.
 
 use super::Type::{B32, B64, Bool, Unit, Words};
+use super::matrix::Factors;
 use super::{
     Access, Binary, BlockId, Float, Function, Number, Op, Space, Terminator, Type, Unary, Value,
 };
@@ -143,6 +144,7 @@ fn is_well_typed(op: Op, args: &[Type], ty: Type) -> bool {
             let words = vec![B32; image.words()];
             image.is_valid() && args.strip_prefix(&[Bool]) == Some(&words) && ty == image.ty()
         }
+        Op::Matrix(factors) => is(&vec![B32; factors.arguments()], Factors::RESULT),
         Op::Part(index) => matches!(args, [Words(count)] if index < *count) && ty == B32,
         Op::Fence(_) | Op::Barrier | Op::Sleep => is(&[], Unit),
         Op::Clock(_) => is(&[], B64),

@@ -6,7 +6,7 @@ use crate::WaveSize;
 use crate::build::Expr;
 use crate::decode::operand::VGPR;
 use crate::decode::{Dpp, Lds, Vector};
-use crate::ir::{Input, LANES, Op, Type};
+use crate::ir::{Input, LANES, Op, Type, Unary};
 
 /// The lane that a DPP control makes `lane` read, and whether that lies in its row.
 fn row_pattern(control: u32, lane: Expr<'_>) -> Option<(Expr<'_>, Expr<'_>)> {
@@ -59,7 +59,11 @@ impl<'a> Lifter<'a> {
                     0x8000..0xc000 => within_quad(pattern, lane),
                     0xc000..0xe000 if third & 1 == 0 => (lane + second).insert(first, lane),
                     0xc000..0xe000 => (lane - second).insert(first, lane),
-                    _ => return None,
+                    // The order in which an FFT reads its inputs.
+                    _ => {
+                        let reversed = lane.unary(Unary::ReverseBits) >> 27;
+                        reversed >> u64::from(first.count_ones()) | lane & first
+                    }
                 };
                 offered(fields.address).shuffle(from)
             }

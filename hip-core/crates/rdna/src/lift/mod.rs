@@ -11,6 +11,7 @@ mod image;
 mod integer;
 mod lanes;
 mod lds;
+mod matrix;
 mod memory;
 mod mode;
 mod packed;

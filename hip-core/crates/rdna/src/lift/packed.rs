@@ -6,7 +6,7 @@ use crate::decode::{Format, Kind, Vector};
 use crate::ir::{Float, Number};
 
 /// An `f32` as a `bf16`, rounded to nearest even.
-fn to_brain(value: Expr<'_>) -> Expr<'_> {
+pub(super) fn to_brain(value: Expr<'_>) -> Expr<'_> {
     let rounded = value + value.field(16, 1, false) + 0x7fff;
     value.is_nan().select(value | 0x40_0000, rounded) >> 16
 }

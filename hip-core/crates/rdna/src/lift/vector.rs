@@ -55,6 +55,7 @@ impl<'a> Valu<'_, 'a> {
         self.comparison()
             .or_else(|| self.movement())
             .or_else(|| self.across_lanes())
+            .or_else(|| self.matrix())
             .or_else(|| self.conversion())
             .or_else(|| self.packed())
             .or_else(

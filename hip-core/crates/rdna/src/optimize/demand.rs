@@ -87,7 +87,7 @@ impl Demand<'_> {
         let lanes = match (node.op, index) {
             (op, 1..) if op.is_masked() || op == Op::ReadFirst => Some(guard),
             (op, 0) if op.is_effect() || op.is_cross_lane() => None,
-            (Op::LaneBit, _) => None,
+            (Op::LaneBit | Op::Matrix(_), _) => None,
             (Op::Early(Early::Merge), 1) => self.logic.diagrams.and(own, guard),
             (Op::Early(Early::Merge), 2) => self.logic.diagrams.and_not(own, guard),
             (Op::Binary(Binary::And), 1) if node.ty == Type::Bool => {

@@ -96,6 +96,7 @@ fn drop_unused(function: &mut Function) {
     let is_needed = |value: &Value| match function[*value].op {
         Op::Load(access) => access.coherent,
         Op::Image(image) => image.is_store(),
+        Op::Matrix(_) => false,
         _ => true,
     };
     let roots = function.blocks.iter().flat_map(|block| {

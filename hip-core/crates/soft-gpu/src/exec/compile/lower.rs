@@ -154,6 +154,7 @@ impl<'a> Lowering<'a> {
             Op::Store(access) => return self.store(value, access),
             Op::Atomic(op, access) => self.atomic(value, op, access),
             Op::Image(image) => return self.image(value, image, after),
+            Op::Matrix(factors) => return self.matrix(value, factors, after),
             Op::Fence(Fence::Release) => return self.effect(plain::<control::Fence>()),
             Op::Fence(_) | Op::Part(_) => return,
             Op::Barrier => return self.effect(plain::<control::Barrier>()),

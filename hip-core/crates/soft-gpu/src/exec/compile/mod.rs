@@ -11,6 +11,7 @@ mod emit;
 mod liveness;
 mod logic;
 mod lower;
+mod matrix;
 mod memory;
 mod tidy;
 

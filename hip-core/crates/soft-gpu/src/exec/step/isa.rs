@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use std::array::from_fn;
 use std::mem::transmute;
 
-use rdna::ir::LANES;
+use rdna::ir::{LANES, Number, eval};
 
 use super::{Host, racy};
 
@@ -67,6 +67,20 @@ pub(in crate::exec) trait Isa: Copy {
     #[inline]
     fn shr(self, a: Words, counts: Words) -> Words {
         from_fn(|i| a[i] >> counts[i])
+    }
+
+    /// `a * b + c` on `f32`s, rounded once.
+    #[inline]
+    fn fma(self, a: Words, b: Words, c: Words) -> Words {
+        let real = f32::from_bits;
+        from_fn(|i| real(a[i]).mul_add(real(b[i]), real(c[i])).to_bits())
+    }
+
+    /// The low and the high `f16` of each word, as `f32`s.
+    #[inline(never)]
+    fn widen_halves(self, pairs: Words) -> [Words; 2] {
+        let widen = |half: u32| eval::convert(Number::F16, Number::F32, half.into()) as u32;
+        [0, 16].map(|low| pairs.map(|pair| widen(pair >> low)))
     }
 
     /// Whether no lane has a bit set in both.
@@ -214,6 +228,25 @@ impl Isa for Avx2 {
     fn splat(self, word: u32) -> Words {
         // SAFETY: `self` proves AVX2.
         words(unsafe { _mm256_set1_epi32(word as i32) })
+    }
+
+    #[inline(always)]
+    fn fma(self, a: Words, b: Words, c: Words) -> Words {
+        // SAFETY: `self` proves AVX2 and FMA.
+        unsafe {
+            let (a, b) = (_mm256_castsi256_ps(vector(a)), _mm256_castsi256_ps(vector(b)));
+            words(_mm256_castps_si256(_mm256_fmadd_ps(a, b, _mm256_castsi256_ps(vector(c)))))
+        }
+    }
+
+    #[inline(always)]
+    fn widen_halves(self, pairs: Words) -> [Words; 2] {
+        // SAFETY: `self` proves AVX2 and F16C.
+        unsafe {
+            let first = _mm256_cvtph_ps(_mm256_castsi256_si128(vector(pairs)));
+            let second = _mm256_cvtph_ps(_mm256_extracti128_si256::<1>(vector(pairs)));
+            self.unzip([words(_mm256_castps_si256(first)), words(_mm256_castps_si256(second))])
+        }
     }
 
     #[inline(always)]

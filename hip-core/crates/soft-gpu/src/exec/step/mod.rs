@@ -16,6 +16,7 @@ pub(super) mod lanewise;
 pub(super) mod load;
 pub(super) mod mask;
 mod math;
+pub(super) mod matrix;
 mod operand;
 pub(crate) mod racy;
 pub(super) mod scratch;
