@@ -1,73 +1,6 @@
 // Operations between the lanes of a wave, against models of a whole wave.
 // variant: clang-22
-#include <functional>
-
-#include "cases.h"
-
-// A wave as a model sees it. Each lane has two values, and only those in `active` run the operation.
-struct Wave {
-  const u32 *x, *y;
-  u32 active;
-
-  bool runs(u32 lane) const { return active >> lane & 1; }
-  u32 first() const { return __builtin_ctz(active); }
-  u32 or_zero(u32 lane) const { return runs(lane) ? x[lane] : 0; }
-  u32 ballot(const std::function<bool(u32)>& holds) const {
-    u32 bits = 0;
-    for (u32 lane = 0; lane < 32; lane++) bits |= u32(runs(lane) && holds(lane)) << lane;
-    return bits;
-  }
-};
-
-enum Lanes { ALL, SOME };
-constexpr u32 WAVES = 16;
-
-template <class F>
-__global__ void in_lanes(F f, const u32* xs, const u32* ys, const u32* active, u32* out) {
-  u32 i = thread_index(), x = xs[i], y = ys[i], result = 0xdead;
-  // Lanes that sit out must hold their values too.
-  asm volatile("" : "+v"(x), "+v"(y));
-  if (active[i / 32] >> i % 32 & 1) result = f(x, y, i % 32);
-  out[i] = result;
-}
-
-[[clang::noinline]] void check(const std::string& name, Lanes lanes, const void* kernel,
-                               u32 (*model)(const Wave&, u32)) {
-  if (!cases::begin(name)) return;
-  auto xs = random_words(WAVES * 32, 1), ys = random_words(WAVES * 32, 2), masks = random_words(WAVES, 3);
-  const u32 patterns[] = {~0u, 1, 0x80000000, 0xffff, 0xffff0000, 0x55555555, 0x7ffffffe, 0};
-  std::copy(std::begin(patterns), std::end(patterns), masks.begin());
-  if (lanes == ALL) masks.assign(WAVES, ~0u);
-  Buffer<u32> x(xs), y(ys), active(masks), out(WAVES * 32);
-  char function = 0;
-  void* arguments[] = {&function, &x.p, &y.p, &active.p, &out.p};
-  RUN((void)hipLaunchKernel(kernel, WAVES / 2, 64, arguments, 0, nullptr));
-  expect(out.read(), tabulate(out.n, [&](u32 i) {
-           Wave wave{&xs[i & ~31], &ys[i & ~31], masks[i / 32]};
-           return wave.runs(i % 32) ? model(wave, i % 32) : 0xdead;
-         }));
-}
-
-template <class F>
-const void* kernel_of(F) {
-  return (const void*)in_lanes<F>;
-}
-
-// On the device, `x` and `y` are the values of lane `l`. The model has the whole wave, `w`, as well.
-#define NAMED(name, lanes, device, ...)                                                       \
-  check(name, lanes, kernel_of([] __device__(u32 x, u32 y, u32 l) -> u32 { return device; }), \
-        [] __host__(const Wave& w, u32 l) -> u32 {                                            \
-          [[maybe_unused]] u32 x = w.x[l], y = w.y[l];                                        \
-          return __VA_ARGS__;                                                                 \
-        })
-#define LANES(lanes, device, ...) NAMED(#device, lanes, device, __VA_ARGS__)
-#define ASSEMBLY(lanes, text, ...)                                                               \
-  NAMED(text, lanes, ({                                                                          \
-          u32 d = ~y;                                                                            \
-          asm volatile(text : "+&v"(d) : "v"(x), "v"(y) : "vcc", "s20", "v20", "scc", "memory"); \
-          d;                                                                                     \
-        }),                                                                                      \
-        __VA_ARGS__)
+#include "lanes.h"
 
 GROUP(shuffles) {
   LANES(ALL, __shfl(x, 7), w.x[7]);
@@ -84,6 +17,11 @@ GROUP(shuffles) {
   ASSEMBLY(SOME, "ds_bpermute_b32 %0, %2, %1 offset:12\n s_waitcnt lgkmcnt(0)", w.or_zero((y + 12) / 4 % 32));
   // 13 times 5 is 1 modulo 32.
   LANES(SOME, __builtin_amdgcn_ds_permute(l * 20, x), w.or_zero(l * 13 % 32));
+  // Of the lanes that push to the same one, the highest wins.
+  ASSEMBLY(SOME, "ds_permute_b32 %0, %2, %1 offset:8\n s_waitcnt lgkmcnt(0)", ({
+             u32 pushers = w.ballot([&](u32 n) { return (w.y[n] + 8) / 4 % 32 == l; });
+             pushers ? w.x[31 - __builtin_clz(pushers)] : 0;
+           }));
 }
 
 GROUP(votes) {
@@ -131,54 +69,6 @@ GROUP(single_lanes) {
            w.ballot([&](u32 n) { return w.x[n] + w.y[n] < w.y[n]; }));
 }
 
-// The lane that a DPP control reads, or -1 where that is outside the row of 16.
-inline i32 dpp_source(u32 control, i32 lane) {
-  i32 row = lane & 16, place = lane & 15, n = control & 15;
-  if (control < 0x100) return (lane & ~3) + (control >> lane % 4 * 2 & 3);
-  switch (control & ~15) {
-    case 0x100: return place + n < 16 ? lane + n : -1;
-    case 0x110: return place >= n ? lane - n : -1;
-    case 0x120: return row + (place - n & 15);
-    case 0x140: return n ? lane ^ 7 : lane ^ 15;
-    case 0x150: return row + n;
-    default: return lane ^ n;
-  }
-}
-
-// A lane whose source is missing or sits out reads zero if `bound`, and else keeps its old value.
-inline u32 dpp(const Wave& w, u32 lane, u32 control, u32 rows, u32 banks, bool bound, u32 old, u32 addend = 0) {
-  i32 source = dpp_source(control, lane);
-  bool valid = source >= 0 && w.runs(source);
-  if (!(rows >> lane / 16 & 1) || !(banks >> lane / 4 % 4 & 1) || (!valid && !bound)) return old;
-  return (valid ? w.x[source] : 0) + addend;
-}
-
-#define DPP(control)                                                                                            \
-  LANES(SOME, __builtin_amdgcn_update_dpp(y, x, control, 15, 15, false), dpp(w, l, control, 15, 15, false, y)); \
-  LANES(SOME, __builtin_amdgcn_update_dpp(y, x, control, 2, 11, true), dpp(w, l, control, 2, 11, true, y));     \
-  LANES(SOME, y + __builtin_amdgcn_update_dpp(0, x, control, 15, 15, true), dpp(w, l, control, 15, 15, true, 0, y));
-
-GROUP(data_parallel_primitives) {
-  DPP(0x1b)
-  DPP(0xe5)
-  DPP(0x101)
-  DPP(0x10f)
-  DPP(0x111)
-  DPP(0x118)
-  DPP(0x123)
-  DPP(0x140)
-  DPP(0x141)
-  DPP(0x155)
-  DPP(0x169)
-  ASSEMBLY(SOME, "v_add_nc_u32_dpp %0, %1, %2 row_shr:2 bank_mask:0xe", dpp(w, l, 0x112, 15, 14, false, ~y, y));
-  ASSEMBLY(SOME, "v_add3_u32_e64_dpp %0, %1, %2, %2 row_ror:5", dpp(w, l, 0x125, 15, 15, false, ~y, 2 * y));
-  ASSEMBLY(SOME, "v_mov_b32_dpp %0, %1 row_xmask:3 fi:1", w.x[l ^ 3]);
-  ASSEMBLY(SOME, "v_mov_b32_dpp %0, %1 dpp8:[3,3,0,7,1,6,2,5]", w.or_zero(l / 8 * 8 + "33071625"[l % 8] - '0'));
-  ASSEMBLY(SOME, "v_xor_b32_dpp %0, %1, %2 dpp8:[7,6,5,4,3,2,1,0] fi:1", w.x[l ^ 7] ^ y);
-  ASSEMBLY(ALL, "v_cmp_lt_u32_dpp vcc_lo, %1, %2 row_mirror\n v_cndmask_b32 %0, %1, %2", w.x[l ^ 15] < y ? y : x);
-  ASSEMBLY(ALL, "v_cvt_f32_u32 %0, %1\n v_mul_f32_dpp %0, -%0, %0 row_half_mirror", as<u32>(-f32(w.x[l ^ 7]) * f32(x)));
-}
-
 inline u32 permlane(const Wave& w, u32 lane, u32 across, u64 selectors, bool fetch_inactive, bool bound) {
   u32 source = ((lane & 16) ^ across) + (selectors >> lane % 16 * 4 & 15);
   return fetch_inactive || w.runs(source) ? w.x[source] : bound ? 0 : w.y[lane];
@@ -192,9 +82,11 @@ GROUP(permutes) {
   PERMLANE(permlane16, 0, false, false)
   PERMLANE(permlane16, 0, false, true)
   PERMLANE(permlane16, 0, true, false)
+  PERMLANE(permlane16, 0, true, true)
   PERMLANE(permlanex16, 16, false, false)
   PERMLANE(permlanex16, 16, false, true)
   PERMLANE(permlanex16, 16, true, false)
+  PERMLANE(permlanex16, 16, true, true)
   LANES(ALL, __builtin_amdgcn_permlanex16(y, x, __builtin_amdgcn_readfirstlane(y), -1, false, false),
         permlane(w, l, 16, ~0ull << 32 | w.y[0], false, false));
   LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0x8000 | 0x1b), w.or_zero(l ^ 3));
@@ -202,6 +94,10 @@ GROUP(permutes) {
   LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 9 << 10 | 2 << 5 | 28), w.or_zero(((l & 28) | 2) ^ 9));
   LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0xc000 | 3 << 5), w.or_zero((l + 3) % 32));
   LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0xc400 | 1 << 5 | 24), w.or_zero((l & 24) | (l - 1) % 8));
+  LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0xe000), w.or_zero(__builtin_bitreverse8(l) >> 3));
+  LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0xe010), w.or_zero((l & 16) | __builtin_bitreverse8(l) >> 4));
+  LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0xe01c), w.or_zero((l & 28) | "\0\2\1\3"[l % 4]));
+  LANES(SOME, __builtin_amdgcn_ds_swizzle(x, 0xe01f), x);
 }
 
 // The compiler branches on a uniform condition by testing it under EXEC, which looks much like a

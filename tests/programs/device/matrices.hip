@@ -69,8 +69,7 @@ __global__ void one_product(F f, const u32* a, const u32* b, const u32* c, const
   u32 i = thread_index();
   auto row = *(const Vector<u32, WORDS>*)&a[8 * i], column = *(const Vector<u32, WORDS>*)&b[8 * i];
   Sums addend = *(const Sums*)&c[8 * i], result = ~addend;
-  u32 wave = __builtin_amdgcn_readfirstlane(i / WAVE);
-  f(result, row, column, addend, std::conditional_t<WAVE == 32, u32, u64>(active[wave]));
+  f(result, row, column, addend, active[i / WAVE] >> i % WAVE & 1);
   *(Sums*)&d[SUMS * i] = result;
 }
 
@@ -117,18 +116,23 @@ const void* kernel_of(F) {
 }
 
 #if WAVE == 32
-#define UNDER_MASK(text) "s_and_saveexec_b32 s20, %4\n" text "\n s_mov_b32 exec_lo, s20"
+#define UNDER_MASK(text) "v_cmp_ne_u32 vcc_lo, 0, %4\n s_and_saveexec_b32 s20, vcc_lo\n" text "\n s_mov_b32 exec_lo, s20"
 #else
-#define UNDER_MASK(text) "s_and_saveexec_b64 s[20:21], %4\n" text "\n s_mov_b64 exec, s[20:21]"
+#define UNDER_MASK(text) "v_cmp_ne_u32 vcc, 0, %4\n s_and_saveexec_b64 s[20:21], vcc\n" text "\n s_mov_b64 exec, s[20:21]"
 #endif
 
-#define INSTRUCTION(name, rest, ...)                                                                    \
-  check(name " " rest, Meaning{__VA_ARGS__},                                                            \
-        kernel_of<words(Meaning{__VA_ARGS__}.a)>([] __device__(Sums & d, auto a, auto b, Sums c, auto active) { \
-          asm volatile(UNDER_MASK("v_wmma_" name " %0, %1, %2, " rest)                                  \
-                       : "+&v"(d)                                                                       \
-                       : "v"(a), "v"(b), "v"(c), "s"(active)                                            \
-                       : "s20", "s21", "scc");                                                          \
+// The host's pass would check the operands against its own registers.
+#if __HIP_DEVICE_COMPILE__
+#define EXECUTE(text) \
+  asm volatile(UNDER_MASK(text) : "+&v"(d) : "v"(a), "v"(b), "v"(c), "v"(active) : "vcc", "s20", "s21", "scc")
+#else
+#define EXECUTE(text)
+#endif
+
+#define INSTRUCTION(name, rest, ...)                                                                        \
+  check(name " " rest, Meaning{__VA_ARGS__},                                                                \
+        kernel_of<words(Meaning{__VA_ARGS__}.a)>([] __device__(Sums& d, auto a, auto b, Sums c, u32 active) { \
+          EXECUTE("v_wmma_" name " %0, %1, %2, " rest);                                                     \
         }))
 
 GROUP(instructions) {

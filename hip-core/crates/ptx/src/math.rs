@@ -124,8 +124,8 @@ impl Builder<'_> {
 
 #[cfg(test)]
 mod tests {
-    use rdna::ir::{Block, Terminator, eval};
     use crate::graph;
+    use rdna::ir::{Block, Terminator, eval};
 
     use super::*;
 
