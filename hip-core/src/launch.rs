@@ -188,6 +188,7 @@ impl Stream {
             block: config.block,
             dynamic_shared: config.shared_memory as u32,
             stack: device.stack_size(),
+            services: Default::default(),
             arguments,
         };
         // SAFETY: the shape and the arguments suit the kernel, which is this device's.

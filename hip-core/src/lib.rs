@@ -26,6 +26,7 @@ mod module;
 mod numa;
 mod retire;
 mod runtime;
+mod services;
 mod stream;
 mod texture;
 pub mod trace;

@@ -1,6 +1,6 @@
 //! Everything that a queue can be asked to do.
 
-use super::{Fill, Kernel, Marker, Prefetch, Signature, Transfer};
+use super::{Addresses, Fill, Kernel, Marker, Prefetch, Signature, Transfer};
 use crate::launch::Arguments;
 use crate::{Function, TileMapping};
 
@@ -37,6 +37,8 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) dynamic_shared: u32,
     /// Bytes of stack for each thread, if the compiler could not bound the kernel's.
     pub(crate) stack: u32,
+    /// What [`crate::services`] fills in as the launch enters a queue.
+    pub(crate) services: Addresses,
     /// The explicit arguments. [`Signature::write`] lays them out with the hidden ones.
     pub(crate) arguments: Arguments<'a>,
 }

@@ -3,8 +3,9 @@
 //! The metadata gives every field's offset, so one routine serves code object versions 4 to 6.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use code_object::{ArgKind, Hidden};
+use code_object::{ArgKind, Formats, Hidden};
 
 use super::Dispatch;
 use crate::launch::{Arguments, Parameter};
@@ -20,6 +21,38 @@ pub(crate) struct Implicit {
     pub(crate) private_base: u32,
 }
 
+/// The hidden arguments of the host's services. Those that a kernel does not need are zero.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Addresses {
+    pub(crate) hostcalls: usize,
+    pub(crate) heap: usize,
+    pub(crate) printf: usize,
+}
+
+/// The services that a kernel has hidden arguments for.
+#[derive(Debug)]
+pub(crate) struct Needs {
+    pub(crate) hostcalls: bool,
+    pub(crate) heap: bool,
+    /// The formats of a buffered `printf`.
+    pub(crate) printf: Option<Arc<Formats>>,
+}
+
+impl Needs {
+    fn new(kernel: &code_object::Kernel) -> Self {
+        let has = |hidden| kernel.args.iter().any(|arg| arg.kind == ArgKind::Hidden(hidden));
+        Self {
+            hostcalls: has(Hidden::HostcallBuffer),
+            heap: has(Hidden::Heap),
+            printf: has(Hidden::PrintfBuffer).then(|| kernel.formats.clone()),
+        }
+    }
+
+    pub(crate) fn any(&self) -> bool {
+        self.hostcalls | self.heap | self.printf.is_some()
+    }
+}
+
 /// Where a kernel expects each argument.
 #[derive(Debug)]
 pub(crate) struct Signature {
@@ -27,6 +60,7 @@ pub(crate) struct Signature {
     /// Only those that can be other than zero.
     hidden: Vec<(Range<usize>, Hidden)>,
     size: usize,
+    needs: Needs,
 }
 
 impl Signature {
@@ -39,6 +73,9 @@ impl Signature {
                     kind @ (Hidden::BlockCount(_)
                     | Hidden::GroupSize(_)
                     | Hidden::GridDims
+                    | Hidden::HostcallBuffer
+                    | Hidden::Heap
+                    | Hidden::PrintfBuffer
                     | Hidden::DynamicLdsSize
                     | Hidden::PrivateBase
                     | Hidden::SharedBase
@@ -51,12 +88,17 @@ impl Signature {
                 }
             }
         }
-        Self { parameters, hidden, size: kernel.kernarg_size as usize }
+        Self { parameters, hidden, size: kernel.kernarg_size as usize, needs: Needs::new(kernel) }
     }
 
     /// The size of the argument block.
     pub(crate) fn size(&self) -> usize {
         self.size
+    }
+
+    /// The services that the kernel may use.
+    pub(crate) fn needs(&self) -> &Needs {
+        &self.needs
     }
 
     /// The explicit arguments.
@@ -90,6 +132,9 @@ impl Signature {
                 Hidden::GroupSize(axis) => dispatch.block[axis].into(),
                 // HIP's grids always have three axes, and whole blocks.
                 Hidden::GridDims => 3,
+                Hidden::HostcallBuffer => dispatch.services.hostcalls as u64,
+                Hidden::Heap => dispatch.services.heap as u64,
+                Hidden::PrintfBuffer => dispatch.services.printf as u64,
                 Hidden::DynamicLdsSize => dispatch.dynamic_shared.into(),
                 Hidden::PrivateBase => implicit.private_base.into(),
                 Hidden::SharedBase => implicit.shared_base.into(),

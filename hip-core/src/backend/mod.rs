@@ -25,6 +25,7 @@
 mod command;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod doorbell;
 mod info;
 mod kernarg;
 mod mapper;
@@ -39,9 +40,10 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub(crate) use command::{Command, Dispatch};
+pub(crate) use doorbell::Doorbell;
 pub use info::NativeDevice;
 pub(crate) use info::{DeviceInfo, ImageLimits, Link, Usage};
-pub(crate) use kernarg::{Implicit, Signature};
+pub(crate) use kernarg::{Addresses, Implicit, Signature};
 pub(crate) use mapper::{Mapper, Physical, PhysicalDesc};
 pub(crate) use memory::{Allocator, Backing, MemoryKind, Owner, PinMode, Prefetch, Site};
 pub(crate) use queue::{Marker, Priority, Queue, Queues, TimelinePoint};
@@ -78,6 +80,9 @@ pub(crate) trait Device: Any + Allocator + Mapper + Queues + Send + Sync {
     /// The fault that has put the device out of action, if any. Every command asks, so this must
     /// cost about one load.
     fn check(&self) -> Result<()>;
+
+    /// Makes the doorbell of kernels' calls to the host. The core asks until its listener runs.
+    fn doorbell(&self) -> Result<&'static dyn Doorbell>;
 
     /// Loads a module. Work on its kernels' code should wait for [`Module::kernel`].
     fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>>;

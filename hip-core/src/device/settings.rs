@@ -75,11 +75,16 @@ impl Device {
         self.0.settings.stack.load(Relaxed)
     }
 
+    /// The bytes to reserve for kernels' `malloc`.
+    pub(crate) fn heap_size(self) -> usize {
+        self.0.settings.heap.load(Relaxed)
+    }
+
     /// One of its limits, in bytes.
     pub fn limit(self, limit: hipLimit_t) -> Result<usize> {
         Ok(match (known(limit)?, self.0.driver.scratch_limits()) {
             (Limit::StackSize, _) => self.stack_size() as usize,
-            (Limit::MallocHeapSize, _) => self.0.settings.heap.load(Relaxed),
+            (Limit::MallocHeapSize, _) => self.heap_size(),
             (Limit::ScratchMin, Some(_)) => 0,
             (Limit::ScratchCurrent, Some([current, _])) => current,
             (Limit::ScratchMax, Some([_, most])) => most,
@@ -119,6 +124,9 @@ impl Device {
         texture::release_all(self);
         memory::release_all(self);
         module::release_all(self);
+        if finished.is_ok() {
+            self.0.services.reset();
+        }
         retire::sweep();
         self.0.settings.keep_flags(DEFAULT_FLAGS.bits());
         self.0.settings.used.store(false, Relaxed);

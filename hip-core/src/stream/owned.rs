@@ -71,6 +71,7 @@ impl OwnedCommand {
                 block: launch.block,
                 dynamic_shared: launch.dynamic_shared,
                 stack: launch.stack,
+                services: Default::default(),
                 arguments: Arguments::Packed(&launch.arguments),
             }),
             Self::Copy { ref to, ref from, extent, on_engine, from_peer } => {

@@ -9,10 +9,10 @@ use parking_lot::{Mutex, MutexGuard};
 use super::owned::OwnedCommand;
 use super::park::Step;
 use super::{Mark, State, Stream};
-use crate::Result;
 use crate::backend::Command;
 use crate::config::CONFIG;
 use crate::trace::debug;
+use crate::{Result, services};
 
 /// What submissions to one stream share.
 #[derive(Default)]
@@ -140,7 +140,14 @@ impl State {
             self.wait_on_host_before(command)?;
         }
         // SAFETY: the caller's promise is the same.
-        let point = unsafe { self.queue.submit(command) }?;
+        let point = unsafe {
+            match command {
+                Command::Launch(launch) if launch.signature.is_some_and(|it| it.needs().any()) => {
+                    services::launch(self.device, &*self.queue, launch)
+                }
+                _ => self.queue.submit(command),
+            }
+        }?;
         self.point.store(point.0, Release);
         Ok(())
     }

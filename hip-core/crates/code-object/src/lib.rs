@@ -18,7 +18,7 @@ use std::borrow::Cow;
 
 pub use elf::{CodeObject, Symbol};
 pub use error::Error;
-pub use metadata::{Arg, ArgKind, Hidden, Kernel, KernelKind};
+pub use metadata::{Arg, ArgKind, Formats, Hidden, Kernel, KernelKind};
 pub use target::Target;
 
 /// The most bytes that a compressed bundle may expand to, and that a code object may initialise.

@@ -1,8 +1,14 @@
 //! Kernel metadata: the MessagePack note that describes each kernel and its arguments.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use rmpv::ValueRef;
 
 use crate::{Error, Result};
+
+/// The constant formats of a buffered `printf`, by the hashes that its records name them with.
+pub type Formats = BTreeMap<u64, Vec<u8>>;
 
 /// A kernel, as its code object describes it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +47,8 @@ pub struct Kernel {
     pub sgpr_count: u32,
     /// Vector registers per work-item.
     pub vgpr_count: u32,
+    /// The formats that it shares with the other kernels of its metadata.
+    pub formats: Arc<Formats>,
 }
 
 impl Kernel {
@@ -163,17 +171,26 @@ pub(crate) fn kernels(
 ) -> Result<Vec<Kernel>> {
     let root = rmpv::decode::read_value_ref_with_max_depth(&mut note, 32)
         .map_err(|error| Error::Malformed(format!("the metadata does not decode: {error}")))?;
+    let formats = Arc::new(Map(&root).list("amdhsa.printf").iter().filter_map(format).collect());
     let mut kernels = Vec::new();
     for map in Map(&root).list("amdhsa.kernels").iter().map(Map) {
         // Clang lists kernels with internal linkage too, which nothing can launch.
         if let Some(descriptor) = descriptor(map.text(".symbol")?) {
-            kernels.push(kernel(map, descriptor)?);
+            kernels.push(kernel(map, descriptor, &formats)?);
         }
     }
     Ok(kernels)
 }
 
-fn kernel(map: Map, descriptor: u64) -> Result<Kernel> {
+/// Reads `0:0:HASH,FORMAT`, in which the format need not be UTF-8.
+fn format(entry: &ValueRef) -> Option<(u64, Vec<u8>)> {
+    let ValueRef::String(entry) = entry else { return None };
+    let mut parts = entry.as_bytes().strip_prefix(b"0:0:")?.splitn(2, |&byte| byte == b',');
+    let hash = u64::from_str_radix(str::from_utf8(parts.next()?).ok()?, 16).ok()?;
+    Some((hash, parts.next()?.to_vec()))
+}
+
+fn kernel(map: Map, descriptor: u64, formats: &Arc<Formats>) -> Result<Kernel> {
     let (name, symbol) = (map.text(".name")?, map.text(".symbol")?);
     let kernarg_size = map.number(".kernarg_segment_size")?;
     let args = map.list(".args").iter().map(Map).map(|arg| {
@@ -208,6 +225,7 @@ fn kernel(map: Map, descriptor: u64) -> Result<Kernel> {
         workgroup_processor_mode: map.flag(".workgroup_processor_mode"),
         sgpr_count: map.number(".sgpr_count")?,
         vgpr_count: map.number(".vgpr_count")?,
+        formats: formats.clone(),
     })
 }
 

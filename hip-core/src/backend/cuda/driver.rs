@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use hip_sys::cuda::*;
 
+use super::doorbell::PolledDoorbell;
 use super::release::Releases;
 use super::texture::Textures;
 use crate::error::{Code, Error, Result};
@@ -32,6 +33,7 @@ pub(super) struct Gpu {
     context: OnceLock<Result<Handle<CUctx_st>>>,
     uploads: OnceLock<Result<Handle<CUstream_st>>>,
     fault: OnceLock<Error>,
+    pub(super) doorbell: OnceLock<&'static PolledDoorbell>,
     pub(super) releases: Releases,
     pub(super) textures: Textures,
 }
@@ -41,8 +43,8 @@ impl Gpu {
         let mut device = 0;
         // SAFETY: it writes one integer.
         check(api, "cuDeviceGet", unsafe { (api.cuDeviceGet)(&mut device, ordinal) })?;
-        let (context, uploads, fault, releases, textures) = Default::default();
-        Ok(Self { api, device, context, uploads, fault, releases, textures })
+        let (context, uploads, fault, doorbell, releases, textures) = Default::default();
+        Ok(Self { api, device, context, uploads, fault, doorbell, releases, textures })
     }
 
     pub(super) fn attribute(&self, attribute: CUdevice_attribute) -> Result<u32> {

@@ -9,6 +9,7 @@ macro_rules! call {
 
 mod array;
 mod copy;
+mod doorbell;
 mod driver;
 mod info;
 mod kernel;
@@ -25,7 +26,8 @@ use driver::Gpu;
 use hip_sys::cuda::*;
 
 use super::{
-    Array, Device, DeviceInfo, Image, Link, Module, NativeDevice, Texels, Texture, downcast,
+    Array, Device, DeviceInfo, Doorbell, Image, Link, Module, NativeDevice, Texels, Texture,
+    downcast,
 };
 use crate::error::{Code, Error, Result, fail};
 use crate::texture::{ArrayDesc, Sampler};
@@ -85,6 +87,10 @@ impl Device for CudaDevice {
 
     fn check(&self) -> Result<()> {
         self.gpu.check()
+    }
+
+    fn doorbell(&self) -> Result<&'static dyn Doorbell> {
+        Ok(doorbell::PolledDoorbell::start(self)?)
     }
 
     fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {

@@ -23,6 +23,9 @@ pub(super) struct NativeModule {
 impl NativeModule {
     /// `image` is whole, and has a closing NUL if it is text.
     pub(super) fn load(gpu: &'static Gpu, image: &[u8]) -> Result<Self> {
+        if let Some(doorbell) = gpu.doorbell.get() {
+            doorbell.give_way();
+        }
         let (mut module, mut log) = (null_mut(), [0u8; 1024]);
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast::<c_void>(), without_provenance_mut(log.len() - 1)];

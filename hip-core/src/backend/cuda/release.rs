@@ -39,12 +39,15 @@ impl Gpu {
         self.release_if_idle();
     }
 
-    pub(super) fn release_if_idle(&self) {
+    /// Whether no queue has work, which is so after a fault too.
+    pub(super) fn is_idle(&self) -> bool {
         // SAFETY: a listed stream is alive.
         let query = |stream| self.is_done(|api| unsafe { (api.cuStreamQuery)(stream) });
-        if self.releases.any_waiting.load(Ordering::Acquire)
-            && self.releases.streams.lock().iter().all(|stream| query(stream.0) != Ok(false))
-        {
+        self.releases.streams.lock().iter().all(|stream| query(stream.0) != Ok(false))
+    }
+
+    pub(super) fn release_if_idle(&self) {
+        if self.releases.any_waiting.load(Ordering::Acquire) && self.is_idle() {
             self.release_now();
         }
     }

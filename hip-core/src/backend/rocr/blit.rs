@@ -228,6 +228,7 @@ unsafe fn run(
             block,
             dynamic_shared: 0,
             stack: 0,
+            services: Default::default(),
             arguments,
         };
         // SAFETY: the kernel stays inside these columns of the box.

@@ -5,6 +5,7 @@
 mod agent;
 mod array;
 mod blit;
+mod doorbell;
 mod executable;
 mod image;
 mod link;
@@ -27,7 +28,7 @@ use hip_sys::hsa::{self, Api};
 use parking_lot::Mutex;
 use system::System;
 
-use super::{Array, Device, DeviceInfo, Image, Module};
+use super::{Array, Device, DeviceInfo, Doorbell, Image, Module};
 use super::{Link, NativeDevice, Texels, Texture, downcast};
 use crate::error::{Code, Error, Result, fail};
 use crate::texture::{ArrayDesc, Sampler};
@@ -109,6 +110,10 @@ impl Device for &'static Gpu {
 
     fn check(&self) -> Result<()> {
         self.agent.system.check()
+    }
+
+    fn doorbell(&self) -> Result<&'static dyn Doorbell> {
+        Ok(Box::leak(Box::new(doorbell::SignalDoorbell::new(self)?)))
     }
 
     fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>> {

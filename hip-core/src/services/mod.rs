@@ -1,0 +1,144 @@
+//! What the host does for running kernels: `printf`, the message of `assert`, and `malloc`.
+//!
+//! A kernel's hidden arguments say which services it may use. Each starts at the first launch that
+//! has its argument. Their memory comes straight from the driver, because the core's allocator may
+//! wait for kernels, and those may be waiting for a service.
+
+mod buffered;
+mod format;
+mod heap;
+mod listener;
+mod messages;
+mod packets;
+
+use std::ptr;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use crate::backend::{
+    Addresses, Backing, Command, Dispatch, Doorbell, Place, Priority, Queue, Rows, TimelinePoint,
+    Transfer,
+};
+use crate::{Device, Result};
+
+/// The services of one device.
+#[derive(Default)]
+pub(crate) struct Services {
+    /// What wakes the listener, and the address of its packet stacks.
+    hostcalls: OnceLock<(&'static dyn Doorbell, usize)>,
+    heap: heap::Heap,
+    spare_buffers: Mutex<Vec<buffered::Buffer>>,
+    /// Held while a service starts. The listener never takes it.
+    starting: Mutex<()>,
+}
+
+impl Services {
+    fn hostcalls(&self, device: Device) -> Result<(&'static dyn Doorbell, usize)> {
+        if let Some(&started) = self.hostcalls.get() {
+            return Ok(started);
+        }
+        let _starting = self.starting.lock();
+        let started = self.hostcalls.get().copied().map_or_else(|| listener::start(device), Ok)?;
+        Ok(*self.hostcalls.get_or_init(|| started))
+    }
+
+    /// Ends every block that kernels have allocated. The device is idle.
+    pub(crate) fn reset(&self) {
+        self.heap.reset();
+        drop(std::mem::take(&mut *self.spare_buffers.lock()));
+    }
+}
+
+/// Submits a launch whose kernel has the hidden argument of a service.
+///
+/// # Safety
+/// As for [`Queue::submit`].
+#[inline(never)]
+pub(crate) unsafe fn launch(
+    device: Device,
+    queue: &dyn Queue,
+    dispatch: &Dispatch,
+) -> Result<TimelinePoint> {
+    let services = &device.0.services;
+    let needs = dispatch.signature.expect("only a signature asks for services").needs();
+    let hostcalls = needs.hostcalls.then(|| services.hostcalls(device)).transpose()?;
+    let heap = needs.heap.then(|| services.heap.address(device)).transpose()?;
+    let submit = |printf| {
+        let (hostcalls, doorbell) = hostcalls.map_or((0, None), |(bell, at)| (at, Some(bell)));
+        let services = Addresses { hostcalls, heap: heap.unwrap_or(0), printf };
+        // SAFETY: the caller vouches for the launch, and the services outlive it.
+        let submit =
+            || unsafe { queue.submit(&Command::Launch(Dispatch { services, ..*dispatch })) };
+        doorbell.map_or_else(submit, |doorbell| doorbell.attend(&submit))
+    };
+    let Some(formats) = &needs.printf else { return submit(0) };
+    let spare = services.spare_buffers.lock().pop();
+    let mut buffer = spare.map_or_else(|| buffered::Buffer::new(device), Ok)?;
+    // SAFETY: the caller has the queue to itself.
+    let point = unsafe { buffer.run(queue, formats, submit) };
+    match point {
+        Ok(_) => services.spare_buffers.lock().push(buffer),
+        // The device may not have finished with it.
+        Err(_) => std::mem::forget(buffer),
+    }
+    point
+}
+
+/// One of the driver's allocations. Its owner drops it only when the device is done with it.
+struct Allocation {
+    device: Device,
+    backing: Backing,
+    address: usize,
+    size: usize,
+}
+
+impl Allocation {
+    fn new(device: Device, backing: Backing, size: usize) -> Result<Self> {
+        let address = device.0.driver.allocate(backing, size)?;
+        Ok(Self { device, backing, address, size })
+    }
+
+    /// New device memory that holds `words`.
+    fn upload(device: Device, words: &[u64]) -> Result<Self> {
+        let size = size_of_val(words);
+        let pinned = Self::new(device, Backing::Pinned, size)?;
+        let memory = Self::new(device, Backing::Device, size)?;
+        let queue = device.0.driver.create_queue(Priority::High)?;
+        // SAFETY: both allocations and the queue are new, and the sizes agree.
+        unsafe {
+            pinned.at::<u64>(0).copy_from_nonoverlapping(words.as_ptr(), words.len());
+            queue.wait(memory.copy_from(&pinned, size, &*queue)?)?;
+        }
+        Ok(memory)
+    }
+
+    fn at<T>(&self, offset: usize) -> *mut T {
+        ptr::with_exposed_provenance_mut(self.address + offset)
+    }
+
+    /// Starts a copy of the first `size` bytes.
+    ///
+    /// # Safety
+    /// Both have that many, just one is pinned, and no other thread is submitting to `queue`.
+    unsafe fn copy_from(
+        &self,
+        source: &Self,
+        size: usize,
+        queue: &dyn Queue,
+    ) -> Result<TimelinePoint> {
+        let [to, from] = [self, source].map(|&Self { backing, address, .. }| {
+            Place::Memory(Rows { kind: backing.kind(), address, pitch: size, slice: size })
+        });
+        let copy = Transfer { to, from, extent: [size, 1, 1], on_engine: false, from_peer: false };
+        // SAFETY: the caller vouches for the ranges and the queue.
+        unsafe { queue.submit(&Command::Copy(copy)) }
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: these are the arguments that it was allocated with.
+        unsafe { self.device.0.driver.free(self.backing, self.address, self.size) };
+    }
+}
