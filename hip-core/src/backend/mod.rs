@@ -106,7 +106,8 @@ pub(crate) trait Device: Any + Allocator + Mapper + Queues + Send + Sync {
 /// What a module is loaded from. The core has already chosen from any bundle.
 #[derive(Clone, Copy)]
 pub(crate) enum Image<'a> {
-    /// A code object that suits [`DeviceInfo::target`].
+    /// A code object that suits [`DeviceInfo::target`]. Its file may be read only while it is being
+    /// loaded: a fat binary's goes when its library is closed.
     Amdgpu(&'a Arc<code_object::CodeObject<'static>>),
     /// Bytes in one of NVIDIA's formats: PTX text with a closing NUL, a cubin or a fat binary.
     Nvidia(&'a [u8]),

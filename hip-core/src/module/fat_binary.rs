@@ -60,7 +60,9 @@ impl FatBinary {
     pub unsafe fn register(wrapper: *const c_void) -> Result<*mut *mut c_void> {
         // SAFETY: the caller vouches for the wrapper.
         let image = match unsafe { wrapper.cast::<Wrapper>().as_ref() } {
-            Some(&Wrapper { magic: WRAPPER_MAGIC, version: 1, image }) => image.expose_provenance(),
+            Some(&Wrapper { magic: WRAPPER_MAGIC, version: 1, image }) if !image.is_null() => {
+                image.expose_provenance()
+            }
             _ => fail!(InvalidImage, "{wrapper:p} is not a HIP fat binary of version 1"),
         };
         let state = State { image, modules: Mutex::default(), symbols: Mutex::default() };
@@ -120,7 +122,7 @@ impl FatBinary {
         }
         let image = ptr::with_exposed_provenance(self.0.image);
         // SAFETY: `register`'s caller keeps the image valid.
-        let module = unsafe { Module::load_unsized(device, image) }?;
+        let module = unsafe { Module::load_in_place(device, image) }?;
         modules.push(module.clone());
         Ok(module)
     }

@@ -1,6 +1,7 @@
 //! Tells what kind of image a module is loaded from, and how long one behind a bare pointer is.
 
 use std::ffi::{CStr, c_void};
+use std::fmt;
 
 use crate::error::{Code, Error, Result};
 
@@ -14,6 +15,16 @@ pub(super) enum Nvidia {
     Ptx,
     Cubin,
     FatBinary,
+}
+
+impl fmt::Display for Nvidia {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ptx => "PTX",
+            Self::Cubin => "a cubin",
+            Self::FatBinary => "a CUDA fat binary",
+        })
+    }
 }
 
 /// `prefix(n)` gives the image's first `n` bytes, or all if it knows that there are fewer.

@@ -55,6 +55,15 @@ impl Module {
     ///
     /// None of its code runs yet: the constructors of its variables wait for its first launch.
     pub fn load(device: Device, image: &[u8]) -> Result<Self> {
+        Self::load_with(device, image, CodeObject::into_owned)
+    }
+
+    /// `keep` makes the chosen code object last as long as the module.
+    fn load_with<'a>(
+        device: Device,
+        image: &'a [u8],
+        keep: fn(CodeObject<'a>) -> CodeObject<'static>,
+    ) -> Result<Self> {
         device.check()?;
         let prefix = |length: usize| &image[..length.min(image.len())];
         let (object, driver) = match Nvidia::detect(&prefix) {
@@ -65,9 +74,12 @@ impl Module {
                 }
                 (None, device.0.driver.load(Image::Nvidia(&[image, &[0]].concat()))?)
             }
-            _ => {
+            Some(format) => {
+                fail!(InvalidImage, "the image seems to be {format}, which needs an NVIDIA GPU")
+            }
+            None => {
                 let object = code_object::select(image, &device.info().target).map_err(refusal)?;
-                let object = Arc::new(object.into_owned());
+                let object = Arc::new(keep(object));
                 let driver = device.0.driver.load(Image::Amdgpu(&object))?;
                 (Some(object), driver)
             }
@@ -89,6 +101,18 @@ impl Module {
         // SAFETY: the caller vouches for the image and its code.
         unsafe {
             let module = Self::load(device, image::delimit(image)?)?;
+            module.construct().map(|()| module)
+        }
+    }
+
+    /// [`Module::load_unsized`] for a fat binary, whose megabytes are not worth a copy.
+    ///
+    /// # Safety
+    /// The same, and the image stays until its module's last use.
+    unsafe fn load_in_place(device: Device, image: *const c_void) -> Result<Self> {
+        // SAFETY: the caller vouches for the image and its code.
+        unsafe {
+            let module = Self::load_with(device, image::delimit(image)?, |object| object)?;
             module.construct().map(|()| module)
         }
     }

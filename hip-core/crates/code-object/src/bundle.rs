@@ -1,9 +1,14 @@
 //! Clang offload bundles: a table of named entries, then their contents.
 
+use std::ops::Range;
+
 use crate::{Error, Result, Source, Target};
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const TABLE: &str = "the bundle's table";
+
+/// The most bytes in a table: room for ten thousand entries.
+pub(crate) const TABLE_LIMIT: u64 = 1 << 20;
 
 pub(crate) struct Entry<'a> {
     /// The id without its offload kind, such as `amdgcn-amd-amdhsa--gfx1100`.
@@ -38,6 +43,9 @@ pub(crate) fn entries<'a>(source: Source<'_, 'a>) -> Result<(Vec<Entry<'a>>, u64
         let id = str::from_utf8(source.get(at + 24, id_length, TABLE)?).ok();
         let (kind, id) = id.and_then(|id| id.split_once('-')).ok_or_else(malformed)?;
         at += 24 + id_length;
+        if at > TABLE_LIMIT {
+            return Err(Error::too_large(TABLE, at, TABLE_LIMIT));
+        }
         if kind != "host" && size != 0 {
             let end = start.saturating_add(size);
             entries.push(Entry { id, start, end });
@@ -51,18 +59,17 @@ pub(crate) fn targets(bundle: &[u8]) -> Result<Vec<String>> {
     Ok(entries(Source(&|_| bundle))?.0.iter().map(Entry::name).collect())
 }
 
-/// Returns the contents of the entry that suits `device` best.
-pub(crate) fn select<'a>(bundle: &'a [u8], device: &Target) -> Result<&'a [u8]> {
-    let (entries, _) = entries(Source(&|_| bundle))?;
+/// Where the entry that suits `device` best lies, in a bundle of `length` bytes with this table.
+pub(crate) fn select(table: &[u8], length: u64, device: &Target) -> Result<Range<usize>> {
+    let (entries, _) = entries(Source(&|_| table))?;
     let held = || entries.iter().map(Entry::name);
     let (_, best) = entries
         .iter()
         .filter_map(|entry| Some((entry.id.parse::<Target>().ok()?.fit(device)?, entry)))
         .max_by_key(|&(fit, _)| fit)
         .ok_or_else(|| Error::no_code(device, held()))?;
-    bundle.get(best.start as usize..best.end as usize).ok_or_else(|| Error::TruncatedBundle {
-        needed: best.end,
-        length: bundle.len() as u64,
-        held: held().collect(),
-    })
+    if best.end > length {
+        return Err(Error::TruncatedBundle { needed: best.end, length, held: held().collect() });
+    }
+    Ok(best.start as usize..best.end as usize)
 }

@@ -1,7 +1,7 @@
 //! ELF code objects, versions 4 to 6: their symbols, and their image in memory.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
@@ -13,7 +13,9 @@ type Header = elf::FileHeader64<LE>;
 
 const OSABI_AMDGPU_HSA: u8 = 64;
 const NT_AMDGPU_METADATA: u32 = 32;
-const DESCRIPTOR_SIZE: u64 = 64;
+
+/// The most bytes of padding between segments. Every loader copies them.
+const PADDING_LIMIT: u64 = 64 << 20;
 
 const R_AMDGPU_NONE: u32 = 0;
 const R_AMDGPU_ABS32_LO: u32 = 1;
@@ -65,30 +67,25 @@ impl<'a> CodeObject<'a> {
         }
         let layout = Layout::read(header, data)?;
         let sections = header.sections(LE, data)?;
-        let symbols = |table, kind| symbols(&sections, data, table, kind, layout.size);
+        let stored = sections.iter().filter_map(|section| section.file_range(LE));
+        apart("sections", stored.map(|(_, size)| size), data)?;
+        let symbols = |table, kind, skipped: &HashSet<u64>| {
+            symbols(&sections, data, table, kind, skipped, layout.size)
+        };
 
-        let mut variables = symbols(elf::SHT_DYNSYM, elf::STT_OBJECT)?;
+        let mut variables = symbols(elf::SHT_DYNSYM, elf::STT_OBJECT, &HashSet::new())?;
         let descriptors: HashMap<_, _> = variables
             .extract_if(.., |symbol| symbol.name.ends_with(".kd"))
-            .filter(|symbol| symbol.offset + DESCRIPTOR_SIZE <= layout.initialized)
             .map(|symbol| (symbol.name, symbol.offset))
             .collect();
-        let mut functions = symbols(elf::SHT_SYMTAB, elf::STT_FUNC)?;
-        functions.extend(symbols(elf::SHT_DYNSYM, elf::STT_FUNC)?);
+        let kernels = kernels(header, data, &descriptors)?;
+
+        let entries = descriptors.iter().map(|(name, &offset)| layout.entry(data, name, offset));
+        let entries = entries.collect::<Result<_>>()?;
+        let mut functions = symbols(elf::SHT_SYMTAB, elf::STT_FUNC, &entries)?;
+        functions.extend(symbols(elf::SHT_DYNSYM, elf::STT_FUNC, &entries)?);
         functions.sort_by_key(|function| function.offset);
         functions.dedup_by_key(|function| function.offset);
-
-        // Linking several objects leaves one note for each.
-        let mut kernels = Vec::new();
-        for segment in header.program_headers(LE, data)? {
-            let Some(mut notes) = segment.notes(LE, data)? else { continue };
-            while let Some(note) = notes.next()? {
-                if note.name() == b"AMDGPU" && note.n_type(LE) == NT_AMDGPU_METADATA {
-                    let descriptor = |symbol: &str| descriptors.get(symbol).copied();
-                    kernels.extend(metadata::kernels(note.desc(), descriptor)?);
-                }
-            }
-        }
         Ok(Self { bytes, target, version, kernels, variables, functions, layout })
     }
 
@@ -122,10 +119,15 @@ impl<'a> CodeObject<'a> {
         &self.variables
     }
 
-    /// Its functions and kernel entry points, in order of offset. A stripped object lists only
-    /// those that it exports.
+    /// Its functions that are not kernels, in order of offset. A stripped object lists only those
+    /// that it exports.
     pub fn functions(&self) -> &[Symbol] {
         &self.functions
+    }
+
+    /// The offsets of [`Self::functions`], which are where a function pointer may lead.
+    pub fn function_offsets(&self) -> Vec<u64> {
+        self.functions.iter().map(|function| function.offset).collect()
     }
 
     /// The bytes of memory that it occupies when loaded.
@@ -206,26 +208,86 @@ impl Layout {
                 layout.segments.push((address as usize, start as usize..(start + length) as usize));
             }
         }
-        if layout.initialized > SIZE_LIMIT {
-            return Err(Error::TooLarge(layout.initialized));
+        apart("segments", layout.segments.iter().map(|(_, bytes)| bytes.len() as u64), data)?;
+        let limit = SIZE_LIMIT.min(data.len() as u64 + PADDING_LIMIT);
+        if layout.initialized > limit {
+            return Err(Error::too_large("the loaded code and data", layout.initialized, limit));
         }
         Ok(layout)
     }
+
+    /// Checks the descriptor `symbol` at `offset`, and gives the offset of its first instruction.
+    fn entry(&self, data: &[u8], symbol: &str, offset: u64) -> Result<u64> {
+        let damaged = |problem: &str| metadata::damaged(symbol, offset, problem);
+        let descriptor = self.segments.iter().find_map(|(start, bytes)| {
+            data[bytes.clone()].get((offset as usize).checked_sub(*start)?..)?.first_chunk::<64>()
+        });
+        let descriptor = descriptor.ok_or_else(|| damaged("its descriptor is in no segment"))?;
+        metadata::limit_arguments(symbol, u32::from_le_bytes(descriptor.as_chunks().0[2]))?;
+        let entry = offset.wrapping_add(u64::from_le_bytes(descriptor.as_chunks().0[2]));
+        if entry % 4 != 0 || entry >= self.initialized {
+            return Err(damaged(&format!(
+                "its entry {entry:#x} is misaligned or outside the image"
+            )));
+        }
+        Ok(entry)
+    }
 }
 
+/// Refuses parts that share their bytes so much that a small file would be a long job.
+fn apart(what: &str, sizes: impl Iterator<Item = u64>, file: &[u8]) -> Result<()> {
+    let (total, length) = (sizes.fold(0, u64::saturating_add), file.len() as u64);
+    if total > length {
+        return Err(Error::Malformed(format!("its {what} claim {total} of its {length} bytes")));
+    }
+    Ok(())
+}
+
+/// Linking several objects leaves one note for each.
+fn kernels(
+    header: &Header,
+    data: &[u8],
+    descriptors: &HashMap<String, u64>,
+) -> Result<Vec<Kernel>> {
+    let segments = header.program_headers(LE, data)?.iter();
+    let segments = segments.filter(|segment| segment.p_type(LE) == elf::PT_NOTE);
+    apart("notes", segments.clone().map(|segment| segment.p_filesz(LE)), data)?;
+    let mut kernels = Vec::new();
+    for segment in segments {
+        let Some(mut notes) = segment.notes(LE, data)? else { continue };
+        while let Some(note) = notes.next()? {
+            if note.name() == b"AMDGPU" && note.n_type(LE) == NT_AMDGPU_METADATA {
+                let descriptor = |symbol: &str| descriptors.get(symbol).copied();
+                kernels.extend(metadata::kernels(note.desc(), descriptor)?);
+            }
+        }
+    }
+    Ok(kernels)
+}
+
+/// The symbols of one kind in one table, but for those at `skipped` offsets.
 fn symbols(
     sections: &SectionTable<Header>,
     data: &[u8],
     table: u32,
     kind: u8,
+    skipped: &HashSet<u64>,
     image_size: u64,
 ) -> Result<Vec<Symbol>> {
     let table = sections.symbols(LE, data, table)?;
     let in_image = |symbol: &&elf::Sym64<LE>| {
-        symbol.st_type() == kind && (1..elf::SHN_LORESERVE).contains(&symbol.st_shndx(LE))
+        symbol.st_type() == kind
+            && (1..elf::SHN_LORESERVE).contains(&symbol.st_shndx(LE))
+            && !skipped.contains(&symbol.st_value(LE))
     };
+    // Names may share their ends, but a linker's never do so much.
+    let (mut named, limit) = (0, 4 * data.len() as u64);
     let symbols = table.iter().filter(in_image).map(|symbol| {
         let name = String::from_utf8_lossy(table.symbol_name(LE, symbol)?).into_owned();
+        named += name.len() as u64;
+        if named > limit {
+            return Err(Error::too_large("the list of symbols' names", named, limit));
+        }
         let (offset, size) = (symbol.st_value(LE), symbol.st_size(LE));
         if offset.saturating_add(size) > image_size {
             return Err(outside(&format!("the symbol `{name}`"), offset));

@@ -1,6 +1,6 @@
 //! Why an image cannot be used.
 
-use crate::{SIZE_LIMIT, Target};
+use crate::Target;
 
 /// Why an image cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,9 +24,16 @@ pub enum Error {
     /// The image is well formed, but of a version or kind that is not supported.
     #[error("{0} is not supported")]
     Unsupported(String),
-    /// The image would expand beyond [`SIZE_LIMIT`].
-    #[error("the image expands to {0} bytes, more than the limit of {SIZE_LIMIT}")]
-    TooLarge(u64),
+    /// A part of the image is beyond one of the limits that bound the cost of reading it.
+    #[error("{what} takes {size} bytes, more than the limit of {limit}")]
+    TooLarge {
+        /// The part.
+        what: String,
+        /// The bytes that it takes, or claims.
+        size: u64,
+        /// The most that it may.
+        limit: u64,
+    },
     /// Nothing in the image runs on the device.
     #[error("no code for {device}: the image holds {}", list(held))]
     NoCodeForDevice {
@@ -52,8 +59,14 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn foreign(image: &[u8]) -> Self {
-        let start = &image[..image.len().min(4)];
-        Self::Foreign(format!("it starts with \"{}\"", start.escape_ascii()))
+        Self::Foreign(match &image[..image.len().min(4)] {
+            b"BC\xc0\xde" => "it is LLVM bitcode, which must be linked first".into(),
+            start => format!("it starts with \"{}\"", start.escape_ascii()),
+        })
+    }
+
+    pub(crate) fn too_large(what: impl Into<String>, size: u64, limit: u64) -> Self {
+        Self::TooLarge { what: what.into(), size, limit }
     }
 
     pub(crate) fn no_code(device: &Target, held: impl IntoIterator<Item = String>) -> Self {

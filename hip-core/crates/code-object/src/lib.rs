@@ -15,6 +15,7 @@ mod metadata;
 mod target;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 pub use elf::{CodeObject, Symbol};
 pub use error::Error;
@@ -22,7 +23,10 @@ pub use metadata::{Arg, ArgKind, Formats, Hidden, Kernel, KernelKind};
 pub use target::Target;
 
 /// The most bytes that a compressed bundle may expand to, and that a code object may initialise.
-pub const SIZE_LIMIT: u64 = 2 << 30;
+const SIZE_LIMIT: u64 = 2 << 30;
+
+/// The most bytes of arguments that a kernel may declare, which is more than any device takes.
+const ARGUMENTS_LIMIT: u32 = 1 << 20;
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -57,16 +61,25 @@ pub fn delimit<'a>(prefix: impl Fn(usize) -> &'a [u8]) -> Result<&'a [u8]> {
     source.get(0, length, "the image")
 }
 
-/// Picks the code object in `image` that suits `device` best.
+/// Picks the code object in `image` that suits `device` best. Of several bundles in a row, the
+/// first that has code for it is taken.
 pub fn select<'a>(image: &'a [u8], device: &Target) -> Result<CodeObject<'a>> {
-    let object = match Format::of(image)? {
-        Format::Elf => CodeObject::parse(image)?,
-        Format::Bundle => CodeObject::parse(bundle::select(image, device)?)?,
-        Format::Compressed => {
-            let bundle = compressed::expand(image)?;
-            CodeObject::parse(Cow::Owned(bundle::select(&bundle, device)?.to_vec()))?
+    let mut all_held = Vec::new();
+    for part in parts(image) {
+        match select_in_first(part, device) {
+            Err(Error::NoCodeForDevice { held, .. }) => all_held.extend(held),
+            found => return found,
         }
-    };
+    }
+    Err(Error::no_code(device, distinct(all_held)))
+}
+
+fn select_in_first<'a>(image: &'a [u8], device: &Target) -> Result<CodeObject<'a>> {
+    let object = CodeObject::parse(match Format::of(image)? {
+        Format::Elf => Cow::Borrowed(image),
+        Format::Bundle => Cow::Borrowed(&image[bundle::select(image, image.len() as u64, device)?]),
+        Format::Compressed => Cow::Owned(compressed::select(image, device)?),
+    })?;
     match object.target().fit(device) {
         Some(_) => Ok(object),
         None => Err(Error::no_code(device, [object.target().to_string()])),
@@ -75,11 +88,34 @@ pub fn select<'a>(image: &'a [u8], device: &Target) -> Result<CodeObject<'a>> {
 
 /// Lists the targets that `image` holds code for, such as `gfx90a:xnack-`.
 pub fn targets(image: &[u8]) -> Result<Vec<String>> {
-    match Format::of(image)? {
-        Format::Elf => Ok(vec![CodeObject::parse(image)?.target().to_string()]),
-        Format::Bundle => bundle::targets(image),
-        Format::Compressed => bundle::targets(&compressed::expand(image)?),
+    let mut targets = Vec::new();
+    for part in parts(image) {
+        targets.extend(match Format::of(part)? {
+            Format::Elf => vec![CodeObject::parse(part)?.target().to_string()],
+            Format::Bundle => bundle::targets(part)?,
+            Format::Compressed => compressed::targets(part)?,
+        });
     }
+    Ok(distinct(targets))
+}
+
+/// `image`, then what is left of it from each further bundle on. Zeros may pad between them, as
+/// they do in a program's `.hip_fatbin` section.
+fn parts(image: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = image;
+    let later = std::iter::from_fn(move || {
+        let last = rest;
+        rest = &last[delimit(|_| last).ok()?.len()..];
+        rest = &rest[rest.iter().position(|&byte| byte != 0)?..];
+        matches!(Format::of(rest), Ok(Format::Bundle | Format::Compressed)).then_some(rest)
+    });
+    std::iter::once(image).chain(later)
+}
+
+fn distinct(mut targets: Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    targets.retain(|target| seen.insert(target.clone()));
+    targets
 }
 
 /// Bounds-checked reads from an image whose length may be unknown.

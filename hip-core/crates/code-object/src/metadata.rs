@@ -5,7 +5,13 @@ use std::sync::Arc;
 
 use rmpv::ValueRef;
 
-use crate::{Error, Result};
+use crate::{ARGUMENTS_LIMIT, Error, Result};
+
+/// How deep lists and maps may nest in a kernel's metadata. Clang's has three levels.
+const NESTING_LIMIT: usize = 16;
+
+/// The most bytes of metadata for one kernel. Decoded, they may take 32 times as much.
+const KERNEL_LIMIT: usize = 4 << 20;
 
 /// The constant formats of a buffered `printf`, by the hashes that its records name them with.
 pub type Formats = BTreeMap<u64, Vec<u8>>;
@@ -165,21 +171,41 @@ fn arg_kind(name: &str) -> ArgKind {
 }
 
 /// Reads the kernels of one note. `descriptor` finds a descriptor's offset from its symbol.
+///
+/// A library's note has megabytes, so one kernel is decoded at a time.
 pub(crate) fn kernels(
     mut note: &[u8],
     descriptor: impl Fn(&str) -> Option<u64>,
 ) -> Result<Vec<Kernel>> {
-    let root = rmpv::decode::read_value_ref_with_max_depth(&mut note, 32)
-        .map_err(|error| Error::Malformed(format!("the metadata does not decode: {error}")))?;
-    let formats = Arc::new(Map(&root).list("amdhsa.printf").iter().filter_map(format).collect());
-    let mut kernels = Vec::new();
-    for map in Map(&root).list("amdhsa.kernels").iter().map(Map) {
-        // Clang lists kernels with internal linkage too, which nothing can launch.
-        if let Some(descriptor) = descriptor(map.text(".symbol")?) {
-            kernels.push(kernel(map, descriptor, &formats)?);
+    let (mut kernels, mut formats) = (Vec::new(), Formats::new());
+    for _ in 0..rmp::decode::read_map_len(&mut note).map_err(undecodable)? {
+        match text(&value(&mut note)?) {
+            Some("amdhsa.kernels") => for_each(&mut note, |map| {
+                let symbol = Map(map).text(".symbol")?;
+                // Clang lists kernels with internal linkage too, which nothing can launch.
+                let Some(descriptor) = descriptor(symbol) else { return Ok(()) };
+                kernels.push(kernel(Map(map), descriptor).map_err(|error| match error {
+                    Error::Malformed(problem) => damaged(symbol, descriptor, &problem),
+                    other => other,
+                })?);
+                Ok(())
+            })?,
+            Some("amdhsa.printf") => for_each(&mut note, |entry| {
+                formats.extend(format(entry));
+                Ok(())
+            })?,
+            _ => _ = value(&mut note)?,
         }
     }
+    let formats = Arc::new(formats);
+    kernels.iter_mut().for_each(|kernel| kernel.formats = formats.clone());
     Ok(kernels)
+}
+
+/// Takes a list from the front of `note`, and visits its items.
+fn for_each(note: &mut &[u8], mut visit: impl FnMut(&ValueRef) -> Result<()>) -> Result<()> {
+    let count = rmp::decode::read_array_len(note).map_err(undecodable)?;
+    (0..count).try_for_each(|_| visit(&value(note)?))
 }
 
 /// Reads `0:0:HASH,FORMAT`, in which the format need not be UTF-8.
@@ -190,14 +216,52 @@ fn format(entry: &ValueRef) -> Option<(u64, Vec<u8>)> {
     Some((hash, parts.next()?.to_vec()))
 }
 
-fn kernel(map: Map, descriptor: u64, formats: &Arc<Formats>) -> Result<Kernel> {
+/// The error for a kernel whose descriptor is `symbol`, at `offset`.
+pub(crate) fn damaged(symbol: &str, offset: u64, problem: &str) -> Error {
+    let name = symbol.strip_suffix(".kd").unwrap_or(symbol);
+    Error::Malformed(format!("the kernel `{name}` at offset {offset:#x}: {problem}"))
+}
+
+/// Takes one value from the front of `note`.
+fn value<'a>(note: &mut &'a [u8]) -> Result<ValueRef<'a>> {
+    let (mut bytes, beyond) = note.split_at(note.len().min(KERNEL_LIMIT));
+    // The decoder counts two for each level, and a string as one more level.
+    match rmpv::decode::read_value_ref_with_max_depth(&mut bytes, 2 * NESTING_LIMIT + 1) {
+        Ok(value) => {
+            *note = &note[note.len() - beyond.len() - bytes.len()..];
+            Ok(value)
+        }
+        Err(rmpv::decode::Error::DepthLimitExceeded) => {
+            Err(undecodable(format!("it nests deeper than the limit of {NESTING_LIMIT} levels")))
+        }
+        Err(_) if !beyond.is_empty() => {
+            Err(undecodable(format!("one part is longer than the limit of {KERNEL_LIMIT} bytes")))
+        }
+        Err(error) => Err(undecodable(error)),
+    }
+}
+
+fn undecodable(error: impl std::fmt::Display) -> Error {
+    Error::Malformed(format!("the metadata does not decode: {error}"))
+}
+
+/// Refuses a size of arguments for which the runtime would allocate in vain.
+pub(crate) fn limit_arguments(name: &str, size: u32) -> Result<u32> {
+    if size > ARGUMENTS_LIMIT {
+        let what = format!("the argument block of `{name}`");
+        return Err(Error::too_large(what, size.into(), ARGUMENTS_LIMIT.into()));
+    }
+    Ok(size)
+}
+
+fn kernel(map: Map, descriptor: u64) -> Result<Kernel> {
     let (name, symbol) = (map.text(".name")?, map.text(".symbol")?);
-    let kernarg_size = map.number(".kernarg_segment_size")?;
+    let kernarg_size = limit_arguments(name, map.number(".kernarg_segment_size")?)?;
     let args = map.list(".args").iter().map(Map).map(|arg| {
         let (offset, size) = (arg.number(".offset")?, arg.number(".size")?);
         if u64::from(offset) + u64::from(size) > u64::from(kernarg_size) {
             return Err(Error::Malformed(format!(
-                "`{name}` has {size} bytes at offset {offset} of its {kernarg_size} bytes of arguments"
+                "it has {size} bytes at offset {offset} of its {kernarg_size} bytes of arguments"
             )));
         }
         Ok(Arg { offset, size, kind: arg_kind(arg.text(".value_kind")?) })
@@ -225,7 +289,7 @@ fn kernel(map: Map, descriptor: u64, formats: &Arc<Formats>) -> Result<Kernel> {
         workgroup_processor_mode: map.flag(".workgroup_processor_mode"),
         sgpr_count: map.number(".sgpr_count")?,
         vgpr_count: map.number(".vgpr_count")?,
-        formats: formats.clone(),
+        formats: Arc::default(),
     })
 }
 
@@ -240,7 +304,7 @@ impl<'a> Map<'a> {
 
     fn required<T>(self, key: &str, convert: fn(&'a ValueRef<'a>) -> Option<T>) -> Result<T> {
         let value = self.get(key).and_then(convert);
-        value.ok_or_else(|| Error::Malformed(format!("a kernel's metadata has no valid `{key}`")))
+        value.ok_or_else(|| Error::Malformed(format!("the metadata has no valid `{key}`")))
     }
 
     fn text(self, key: &str) -> Result<&'a str> {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use code_object::{Arg, ArgKind, CodeObject, Error, Hidden, Target, delimit, select, targets};
+use code_object::{Arg, ArgKind, CodeObject, Hidden, Target, delimit, select, targets};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -76,7 +76,8 @@ fn symbols_are_offsets_in_the_loaded_image() {
         ("pointer", 0x4038, 8)
     ]));
     let functions = object.functions().iter().map(|f| (&*f.name, f.offset));
-    assert!(functions.eq([("twice", 0x1b00), ("scale", 0x1c00), ("count", 0x1d00)]));
+    assert!(functions.eq([("twice", 0x1b00)]));
+    assert_eq!(object.function_offsets(), [0x1b00]);
 }
 
 #[test]
@@ -139,10 +140,67 @@ fn foreign_files_are_told_apart() {
 }
 
 #[test]
+fn of_bundles_in_a_row_the_first_with_code_for_the_device_is_taken() {
+    let mut other = PLAIN.to_vec();
+    for (old, new) in [(&b"gfx1100"[..], &b"gfx1030"[..]), (b"gfx11-generic", b"gfx12-generic")] {
+        let at = find(&other, old);
+        other[at..][..old.len()].copy_from_slice(new);
+    }
+    for bundle in BUNDLES {
+        let row = [&other, &[0; 100][..], bundle, &other].concat();
+        assert_eq!(select(&row, &Target::gfx1100()).unwrap().bytes(), V6);
+        let all = format!("{HELD}, gfx12-generic, gfx1030");
+        assert!(chosen(&[bundle, &other].concat(), "gfx908").unwrap_err().ends_with(&all));
+        assert_eq!(targets(&[bundle, &other].concat()).unwrap().join(", "), all);
+    }
+}
+
+fn find(bytes: &[u8], part: &[u8]) -> usize {
+    bytes.windows(part.len()).position(|window| window == part).unwrap()
+}
+
+#[track_caller]
+fn assert_refused(image: &[u8], changes: &[(usize, &[u8])], reason: &str) {
+    let mut image = image.to_vec();
+    changes.iter().for_each(|(at, new)| image[*at..][..new.len()].copy_from_slice(new));
+    let error = chosen(&image, "gfx1100").unwrap_err();
+    assert!(error.contains(reason), "{error}");
+}
+
+#[test]
 fn a_bundle_may_not_expand_past_the_limit_or_its_own_claim() {
-    let claiming = |size: u64| targets(&[&ZSTD3[..16], &size.to_le_bytes(), &ZSTD3[24..]].concat());
-    assert_eq!(claiming(1 << 40), Err(Error::TooLarge(1 << 40)));
-    assert!(matches!(claiming(100), Err(Error::Malformed(_))));
+    let limit = "takes 2147483649 bytes, more than the limit of 2147483648";
+    assert_refused(ZSTD3, &[(16, &0x8000_0001_u64.to_le_bytes())], limit);
+    for size in [PLAIN.len() - 1, PLAIN.len() + 1] {
+        assert_refused(ZSTD3, &[(16, &size.to_le_bytes())], "does not expand to its");
+    }
+    // A frame with no stated size, and a window of 1 TiB.
+    assert_refused(ZSTD3, &[(36, &[0, 30 << 3])], "1099511627776");
+    assert_refused(ZSTD3, &[(8, &[0; 8])], "ends at byte 0, in its header");
+}
+
+#[test]
+fn metadata_may_nest_only_so_deep() {
+    let first_kernel = find(V5, b"amdhsa.kernels") + 15;
+    let lists = |depth| [vec![0x91; depth], vec![0]].concat();
+    assert_refused(V5, &[(first_kernel, &lists(16))], "has no valid `.symbol`");
+    assert_refused(V5, &[(first_kernel, &lists(17))], "deeper than the limit of 16 levels");
+}
+
+#[test]
+fn a_small_file_may_not_ask_for_much_memory() {
+    let second_load = 64 + 2 * 56;
+    assert_refused(V5, &[(second_load + 16, &(1_u64 << 30).to_le_bytes())], "loaded code and data");
+    let whole = [(second_load + 8, &[0; 8][..]), (second_load + 32, &V5.len().to_le_bytes())];
+    assert_refused(V5, &whole, "its segments claim");
+    assert_refused(V5, &[(0xa40 + 8, &[0xff; 4])], "the argument block of `scale.kd` takes");
+}
+
+#[test]
+fn a_damaged_kernel_is_named_with_its_offset() {
+    assert_refused(V5, &[(0xa80 + 19, &[1])], "`count` at offset 0xa80: its entry 0x1001d00 is");
+    let reason = "`scale` at offset 0xa40: the metadata has no valid `.vgpr_count`";
+    assert_refused(V5, &[(find(V5, b".vgpr_count"), b"?")], reason);
 }
 
 #[test]

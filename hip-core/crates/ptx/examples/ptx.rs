@@ -16,9 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let object = code_object::select(&file, &code_object::Target::gfx1100())?;
     let base = 0x7f00_0000_0000;
     let image = object.load(base)?;
-    let is_kernel = |name: &str| object.kernels().iter().any(|kernel| kernel.name == name);
-    let functions = object.functions().iter().filter(|symbol| !is_kernel(&symbol.name));
-    let functions: Vec<_> = functions.map(|symbol| symbol.offset).collect();
+    let functions = object.function_offsets();
     for kernel in object.kernels().iter().filter(|kernel| kernel.name.contains(&wanted)) {
         let shape = Program::shape(block);
         let source = rdna::Source {

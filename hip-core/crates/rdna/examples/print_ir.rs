@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let object = code_object::select(&file, &Target::gfx1100())?;
     let image = object.load(BASE)?;
-    let functions: Vec<_> = object.functions().iter().map(|symbol| symbol.offset).collect();
+    let functions = object.function_offsets();
     for kernel in object.kernels().iter().filter(|kernel| kernel.name.contains(&wanted)) {
         let source = Source {
             image: &image,

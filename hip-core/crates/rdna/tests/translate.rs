@@ -31,7 +31,7 @@ impl Loaded {
                 .find(|kernel| kernel.name == name)
                 .unwrap()
                 .descriptor,
-            functions: object.functions().iter().map(|symbol| symbol.offset).collect(),
+            functions: object.function_offsets(),
         }
     }
 

@@ -16,7 +16,8 @@ use crate::runtime::{Agent, Device, Handles, fresh_handle};
 
 #[derive(Default)]
 pub(crate) struct Loader {
-    pub(crate) readers: Handles<Vec<u8>>,
+    /// The address and the size of each reader's file, which is the program's to keep.
+    pub(crate) readers: Handles<(usize, usize)>,
     pub(crate) executables: Handles<Executable>,
     pub(crate) objects: Handles<Loaded>,
     pub(crate) symbols: Handles<Symbol>,
@@ -121,10 +122,7 @@ impl Loader {
         let descriptors: Vec<_> = descriptors
             .collect::<Result<_, _>>()
             .map_err(|_| HSA_STATUS_ERROR_INVALID_CODE_OBJECT)?;
-        let mut entries = Vec::from_iter(descriptors.iter().map(|d| u64::from(d.entry)));
-        entries.sort_unstable();
-        let functions = code.functions().iter().map(|function| function.offset);
-        let functions = functions.filter(|offset| entries.binary_search(offset).is_err()).collect();
+        let functions = code.function_offsets();
         let (handle, executable) = (fresh_handle(), handle.handle);
         let object = Arc::new(Loaded { handle, executable, device, memory, image, functions });
 

@@ -122,9 +122,7 @@ pub(super) struct AmdModule {
 impl AmdModule {
     pub(super) fn load(gpu: &'static Gpu, object: &Arc<CodeObject<'static>>) -> Result<Self> {
         let address = gpu.allocate(object.image_size() as usize)?;
-        let kernels: rustc_hash::FxHashSet<_> = object.kernels().iter().map(|k| &k.name).collect();
-        let functions = object.functions().iter().filter(|symbol| !kernels.contains(&symbol.name));
-        let functions = functions.map(|symbol| symbol.offset).collect();
+        let functions = object.function_offsets();
         let mut image = LoadedImage { gpu, address, bytes: Vec::new(), functions };
         image.bytes = object.load(address).map_err(refusal)?;
         // SAFETY: the memory is new, and has the image's size.

@@ -26,7 +26,7 @@ pub(super) struct Executable {
     /// Each is zero until it has been made.
     handle: hsa_executable_t,
     reader: hsa_code_object_reader_t,
-    /// ROCr and debuggers read these bytes for as long as the executable lives.
+    /// ROCr tells debuggers where these bytes are for as long as the executable lives.
     object: Arc<CodeObject<'static>>,
 }
 

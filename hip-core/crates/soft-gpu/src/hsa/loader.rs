@@ -14,9 +14,7 @@ entry! {
         runtime, bytes: *const c_void, size: usize, out: Out<hsa_code_object_reader_t>,
     ) {
         require(!bytes.is_null() && size != 0)?;
-        // SAFETY: HSA requires `size` readable bytes.
-        let bytes = unsafe { std::slice::from_raw_parts(bytes.cast::<u8>(), size) };
-        let handle = runtime.loader.readers.insert(fresh_handle(), bytes.to_vec());
+        let handle = runtime.loader.readers.insert(fresh_handle(), (bytes.expose_provenance(), size));
         out.set(hsa_code_object_reader_t { handle })
     }
 
@@ -38,9 +36,11 @@ entry! {
         reader: hsa_code_object_reader_t, _options: *const c_char,
         out: Option<Out<hsa_loaded_code_object_t>>,
     ) {
-        let bytes = runtime.loader.readers.get(reader.handle);
-        let bytes = bytes.ok_or(HSA_STATUS_ERROR_INVALID_CODE_OBJECT_READER)?;
-        let handle = runtime.loader.load(&runtime.memory, executable, device, &bytes)?;
+        let file = runtime.loader.readers.get(reader.handle);
+        let (address, size) = *file.ok_or(HSA_STATUS_ERROR_INVALID_CODE_OBJECT_READER)?;
+        // SAFETY: HSA requires a reader's bytes to stay readable until it is destroyed.
+        let bytes = unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), size) };
+        let handle = runtime.loader.load(&runtime.memory, executable, device, bytes)?;
         out.map_or(Ok(()), |out| out.set(hsa_loaded_code_object_t { handle }))
     }
 
