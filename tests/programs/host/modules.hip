@@ -1,6 +1,5 @@
 // The module API, on this program's own bundle and on damaged copies of it.
 #include <elf.h>
-#include <unistd.h>
 
 #include "expect.h"
 #include "sections.h"
@@ -12,16 +11,6 @@ extern "C" __global__ void affine(short scale, int* data) {
   tile[threadIdx.x] = data[threadIdx.x];
   __syncthreads();
   data[threadIdx.x] = scale * tile[blockDim.x - 1 - threadIdx.x] + bias;
-}
-
-hipError_t load_as_file(hipModule_t* module, const std::string& image) {
-  char path[] = "/tmp/hip-module-XXXXXX";
-  int file = mkstemp(path);
-  EXPECT(write(file, image.data(), image.size()) == ssize_t(image.size()));
-  close(file);
-  hipError_t status = hipModuleLoad(module, path);
-  unlink(path);
-  return status;
 }
 
 // Each load has its own globals, so this also shows that earlier ones left no trace.
