@@ -172,13 +172,16 @@ double resident_mb() {
 
 __global__ void warm_up(unsigned* out) { *out = 1; }
 
-// The fat binary has 457 MB. This counts the generators' own tables and code as well.
+// The fat binary has 457 MB. A Sobol generator also reads a table of rocRAND's, with a square of
+// bits for each of 20000 dimensions, and copies it to the device, which may be this memory too.
 void every_generator_fits_in_little_memory(const std::vector<Kind>& kinds) {
   Buffer<unsigned> out(1000);
   warm_up<<<1, 1>>>(out.p);
   OK(hipDeviceSynchronize());
   const double before = resident_mb();
+  double tables = 0;
   for (const Kind& kind : kinds) {
+    if (kind.is_quasi()) tables += 2 * 20000e-6 * (kind.type >= ROCRAND_RNG_QUASI_SOBOL64 ? 64 * 8 : 32 * 4);
     rocrand_generator generator;
     require(rocrand_create_generator(&generator, kind.type), "creating a generator");
     require(rocrand_generate(generator, out.p, out.n), kind.name);
@@ -186,8 +189,8 @@ void every_generator_fits_in_little_memory(const std::vector<Kind>& kinds) {
     require(rocrand_destroy_generator(generator), "destroying");
   }
   const double growth = resident_mb() - before;
-  std::printf("%zu generators add %.0f MB of resident memory to %.0f\n", kinds.size(), growth, before);
-  failures += growth > 100;
+  std::printf("%zu generators add %.0f MB of resident memory, up to %.0f of it for tables\n", kinds.size(), growth, tables);
+  failures += growth - tables > 100;
 }
 
 int main(int argc, char** argv) {

@@ -160,7 +160,7 @@ fn print(
     let (shape, functions) = (Program::shape(block), &object.function_offsets());
     let source = rdna::Source { image, base: BASE, descriptor, functions };
     let program = match rdna::translate(source, shape) {
-        Ok(kernel) => Program::new(kernel, shape),
+        Ok(kernel) => Program::new(kernel, shape, *random.pick(&[7, 9])),
         Err(rdna::Error::Invalid(problem)) => panic!("{problem}"),
         Err(refusal) => {
             assert!(refusal.to_string().contains("at offset 0x"), "{refusal}");
