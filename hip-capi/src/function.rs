@@ -35,6 +35,8 @@ entry! {
             Code::InvalidDeviceFunction => Error::new(Code::InvalidSymbol, error.message()),
             _ => error,
         })?;
+        // CUDA programs make this call to have a kernel loaded.
+        function.preload()?;
         attributes.set(function.attributes()?)
     }
 

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use hip::raw::FatBinary;
 use hip::raw::sys::{dim3, uint3};
 
-use crate::entry::text;
+use crate::entry::{given, text};
 
 entry! {
     /// Registers a fat binary, which is not read until it is used.
@@ -34,6 +34,14 @@ entry! {
                         _constant: c_int, _global: c_int) -> () {
         FatBinary::from_handle(binary)?.add_variable(shadow, text(name, "name")?);
         Ok(())
+    }
+
+    /// Gives a `__managed__` variable its memory, which host code finds through `pointer`.
+    fn __hipRegisterManagedVar(binary: *mut c_void, pointer: *mut *mut c_void, initial: *mut c_void,
+                               name: *const c_char, size: usize, alignment: c_uint) -> () {
+        let (binary, name) = (FatBinary::from_handle(binary.cast())?, text(name, "name")?);
+        let known = given(pointer, "pointer")?;
+        out!(pointer).set(binary.add_managed(known, name, initial, size, alignment as usize)?)
     }
 
     /// Makes a host `texture<>` stand for the device's.

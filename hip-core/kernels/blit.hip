@@ -1,4 +1,5 @@
-// The runtime's own kernels: a copy and a fill of a box. `backend/rocr/blit.rs` launches them.
+// The runtime's own kernels: a copy and a fill of a box, and the start of a cooperative launch.
+// `backend/rocr/blit.rs` launches them.
 #include <hip/hip_runtime.h>
 
 using Wide = uint32_t __attribute__((ext_vector_type(4)));
@@ -48,3 +49,8 @@ extern "C" __global__ __launch_bounds__(256) void fill(Job job) {
     else *to = job.pattern >> (uintptr_t)to % 4 * 8;
   });
 }
+
+// On later processors the device library counts a grid's blocks in memory instead.
+#if defined(__gfx90a__) || defined(__GFX10__)
+extern "C" __global__ void reset_grid_barrier(uint32_t blocks) { __builtin_amdgcn_ds_gws_init(blocks - 1, 0); }
+#endif

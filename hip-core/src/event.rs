@@ -46,11 +46,17 @@ impl Event {
 
     /// Moves it to the end of `stream`'s work so far.
     pub fn record(&self, stream: &Stream) -> Result<()> {
+        self.check_device(stream)?;
+        stream.record(&self.0.mark, self.0.timed)
+    }
+
+    /// Checks that `stream` can record it.
+    pub(crate) fn check_device(&self, stream: &Stream) -> Result<()> {
         let (own, other) = (self.0.device, stream.device());
         if own != other {
             fail!(InvalidHandle, "an event of {own:?} cannot be recorded on {other:?}");
         }
-        stream.record(&self.0.mark, self.0.timed)
+        Ok(())
     }
 
     /// Whether the work before it has retired.

@@ -38,7 +38,7 @@ pub use error::{Code, Error, Result, error_description, error_name};
 pub use event::Event;
 /// HIP's C types.
 pub use hip_sys as sys;
-pub use launch::{Arguments, LaunchConfig, Parameter};
+pub use launch::{Arguments, DeviceLaunch, LaunchConfig, LaunchMode, Parameter};
 pub use memory::{
     Location, Memory, PhysicalMemory, PointerValue, Reservation, access, address_range, advise,
     allocation_size, device_pointer, pinned_flags, pointer_attribute, pointer_attributes,

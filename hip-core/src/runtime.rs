@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::config::CONFIG;
 use crate::device::{DeviceState, visible};
 use crate::error::{Result, fail};
+use crate::memory::ManagedVariable;
 use crate::{BackendKind, Device, backend};
 
 /// What `hipRuntimeGetVersion` and `hipDriverGetVersion` report: HIP 7.2.
@@ -25,7 +26,14 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 #[inline]
 pub(crate) fn get() -> Result<&'static Runtime> {
     check_process()?;
-    RUNTIME.get_or_init(start).as_ref().map_err(Clone::clone)
+    RUNTIME.get().unwrap_or_else(first_use).as_ref().map_err(Clone::clone)
+}
+
+#[cold]
+fn first_use() -> &'static Result<Runtime> {
+    let runtime = RUNTIME.get_or_init(start);
+    ManagedVariable::open_all();
+    runtime
 }
 
 fn start() -> Result<Runtime> {

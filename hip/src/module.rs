@@ -82,6 +82,20 @@ impl Kernel {
         self.0.resident_blocks(threads, shared_memory)
     }
 
+    /// How many such blocks the whole device runs at once, which is the most that a
+    /// [cooperative](crate::Grid::cooperative) grid may have.
+    pub fn resident_grid(&self, threads: u32, shared_memory: usize) -> Result<u32> {
+        self.0.resident_grid(threads, shared_memory)
+    }
+
+    /// Loads it now, so that no launch of it has to wait for running kernels.
+    ///
+    /// NVIDIA's driver loads code only while the GPU is idle. Call this before launching a kernel
+    /// that waits for this one.
+    pub fn preload(&self) -> Result<()> {
+        self.0.preload()
+    }
+
     /// Its largest block, and how many of them fill the device with `shared_memory` dynamic bytes
     /// each. That suits a kernel whose threads stride over the grid.
     pub fn occupancy(&self, shared_memory: usize) -> Result<Occupancy> {

@@ -47,6 +47,8 @@ pub(crate) struct DeviceInfo {
     pub(crate) integrated: bool,
     /// Whether its atomics and the host's are atomic with respect to each other.
     pub(crate) host_atomics: bool,
+    /// Whether it can keep all the blocks of a grid resident at once.
+    pub(crate) cooperative: bool,
     /// Whether it has managed memory that the host may use while kernels run.
     pub(crate) managed_memory: bool,
     /// Whether it can reserve addresses and map memory at them.

@@ -19,6 +19,8 @@ pub(crate) struct Implicit {
     pub(crate) shared_base: u32,
     /// The high half of the scratch aperture.
     pub(crate) private_base: u32,
+    /// The address of a cooperative launch's [`GridSync`](super::GridSync).
+    pub(crate) grid_sync: u64,
 }
 
 /// The hidden arguments of the host's services. Those that a kernel does not need are zero.
@@ -72,6 +74,8 @@ impl Signature {
                 ArgKind::Hidden(
                     kind @ (Hidden::BlockCount(_)
                     | Hidden::GroupSize(_)
+                    | Hidden::Remainder(_)
+                    | Hidden::MultigridSync
                     | Hidden::GridDims
                     | Hidden::HostcallBuffer
                     | Hidden::Heap
@@ -128,9 +132,11 @@ impl Signature {
         }
         for (range, kind) in &self.hidden {
             let value: u64 = match *kind {
-                Hidden::BlockCount(axis) => dispatch.blocks[axis].into(),
+                Hidden::BlockCount(axis) => dispatch.whole_blocks(axis).into(),
+                Hidden::Remainder(axis) => dispatch.manner.remainder[axis].into(),
+                Hidden::MultigridSync => implicit.grid_sync,
                 Hidden::GroupSize(axis) => dispatch.block[axis].into(),
-                // HIP's grids always have three axes, and whole blocks.
+                // HIP's grids always have three axes.
                 Hidden::GridDims => 3,
                 Hidden::HostcallBuffer => dispatch.services.hostcalls as u64,
                 Hidden::Heap => dispatch.services.heap as u64,

@@ -34,6 +34,15 @@ pub(crate) trait Allocator: Any + Send + Sync {
     /// The host's `address` was pinned, and no device uses that memory any more.
     unsafe fn unpin(&self, address: usize, owner: Option<Owner>);
 
+    /// Makes pages of the program's own into managed memory where they are, if the driver can. They
+    /// are then as if [`Allocator::allocate`] had given them for [`Backing::Managed`].
+    ///
+    /// # Safety
+    /// They are whole pages of a private mapping, which the caller owns.
+    unsafe fn manage(&self, _address: usize, _size: usize) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Passes on a hint about whole pages of one managed allocation. `site` is whom the advice
     /// names, if it names anyone.
     fn advise(&self, address: usize, size: usize, advice: MemoryAdvise, site: Site) -> Result<()>;

@@ -16,10 +16,10 @@
 //!
 //! - Takes calls from any thread, at any time, static destructors included. The one exception is
 //!   [`Queue::submit`], which the core never calls on one queue from two threads at once.
-//! - Runs each queue's commands in order, each seeing the writes of those before it. It knows
-//!   nothing of the null stream: all order between queues comes from markers.
+//! - Runs each queue's commands in order, each seeing the writes of those before it, unless a
+//!   launch asks for any order. It knows nothing of the null stream: all order between queues comes from markers.
 //! - Makes the writes of retired work visible to the host and to every device.
-//! - Allocates nothing and takes no global lock to submit a launch.
+//! - Allocates nothing and takes no global lock to submit a launch that is not cooperative.
 //! - Ends every wait with an error once the device has faulted.
 
 mod command;
@@ -39,7 +39,7 @@ mod transfer;
 use std::any::Any;
 use std::sync::Arc;
 
-pub(crate) use command::{Command, Dispatch};
+pub(crate) use command::{Command, Dispatch, GridSync, Manner, Team};
 pub(crate) use doorbell::Doorbell;
 pub use info::NativeDevice;
 pub(crate) use info::{DeviceInfo, ImageLimits, Link, Usage};
@@ -133,6 +133,11 @@ pub(crate) trait Kernel: Any + Send + Sync {
     /// How many blocks a multiprocessor holds at once. `threads` is not zero, and both figures are
     /// within the device's limits for a block.
     fn resident_blocks(&self, threads: u32, dynamic_shared: u32) -> Result<u32>;
+
+    /// Does now whatever loading would make a launch, with this `stack`, wait for running kernels.
+    fn preload(&self, _stack: u32) -> Result<()> {
+        Ok(())
+    }
 
     /// The arguments of a kernel that has no metadata, if the driver can tell.
     fn parameters(&self) -> Option<Vec<crate::Parameter>> {

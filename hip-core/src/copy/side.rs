@@ -146,7 +146,9 @@ impl<'a> Side<'a> {
                 Self::Mapped(user, strides, all)
             }
             MemoryKind::Device => Self::Device(region.device, strides),
-            MemoryKind::Pinned if region.origin == Origin::Managed => Self::Managed(strides),
+            MemoryKind::Pinned if region.origin == Origin::Managed && !region.stationary => {
+                Self::Managed(strides)
+            }
             MemoryKind::Pinned => {
                 let (address, mapped) =
                     (region.on_host(strides.address), region.on_device(strides.address));

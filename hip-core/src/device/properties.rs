@@ -81,6 +81,8 @@ impl Device {
             // AMD reports its 1 GHz timestamps here, in kHz.
             clockInstructionRate: 1_000_000,
             concurrentKernels: 1,
+            cooperativeLaunch: info.cooperative.into(),
+            cooperativeMultiDeviceLaunch: self.joins_teams().into(),
             streamPrioritiesSupported: 1,
             asyncEngineCount: int(info.copy_engines),
             deviceOverlap: (info.copy_engines > 0).into(),

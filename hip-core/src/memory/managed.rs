@@ -154,7 +154,10 @@ pub fn advise(
     let (region, pages) = pages(pointer, size)?;
     require_managed(&region, pointer)?;
     region.device.check()?;
-    region.device.0.driver.advise(pages.start, pages.len(), advice, location.site()?)?;
+    let site = location.site()?;
+    if !region.stationary {
+        region.device.0.driver.advise(pages.start, pages.len(), advice, site)?;
+    }
     debug!(Mem, "advised {advice:?} for {location:?}: {} bytes at {:#x}", pages.len(), pages.start);
     amend(&pages, |hints| match advice {
         MemoryAdvise::SetReadMostly => hints.read_mostly = true,
@@ -183,8 +186,10 @@ impl Stream {
         let (region, pages) = pages(pointer, size)?;
         if region.origin == Origin::Managed {
             let prefetch = Prefetch { address: pages.start, size: pages.len(), to: site };
-            // SAFETY: these are whole pages of a managed allocation, which outlives queued work.
-            unsafe { self.submit(&Command::Prefetch(prefetch)) }?;
+            if !region.stationary {
+                // SAFETY: these are whole pages of a managed allocation, which outlives queued work.
+                unsafe { self.submit(&Command::Prefetch(prefetch)) }?;
+            }
             debug!(Mem, "prefetching {} bytes at {:#x} to {to:?}", pages.len(), pages.start);
             amend(&pages, |hints| hints.last_prefetch = Some(to.id()));
         }

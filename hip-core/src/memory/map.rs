@@ -42,6 +42,8 @@ pub(crate) struct Region {
     pub(crate) flags: u32,
     /// Whether a blocking copy or fill that touches it always finishes before it returns.
     pub(crate) synchronous: bool,
+    /// Whether it is managed memory that the driver has only pinned, and so never moves.
+    pub(crate) stationary: bool,
     /// No other region has had or will have it.
     pub(super) id: u64,
     /// Its start for the host and for devices. They can differ only if it is registered.
@@ -102,7 +104,19 @@ impl Region {
             _ => MemoryKind::Pinned,
         };
         let (id, host, mapped) = (IDS.fetch_add(1, Ordering::Relaxed), address, address);
-        Self { address, size, device, kind, origin, flags: 0, synchronous: false, id, host, mapped }
+        Self {
+            address,
+            size,
+            device,
+            kind,
+            origin,
+            flags: 0,
+            synchronous: false,
+            stationary: false,
+            id,
+            host,
+            mapped,
+        }
     }
 
     pub(super) fn with_flags(self, flags: u32) -> Self {

@@ -9,6 +9,7 @@ mod physical;
 mod pointer;
 mod register;
 mod space;
+mod variable;
 
 use std::ffi::c_void;
 use std::fmt;
@@ -35,6 +36,7 @@ pub use register::{register_host, unregister_host};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 pub(crate) use space::check_unreserved;
 pub use space::{Reservation, unmap};
+pub(crate) use variable::ManagedVariable;
 
 use crate::backend::{Backing, ImageLimits};
 use crate::error::{Result, fail};

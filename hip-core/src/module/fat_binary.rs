@@ -11,8 +11,10 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::Managed;
 use crate::error::{Code, Result, fail};
 use crate::handle::{HandleTable, Tag};
+use crate::memory::ManagedVariable;
 use crate::{Device, Function, Global, Module, runtime};
 
 /// What clang passes to `__hipRegisterFatBinary`.
@@ -32,6 +34,8 @@ pub struct FatBinary(Arc<State>);
 struct State {
     image: usize,
     modules: Mutex<Vec<Module>>,
+    /// Locked after `modules`.
+    managed: Mutex<Managed>,
     /// The host addresses that it has registered.
     symbols: Mutex<Vec<usize>>,
 }
@@ -65,7 +69,8 @@ impl FatBinary {
             }
             _ => fail!(InvalidImage, "{wrapper:p} is not a HIP fat binary of version 1"),
         };
-        let state = State { image, modules: Mutex::default(), symbols: Mutex::default() };
+        let (modules, managed, symbols) = Default::default();
+        let state = State { image, modules, managed, symbols };
         Ok(HANDLES.insert(Self(Arc::new(state))))
     }
 
@@ -86,6 +91,36 @@ impl FatBinary {
     /// surface reference.
     pub fn add_variable(&self, host: *const c_void, name: &CStr) {
         self.add(&VARIABLES, host, name);
+    }
+
+    /// `__hipRegisterManagedVar`: returns the address of the variable `name`, which lasts as long as
+    /// the fat binary. The linker may have folded it with another's, whose address is then `known`.
+    ///
+    /// # Safety
+    /// `initial` is null, for zeros, or holds `size` bytes.
+    pub unsafe fn add_managed(
+        &self,
+        known: *mut c_void,
+        name: &CStr,
+        initial: *const c_void,
+        size: usize,
+        alignment: usize,
+    ) -> Result<*mut c_void> {
+        let folded = (!known.is_null()).then(|| ManagedVariable::at(known.addr())).flatten();
+        let is_new = folded.is_none();
+        let variable = folded.map_or_else(|| ManagedVariable::new(size, alignment), Ok)?;
+        let host = ptr::with_exposed_provenance_mut::<c_void>(variable.address);
+        if is_new && !initial.is_null() {
+            // SAFETY: both hold `size` bytes, and nobody else has the new address.
+            unsafe { host.copy_from_nonoverlapping(initial, size) };
+        }
+        if let Some(device) = runtime::devices().next().filter(|_| !runtime::forked()) {
+            // A failure is met again, and reported, when the fat binary is loaded.
+            let _ = variable.open(device);
+        }
+        self.0.managed.lock().insert(name.to_string_lossy().into(), variable);
+        self.add_variable(host, name);
+        Ok(host)
     }
 
     /// The linker folds a template's host stubs into one, so the first registration stands.
@@ -122,7 +157,7 @@ impl FatBinary {
         }
         let image = ptr::with_exposed_provenance(self.0.image);
         // SAFETY: `register`'s caller keeps the image valid.
-        let module = unsafe { Module::load_in_place(device, image) }?;
+        let module = unsafe { Module::load_in_place(device, image, &self.0.managed.lock()) }?;
         modules.push(module.clone());
         Ok(module)
     }

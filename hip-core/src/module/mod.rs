@@ -3,6 +3,7 @@
 mod fat_binary;
 mod function;
 mod image;
+mod managed;
 mod resources;
 
 use std::ffi::c_void;
@@ -16,6 +17,7 @@ pub use function::Function;
 use hip_sys::hipModule_t;
 use image::Nvidia;
 pub(crate) use image::refusal;
+use managed::Managed;
 use parking_lot::Mutex;
 pub use resources::Occupancy;
 use rustc_hash::FxHashMap;
@@ -39,6 +41,8 @@ struct State {
     object: Option<Arc<CodeObject<'static>>>,
     /// The variables that have been asked for, which copies must recognise as device memory.
     globals: Mutex<FxHashMap<String, Listing>>,
+    /// Its `__managed__` variables, if it has any.
+    managed: OnceLock<Managed>,
     /// How the constructors of its variables went.
     constructed: OnceLock<Result<()>>,
     loaded: Deferred<Loaded>,
@@ -55,14 +59,16 @@ impl Module {
     ///
     /// None of its code runs yet: the constructors of its variables wait for its first launch.
     pub fn load(device: Device, image: &[u8]) -> Result<Self> {
-        Self::load_with(device, image, CodeObject::into_owned)
+        Self::load_with(device, image, CodeObject::into_owned, &Managed::default())
     }
 
-    /// `keep` makes the chosen code object last as long as the module.
+    /// `keep` makes the chosen code object last as long as the module. Managed variables that are
+    /// `registered` have their memory already.
     fn load_with<'a>(
         device: Device,
         image: &'a [u8],
         keep: fn(CodeObject<'a>) -> CodeObject<'static>,
+        registered: &Managed,
     ) -> Result<Self> {
         device.check()?;
         let prefix = |length: usize| &image[..length.min(image.len())];
@@ -85,8 +91,10 @@ impl Module {
             }
         };
         let loaded = Deferred::new(Loaded { entries: Mutex::default(), driver });
-        let (globals, constructed) = Default::default();
-        Ok(Self(Arc::new(State { device, object, globals, constructed, loaded })))
+        let (globals, managed, constructed) = Default::default();
+        let module =
+            Self(Arc::new(State { device, object, globals, managed, constructed, loaded }));
+        module.bind_managed(registered).map(|()| module)
     }
 
     /// Loads an image whose length is not given and runs its constructors: `hipModuleLoadData`.
@@ -109,10 +117,15 @@ impl Module {
     ///
     /// # Safety
     /// The same, and the image stays until its module's last use.
-    unsafe fn load_in_place(device: Device, image: *const c_void) -> Result<Self> {
+    unsafe fn load_in_place(
+        device: Device,
+        image: *const c_void,
+        registered: &Managed,
+    ) -> Result<Self> {
         // SAFETY: the caller vouches for the image and its code.
         unsafe {
-            let module = Self::load_with(device, image::delimit(image)?, |object| object)?;
+            let module =
+                Self::load_with(device, image::delimit(image)?, |object| object, registered)?;
             module.construct().map(|()| module)
         }
     }
@@ -157,6 +170,10 @@ impl Module {
 
     /// The variable with this name, mangled for C++.
     pub fn global(&self, name: &str) -> Result<Global> {
+        if let Some(variable) = self.0.managed.get().and_then(|managed| managed.get(name)) {
+            let address = variable.open(self.device())?;
+            return Ok(Global { module: self.clone(), address, size: variable.size });
+        }
         let mut globals = self.0.globals.lock();
         if !globals.contains_key(name) {
             let Some((address, size)) = self.0.loaded.driver.global(name)? else {

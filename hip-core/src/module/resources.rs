@@ -30,6 +30,12 @@ impl Function {
         self.prepared()?.usage()
     }
 
+    /// Loads it now, so that no launch of it has to wait for running kernels.
+    pub fn preload(&self) -> Result<()> {
+        self.device().check()?;
+        self.prepared()?.preload(self.device().stack_size())
+    }
+
     /// The shared memory that a block has beyond the kernel's own.
     fn spare_shared(&self) -> Result<u32> {
         Ok(self.device().info().shared_memory_per_block.saturating_sub(self.usage()?.shared))
@@ -112,6 +118,12 @@ impl Function {
         self.prepared()?.resident_blocks(threads, shared as u32)
     }
 
+    /// How many such blocks the whole device holds, which is the largest cooperative grid.
+    pub fn resident_grid(&self, threads: u32, shared: usize) -> Result<u32> {
+        let units = self.device().info().multiprocessors * self.usage()?.units_per_multiprocessor;
+        Ok(units * self.resident_blocks(threads, shared)?)
+    }
+
     /// The largest block that it runs with, and the grid that then fills the device. A `limit` on
     /// the threads counts in whole waves, and 0 is none.
     pub fn best_occupancy(&self, shared: usize, limit: u32) -> Result<Occupancy> {
@@ -122,8 +134,7 @@ impl Function {
         while block > wave && self.resident_blocks(block, 0)? == 0 {
             block = (block - 1) / wave * wave;
         }
-        let units = info.multiprocessors * usage.units_per_multiprocessor;
-        Ok(Occupancy { block, grid: units * self.resident_blocks(block, shared)? })
+        Ok(Occupancy { block, grid: self.resident_grid(block, shared)? })
     }
 
     /// The most dynamic shared memory with which a multiprocessor holds `blocks` blocks of

@@ -1,6 +1,6 @@
 //! Commands that outlive the call that made them.
 
-use crate::backend::{Command, Dispatch, Fill, Place, Prefetch, Rows, Transfer};
+use crate::backend::{Command, Dispatch, Fill, Manner, Place, Prefetch, Rows, Transfer};
 use crate::error::{Result, fail};
 use crate::{Arguments, Array, Function, Parameter, TileMapping};
 
@@ -24,6 +24,7 @@ pub(crate) struct OwnedLaunch {
     block: [u32; 3],
     dynamic_shared: u32,
     stack: u32,
+    manner: Manner,
     /// As for [`Arguments::Packed`].
     arguments: Vec<u8>,
 }
@@ -45,6 +46,7 @@ impl OwnedCommand {
                 block: dispatch.block,
                 dynamic_shared: dispatch.dynamic_shared,
                 stack: dispatch.stack,
+                manner: dispatch.manner,
                 // SAFETY: the caller vouches for the arguments.
                 arguments: unsafe { pack(dispatch) }?,
             }),
@@ -72,6 +74,7 @@ impl OwnedCommand {
                 dynamic_shared: launch.dynamic_shared,
                 stack: launch.stack,
                 services: Default::default(),
+                manner: launch.manner,
                 arguments: Arguments::Packed(&launch.arguments),
             }),
             Self::Copy { ref to, ref from, extent, on_engine, from_peer } => {

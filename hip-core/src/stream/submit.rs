@@ -91,7 +91,7 @@ impl Stream {
 
     /// Obeys `HIP_LAUNCH_BLOCKING`, unless the stream may be waiting for the caller's next call.
     #[inline]
-    pub(super) fn finish_if_blocking(&self) -> Result<()> {
+    pub(crate) fn finish_if_blocking(&self) -> Result<()> {
         if !CONFIG.launch_blocking || self.progress().may_wait_for_caller() {
             return Ok(());
         }
@@ -103,14 +103,24 @@ impl Stream {
     /// # Safety
     /// The command obeys the contract in [`crate::backend`].
     pub(crate) unsafe fn submit(&self, command: &Command) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.enqueue(command) }?;
+        self.finish_if_blocking()
+    }
+
+    /// [`Stream::submit`] without its wait, for a command that cannot end before another starts.
+    ///
+    /// # Safety
+    /// As for [`Stream::submit`].
+    #[inline]
+    pub(crate) unsafe fn enqueue(&self, command: &Command) -> Result<()> {
         // SAFETY: the caller vouches for the command, and the turn excludes other submissions.
         self.append(|turn| unsafe {
             match turn.is_parked() {
                 true => turn.park(Step::Command(OwnedCommand::new(command)?)),
                 false => self.0.issue(command),
             }
-        })?;
-        self.finish_if_blocking()
+        })
     }
 
     /// Puts a mark after its work so far, and in `slot`.

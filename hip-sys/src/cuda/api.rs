@@ -124,6 +124,9 @@ function_table! {
         fn cuLaunchKernel(function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
             block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,
             stream: CUstream, parameters: *mut *mut c_void, extra: *mut *mut c_void) -> CUresult;
+        fn cuLaunchCooperativeKernel(function: CUfunction, grid_x: c_uint, grid_y: c_uint,
+            grid_z: c_uint, block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,
+            stream: CUstream, parameters: *mut *mut c_void) -> CUresult;
 
         // Arrays and textures.
         fn cuMipmappedArrayCreate(array: *mut CUmipmappedArray,

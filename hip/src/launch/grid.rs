@@ -1,7 +1,7 @@
 //! The shape of a launch.
 
 use crate::Result;
-use crate::raw::LaunchConfig;
+use crate::raw::{LaunchConfig, LaunchMode};
 
 /// A size in one, two or three dimensions: `n`, `[x, y]` or `[x, y, z]`.
 pub trait Extent {
@@ -42,6 +42,7 @@ pub struct Grid {
     /// `None` leaves the choice to the launch.
     block: Option<[usize; 3]>,
     shared_memory: usize,
+    mode: LaunchMode,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +54,7 @@ enum Size {
 impl Grid {
     /// Exactly `blocks` blocks of `threads` threads.
     pub fn new(blocks: impl Extent, threads: impl Extent) -> Self {
-        Self { size: Size::Blocks(blocks.axes()), block: Some(threads.axes()), shared_memory: 0 }
+        Self { size: Size::Blocks(blocks.axes()), ..Self::covering(0).block(threads) }
     }
 
     /// At least one thread for each element of `extent`. If there are none, nothing is launched.
@@ -61,7 +62,12 @@ impl Grid {
     /// Blocks are whole, so the kernel must ignore the threads beyond `extent`. They have 256
     /// threads, or fewer if the kernel's launch bounds ask for that.
     pub fn covering(extent: impl Extent) -> Self {
-        Self { size: Size::Threads(extent.axes()), block: None, shared_memory: 0 }
+        Self {
+            size: Size::Threads(extent.axes()),
+            block: None,
+            shared_memory: 0,
+            mode: LaunchMode::InOrder,
+        }
     }
 
     /// Sets the threads in a block.
@@ -74,6 +80,27 @@ impl Grid {
     #[must_use]
     pub fn shared_memory(self, bytes: usize) -> Self {
         Self { shared_memory: bytes, ..self }
+    }
+
+    /// Keeps all the blocks resident at once, so that the kernel can call `this_grid().sync()`.
+    ///
+    /// The launch fails with [`CooperativeLaunchTooLarge`](crate::ErrorCode) if there are more than
+    /// [`Kernel::resident_grid`](crate::Kernel::resident_grid).
+    ///
+    /// ```
+    /// # let stream = hip::Device::open(0)?.stream()?;
+    /// # let module = stream.device().load(include_bytes!("../../kernels/cooperative.hipfb"))?;
+    /// // Each thread reads its element, waits for the whole grid, and writes the opposite one.
+    /// let mirror = module.kernel("mirror")?;
+    /// let mut data = stream.upload(&[1, 2, 3, 4])?;
+    /// // SAFETY: the grid has one thread for each element.
+    /// unsafe { stream.launch(&mirror, hip::Grid::new(2, 2).cooperative(), (&mut data,))? };
+    /// assert_eq!(stream.download(&data)?, [4, 3, 2, 1]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    #[must_use]
+    pub fn cooperative(self) -> Self {
+        Self { mode: LaunchMode::Cooperative, ..self }
     }
 
     /// The launch for a kernel that allows `most` threads in a block, unless there is no work.
@@ -90,7 +117,7 @@ impl Grid {
             fail!(InvalidConfiguration, "a grid of {blocks:?} blocks of {block:?} is too large");
         }
         let [blocks, block] = [blocks, block].map(|counts| counts.map(|count| count as u32));
-        Ok(Some(LaunchConfig::new(blocks, block, self.shared_memory)))
+        Ok(Some(LaunchConfig::new(blocks, block, self.shared_memory).with_mode(self.mode)))
     }
 }
 

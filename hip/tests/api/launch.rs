@@ -19,6 +19,24 @@ fn a_covering_grid_reaches_every_element() -> Result<()> {
 }
 
 #[test]
+fn a_cooperative_grid_may_fill_the_device_and_no_more() -> Result<()> {
+    let (stream, _) = setup()?;
+    let module = stream.device().load(include_bytes!("../../kernels/cooperative.hipfb"))?;
+    let mirror = module.kernel("mirror")?;
+    let blocks = mirror.resident_grid(64, 0)? as usize;
+    let values = Vec::from_iter(0..blocks as i32 * 64);
+    let mut data = stream.upload(&values)?;
+    // SAFETY: the first grid has one thread for each element, and the second is refused.
+    let refused = unsafe {
+        stream.launch(&mirror, Grid::new(blocks, 64).cooperative(), (&mut data,))?;
+        stream.launch(&mirror, Grid::new(blocks + 1, 64).cooperative(), (&mut data,))
+    };
+    assert_fails(refused, ErrorCode::CooperativeLaunchTooLarge, &["mirror", &blocks.to_string()]);
+    assert!(stream.download(&data)?.iter().eq(values.iter().rev()));
+    Ok(())
+}
+
+#[test]
 fn arguments_of_every_size_arrive() -> Result<()> {
     let (stream, module) = setup()?;
     let out = stream.zeros::<i64>(7)?;

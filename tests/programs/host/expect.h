@@ -43,6 +43,8 @@ inline bool message_has(const char* text) {
   return found;
 }
 
+inline bool is_software(const hipDeviceProp_t& device) { return strcasestr(device.name, "software"); }
+
 using Bytes = std::vector<uint8_t>;
 
 inline Bytes pattern(size_t n, uint32_t seed) {

@@ -63,6 +63,8 @@ pub struct Variant {
     stack: u32,
     /// Samples look out for the textures that the hardware can't serve as they are asked for.
     detours: bool,
+    /// The most registers for each thread, if the size of a block is not the only limit.
+    registers: Option<u32>,
 }
 
 impl Variant {
@@ -73,10 +75,26 @@ impl Variant {
     /// How many variants there are.
     pub const COUNT: usize = ((align::BITS + 1) * Self::SIZES * Self::STACKS * 2) as usize;
 
-    /// A number under [`Variant::COUNT`] that no other variant has.
+    /// A number under [`Variant::COUNT`] that no other variant has, but for its registers.
     pub fn index(self) -> usize {
         let index = (self.alignment * Self::SIZES + self.size) * Self::STACKS + self.stack;
         2 * index as usize + usize::from(self.detours)
+    }
+
+    /// The same variant, with at most this many registers for each thread.
+    #[must_use]
+    pub fn with_registers(self, registers: u32) -> Self {
+        Self { registers: Some(registers), ..self }
+    }
+
+    /// The same variant, for arguments of any alignment and any block of up to `threads`.
+    #[must_use]
+    pub fn for_any_launch(self, threads: u32) -> Self {
+        Self { alignment: 0, size: Self::size_for(threads), ..self }
+    }
+
+    fn size_for(threads: u32) -> u32 {
+        threads.div_ceil(Self::FEWEST_THREADS).next_power_of_two().ilog2()
     }
 
     fn max_threads(self) -> u32 {
@@ -148,9 +166,14 @@ impl Program {
     /// Returns the variant that may run with it.
     pub fn prepare(&self, launch: &Launch, param: &mut [u8]) -> Variant {
         self.layout.write(launch, param);
-        let blocks = launch.threads().div_ceil(Variant::FEWEST_THREADS);
-        let size = blocks.next_power_of_two().ilog2();
-        Variant { alignment: self.bases.alignment(param), size, stack: 0, detours: false }
+        let size = Variant::size_for(launch.threads());
+        Variant {
+            alignment: self.bases.alignment(param),
+            size,
+            stack: 0,
+            detours: false,
+            registers: None,
+        }
     }
 
     /// `variant` with a dynamic stack of at least `bytes`, if the kernel needs one.

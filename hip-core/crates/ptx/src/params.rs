@@ -8,12 +8,14 @@ pub(crate) const MAX_BLOCK_DEPTH: u32 = 64;
 /// What a launch supplies beside its arguments.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Launch {
-    /// Blocks in the whole grid.
-    pub blocks: [u32; 3],
-    /// Threads in a block, 1024 at most.
+    /// Threads in the whole grid.
+    pub grid: [u32; 3],
+    /// Threads in a block of that grid which is not partial.
+    pub whole_block: [u32; 3],
+    /// Threads in a block of this CUDA grid, 1024 at most.
     pub block: [u32; 3],
-    /// The y and z of this CUDA grid's first block, for a grid too tall for one launch.
-    pub first_block: [u32; 2],
+    /// This CUDA grid's first block, for a grid that takes several launches.
+    pub first_block: [u32; 3],
     /// Bytes of LDS, static and dynamic.
     pub lds_bytes: u32,
     /// The address of the loaded image, which is a multiple of 16.
@@ -36,7 +38,7 @@ pub(crate) enum Field {
     Image = 32,
     Id = 40,
     FirstBlock = 48,
-    Threads = 56,
+    Threads = 60,
     /// A block's x and y.
     Sides = 64,
     /// For each side, `2^RECIPROCAL_BITS / side`, rounded up.
@@ -85,14 +87,13 @@ impl Layout {
             places.iter_mut().zip(words).for_each(|(place, word)| *place = word.to_le_bytes());
         };
         let halves = |value: u64| [value as u32, (value >> 32) as u32];
-        let [x, y, z] = launch.block;
-        let grid = |axis: usize| launch.blocks[axis].wrapping_mul(launch.block[axis]);
-        let lds = launch.lds_bytes;
-        put(Field::Packet, &[PACKET_HEADER, x | y << 16, z, grid(0), grid(1), grid(2), 0, lds]);
+        let ([x, y, z], grid, lds) = (launch.whole_block, launch.grid, launch.lds_bytes);
+        put(Field::Packet, &[PACKET_HEADER, x | y << 16, z, grid[0], grid[1], grid[2], 0, lds]);
         put(Field::Image, &halves(launch.image));
         put(Field::Id, &halves(launch.id));
         put(Field::FirstBlock, &launch.first_block);
         put(Field::Threads, &[launch.threads()]);
+        let [x, y, _] = launch.block;
         put(Field::Sides, &[x, y]);
         put(Field::Reciprocals, &[x, y].map(|side| (1u32 << RECIPROCAL_BITS).div_ceil(side)));
     }

@@ -187,6 +187,7 @@ fn refusal(api: &Api, name: &str, status: CUresult) -> Error {
         CUDA_ERROR_NOT_FOUND => Code::NotFound,
         CUDA_ERROR_NOT_READY => Code::NotReady,
         CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES => Code::LaunchOutOfResources,
+        CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE => Code::CooperativeLaunchTooLarge,
         CUDA_ERROR_NOT_SUPPORTED => Code::NotSupported,
         _ => Code::Unknown,
     };

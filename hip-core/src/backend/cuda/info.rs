@@ -78,6 +78,7 @@ pub(super) fn describe(gpu: &Gpu) -> Result<DeviceInfo> {
         dies: 1,
         ecc: get(CU_DEVICE_ATTRIBUTE_ECC_ENABLED)? != 0,
         integrated: get(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0,
+        cooperative: get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0,
         managed_memory: get(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0,
         virtual_memory: get(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)? != 0,
         rdma: get(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED)? != 0,

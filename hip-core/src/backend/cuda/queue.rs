@@ -9,12 +9,9 @@ use parking_lot::Mutex;
 
 use super::CudaDevice;
 use super::driver::{Gpu, Handle, wait_until};
-use super::kernel::CudaKernel;
+use super::kernel::{CudaKernel, Room};
 use crate::backend::{Command, Marker, Priority, Queue, Queues, TimelinePoint, downcast};
 use crate::{NativeQueue, Result};
-
-/// Room for the parameter of nearly any kernel, so that launches don't allocate.
-const PARAM_CAPACITY: usize = 4608;
 
 pub(super) struct CudaQueue {
     pub(super) gpu: &'static Gpu,
@@ -23,7 +20,7 @@ pub(super) struct CudaQueue {
     submitted: AtomicU64,
     /// How many of them are known to have retired.
     retired: AtomicU64,
-    param: Mutex<Vec<u8>>,
+    room: Mutex<Room>,
 }
 
 impl CudaQueue {
@@ -35,8 +32,8 @@ impl CudaQueue {
             Priority::Low => 0,
         })?;
         gpu.releases.streams.lock().push(Handle(stream.0));
-        let param = Mutex::new(Vec::with_capacity(PARAM_CAPACITY));
-        Ok(Self { gpu, stream, submitted: 0.into(), retired: 0.into(), param })
+        let room = Mutex::new(Room::new());
+        Ok(Self { gpu, stream, submitted: 0.into(), retired: 0.into(), room })
     }
 }
 
@@ -59,7 +56,7 @@ impl Queue for CudaQueue {
             match *command {
                 Command::Launch(ref dispatch) => {
                     let kernel = downcast::<CudaKernel>(dispatch.kernel);
-                    kernel.launch(dispatch, stream, index, &mut self.param.lock())
+                    kernel.launch(dispatch, stream, index, &mut self.room.lock())
                 }
                 Command::Copy(ref transfer) => self.copy(transfer),
                 Command::Fill(ref fill) => self.fill(fill),

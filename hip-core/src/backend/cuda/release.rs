@@ -5,6 +5,7 @@
 //! after a fault or during exit, when it has taken everything back itself.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use hip_sys::cuda::*;
 use parking_lot::Mutex;
@@ -12,6 +13,10 @@ use parking_lot::Mutex;
 use super::driver::{Gpu, Handle};
 use crate::backend::Owner;
 use crate::error::{Code, Result};
+
+/// How long [`Gpu::becomes_idle`] waits, and for how long it does not after waiting in vain.
+const PATIENCE: Duration = Duration::from_millis(50);
+const RESPITE: Duration = Duration::from_secs(1);
 
 pub(super) enum Resource {
     Memory(CUdeviceptr),
@@ -28,6 +33,8 @@ pub(super) struct Releases {
     pub(super) streams: Mutex<Vec<Handle<CUstream_st>>>,
     waiting: Mutex<Vec<Resource>>,
     any_waiting: AtomicBool,
+    /// When [`Gpu::becomes_idle`] last ran out of patience.
+    gave_up: Mutex<Option<Instant>>,
 }
 
 impl Gpu {
@@ -44,6 +51,22 @@ impl Gpu {
         // SAFETY: a listed stream is alive.
         let query = |stream| self.is_done(|api| unsafe { (api.cuStreamQuery)(stream) });
         self.releases.streams.lock().iter().all(|stream| query(stream.0) != Ok(false))
+    }
+
+    /// Gives running work a moment to end, as loading code would wait for it without limit.
+    pub(super) fn becomes_idle(&self) -> bool {
+        let (start, mut gave_up) = (Instant::now(), self.releases.gave_up.lock());
+        if gave_up.is_some_and(|at| at.elapsed() < RESPITE) {
+            return self.is_idle();
+        }
+        while !self.is_idle() {
+            if start.elapsed() > PATIENCE {
+                *gave_up = Some(Instant::now());
+                return false;
+            }
+            std::thread::sleep(PATIENCE / 100);
+        }
+        true
     }
 
     pub(super) fn release_if_idle(&self) {

@@ -145,6 +145,9 @@ impl Agent {
             dies: optional(HSA_AMD_AGENT_INFO_NUM_XCC).max(1),
             ecc: target.sramecc == Some(true),
             integrated: properties & HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU != 0,
+            cooperative: self
+                .get::<u8>(HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES)
+                .is_ok_and(|b| b != 0),
             managed_memory: true,
             virtual_memory: self.system.supports(HSA_AMD_SYSTEM_INFO_VIRTUAL_MEM_API_SUPPORTED),
             rdma: self.system.supports(HSA_AMD_SYSTEM_INFO_DMABUF_SUPPORTED),

@@ -13,7 +13,9 @@ use super::ring::Writer;
 use super::signal::Signal;
 use super::sparse;
 use super::system::call;
-use crate::backend::{Dispatch, Fill, MemoryKind, Place, Rows, Signature, Transfer, downcast};
+use crate::backend::{
+    Dispatch, Fill, Manner, MemoryKind, Place, Rows, Signature, Transfer, downcast,
+};
 use crate::error::fail;
 use crate::module::refusal;
 use crate::trace::debug;
@@ -53,6 +55,8 @@ type BuiltIn = (LoadedKernel, Signature);
 pub(super) struct Blitter {
     copy: BuiltIn,
     fill: BuiltIn,
+    /// Only for processors whose grids wait for each other in hardware.
+    reset_grid_barrier: Option<BuiltIn>,
     _code: Executable,
 }
 
@@ -66,12 +70,14 @@ fn blitter(gpu: &'static Gpu) -> Result<&'static Blitter> {
         })?;
     let object = Arc::new(object);
     let code = Executable::load(gpu.agent, &object)?;
-    let find = |name: &str| -> Result<BuiltIn> {
-        let kernel = object.kernels().iter().find(|kernel| kernel.name == name);
-        let kernel = kernel.expect("the bundle is built from blit.hip");
-        Ok((code.prepare(kernel)?, Signature::new(kernel)))
+    let find = |name: &str| {
+        let kernel = object.kernels().iter().find(|kernel| kernel.name == name)?;
+        Some(code.prepare(kernel).map(|loaded| (loaded, Signature::new(kernel))))
     };
-    let blitter = Blitter { copy: find("copy")?, fill: find("fill")?, _code: code };
+    let required = |name| find(name).expect("the bundle is built from blit.hip");
+    let (copy, fill) = (required("copy")?, required("fill")?);
+    let reset_grid_barrier = find("reset_grid_barrier").transpose()?;
+    let blitter = Blitter { copy, fill, reset_grid_barrier, _code: code };
     Ok(gpu.blitter.get_or_init(|| blitter))
 }
 
@@ -119,6 +125,38 @@ pub(super) unsafe fn copy(gpu: &'static Gpu, writer: &mut Writer, copy: &Transfe
 pub(super) unsafe fn fill(gpu: &'static Gpu, writer: &mut Writer, fill: &Fill) -> Result<()> {
     // SAFETY: the caller vouches for the destination, and the kernel reads no source.
     unsafe { run(writer, &blitter(gpu)?.fill, fill.to, fill.to, fill.extent, fill.pattern) }
+}
+
+/// Tells the hardware's barrier how many `blocks` the next grid has, if kernels use that barrier.
+pub(super) fn reset_grid_barrier(
+    gpu: &'static Gpu,
+    writer: &mut Writer,
+    blocks: u32,
+) -> Result<()> {
+    let Some(kernel) = &blitter(gpu)?.reset_grid_barrier else { return Ok(()) };
+    // SAFETY: the kernel takes this one number, and touches no memory.
+    unsafe { writer.dispatch(&plain(kernel, [1; 3], [1; 3], &blocks.to_le_bytes())) }
+}
+
+fn plain<'a>(
+    (kernel, signature): &'a BuiltIn,
+    blocks: [u32; 3],
+    block: [u32; 3],
+    arguments: &'a [u8],
+) -> Dispatch<'a> {
+    Dispatch {
+        kernel,
+        function: None,
+        name: "blit",
+        signature: Some(signature),
+        blocks,
+        block,
+        dynamic_shared: 0,
+        stack: 0,
+        services: Default::default(),
+        manner: Manner::default(),
+        arguments: Arguments::Packed(arguments),
+    }
 }
 
 /// The engine waits for the ring's earlier packets, and the ring's later packets for the engine.
@@ -179,7 +217,7 @@ fn widest_unit(bits: usize) -> usize {
 /// Both sides are valid for `extent`.
 unsafe fn run(
     writer: &mut Writer,
-    (kernel, signature): &BuiltIn,
+    built_in: &BuiltIn,
     to: Rows,
     from: Rows,
     [width, height, depth]: [usize; 3],
@@ -218,19 +256,7 @@ unsafe fn run(
             pattern,
             padding: 0,
         };
-        let (signature, arguments) = (Some(signature), Arguments::Packed(bytemuck::bytes_of(&job)));
-        let dispatch = Dispatch {
-            kernel,
-            function: None,
-            name: "blit",
-            signature,
-            blocks,
-            block,
-            dynamic_shared: 0,
-            stack: 0,
-            services: Default::default(),
-            arguments,
-        };
+        let dispatch = plain(built_in, blocks, block, bytemuck::bytes_of(&job));
         // SAFETY: the kernel stays inside these columns of the box.
         unsafe { writer.dispatch(&dispatch) }?;
     }

@@ -9,7 +9,7 @@ use hip_sys::hsa::*;
 
 use super::agent::{Agent, text};
 use super::occupancy::waves_per_simd;
-use super::ring::LAP_BYTES;
+use super::ring::MAX_ARGUMENTS;
 use super::system::{attribute, call};
 use crate::backend::{Kernel, Module, Usage};
 use crate::error::{Result, fail};
@@ -114,11 +114,11 @@ impl Executable {
             fail!(NotSupported, "the device cannot run `{name}`: {}", reason.to_string_lossy());
         }
         let (size, alignment) = (kernel.kernarg_size, kernel.kernarg_align);
-        if size as usize > LAP_BYTES || alignment > PAGE {
+        if size as usize > MAX_ARGUMENTS || alignment > PAGE {
             fail!(
                 LaunchOutOfResources,
                 "`{name}` takes {size} bytes of arguments aligned to {alignment}; the limits are \
-                 {LAP_BYTES} and {PAGE}"
+                 {MAX_ARGUMENTS} and {PAGE}"
             );
         }
         let private_size = kernel.private_segment_size;

@@ -48,7 +48,7 @@ impl System {
         unsafe { libc::munmap(with_exposed_provenance_mut(address), size) };
     }
 
-    fn set_for_gpus(&self, address: usize, size: usize, access: u32) -> Result<()> {
+    pub(super) fn set_for_gpus(&self, address: usize, size: usize, access: u32) -> Result<()> {
         self.set(address, size, self.gpus.iter().map(|gpu| (access, gpu.handle)))
     }
 

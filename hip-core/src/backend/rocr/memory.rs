@@ -263,6 +263,14 @@ impl Allocator for &'static Gpu {
         unsafe { (self.agent.system.api.hsa_amd_memory_unlock)(host) };
     }
 
+    unsafe fn manage(&self, address: usize, size: usize) -> Result<bool> {
+        let (system, access) = (self.agent.system, HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE);
+        if !system.has_svm() {
+            return Ok(false);
+        }
+        system.set_for_gpus(address, size, access).map(|()| true)
+    }
+
     fn advise(&self, address: usize, size: usize, advice: MemoryAdvise, site: Site) -> Result<()> {
         self.agent.advise(address, size, advice, site)
     }

@@ -5,6 +5,7 @@
 mod agent;
 mod array;
 mod blit;
+mod cooperative;
 mod doorbell;
 mod executable;
 mod image;
@@ -61,6 +62,7 @@ pub(super) fn open(api: Api) -> Result<Vec<Box<dyn Device>>> {
             sharing: Mutex::default(),
             rings: Default::default(),
             blitter: OnceLock::new(),
+            cooperative: Mutex::default(),
         }));
         Ok(Box::new(gpu))
     };
@@ -75,6 +77,8 @@ struct Gpu {
     rings: rings::Rings,
     /// Loaded by the first copy or fill that needs it.
     blitter: OnceLock<blit::Blitter>,
+    /// Made by the first cooperative launch.
+    cooperative: Mutex<Option<ring::Ring>>,
 }
 
 impl Device for &'static Gpu {

@@ -11,10 +11,10 @@ use super::ring::Writer;
 use super::rings::Seat;
 use super::signal::Signal;
 use super::system::call;
-use super::{Gpu, blit, managed, sparse};
+use super::{Gpu, blit, cooperative, managed, sparse};
 use crate::backend::{Command, Marker, Priority, Queue, Queues, TimelinePoint, downcast};
 use crate::config::CONFIG;
-use crate::{NativeQueue, Result};
+use crate::{LaunchMode, NativeQueue, Result};
 
 impl Queues for &'static Gpu {
     fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>> {
@@ -67,6 +67,11 @@ impl Queue for StreamQueue {
         // SAFETY: the caller vouches for the command.
         let written = unsafe {
             match *command {
+                Command::Launch(ref dispatch)
+                    if dispatch.manner.mode == LaunchMode::Cooperative =>
+                {
+                    cooperative::launch(self.gpu, writer, dispatch)
+                }
                 Command::Launch(ref dispatch) => writer.dispatch(dispatch),
                 Command::Copy(ref transfer) => blit::copy(self.gpu, writer, transfer),
                 Command::Fill(ref fill) => blit::fill(self.gpu, writer, fill),

@@ -7,7 +7,8 @@
 //!
 //! # Order
 //!
-//! Every packet has the barrier bit, so packets retire in order and a point is a count of packets.
+//! Every packet has the barrier bit, but for a launch that asks for any order. So a barrier packet
+//! retires after all before it, and a point is a count of packets.
 //! The read index cannot tell what has retired, since it moves when a packet starts; only barrier
 //! packets carry signals. A packet's body is written first, then its header with release order, then
 //! the doorbell.
@@ -38,12 +39,14 @@ use super::executable::LoadedKernel;
 use super::memory::Allocation;
 use super::signal::Signal;
 use super::system::{System, call, on_queue_error};
-use crate::Result;
-use crate::backend::{Dispatch, Implicit, Priority, downcast};
+use crate::backend::{Dispatch, GridSync, Implicit, Priority, downcast};
+use crate::{LaunchMode, Result};
 
 const LAPS: usize = 8;
-/// The argument bytes of one lap, and so the most that a kernel can take.
-pub(super) const LAP_BYTES: usize = 64 << 10;
+/// The most bytes of arguments that a kernel can take.
+pub(super) const MAX_ARGUMENTS: usize = 64 << 10;
+/// The argument bytes of one lap. A cooperative launch keeps a record after its arguments.
+const LAP_BYTES: usize = MAX_ARGUMENTS + 4096;
 const LAP_PACKETS: u64 = 256;
 /// Twice what the laps hold, since each may overrun by the packets of one command.
 const PACKETS: u32 = 2 * LAPS as u32 * LAP_PACKETS as u32;
@@ -55,6 +58,13 @@ const QUERY_MICROSECONDS: u64 = 1000;
 
 /// Signals that a barrier keeps from being reused. It waits for the first.
 pub(super) type Held = [Option<Arc<Signal>>; 2];
+
+/// What a ring is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Streams(Priority),
+    Cooperative,
+}
 
 struct Barrier {
     point: u64,
@@ -104,7 +114,7 @@ const fn header(kind: u32, acquire: u32, release: u32) -> u32 {
 }
 
 impl Ring {
-    pub(super) fn new(agent: Agent, processor: &str, priority: Priority) -> Result<Self> {
+    pub(super) fn new(agent: Agent, processor: &str, purpose: Purpose) -> Result<Self> {
         let system = agent.system;
         let kernargs = agent.allocate_kernarg(LAPS * LAP_BYTES)?;
         // Enough for every lap, so that no launch has to make one.
@@ -114,7 +124,11 @@ impl Ring {
         let mut queue = ptr::null_mut();
         // SAFETY: the callback goes with its data, and ROCr's queues are `amd_queue_t`s.
         let implicit = unsafe {
-            let (kind, data, any) = (HSA_QUEUE_TYPE_MULTI, system.as_data(), u32::MAX);
+            let kind = match purpose {
+                Purpose::Streams(_) => HSA_QUEUE_TYPE_MULTI,
+                Purpose::Cooperative => HSA_QUEUE_TYPE_COOPERATIVE,
+            };
+            let (data, any) = (system.as_data(), u32::MAX);
             let callback = Some(on_queue_error as _);
             call!(
                 system,
@@ -123,16 +137,17 @@ impl Ring {
             call!(system, hsa_amd_profiling_set_profiler_enabled(queue, 1))?;
             // A priority is a hint, so a driver that refuses it does no harm.
             let set_priority = |level| (system.api.hsa_amd_queue_set_priority)(queue, level);
-            match priority {
-                Priority::High => _ = set_priority(HSA_AMD_QUEUE_PRIORITY_HIGH),
-                Priority::Low => _ = set_priority(HSA_AMD_QUEUE_PRIORITY_LOW),
-                Priority::Normal => {}
+            match purpose {
+                Purpose::Streams(Priority::High) => _ = set_priority(HSA_AMD_QUEUE_PRIORITY_HIGH),
+                Purpose::Streams(Priority::Low) => _ = set_priority(HSA_AMD_QUEUE_PRIORITY_LOW),
+                _ => {}
             }
             let amd = queue.cast::<amd_queue_t>();
             Implicit {
                 queue: queue.addr() as u64,
                 shared_base: (*amd).group_segment_aperture_base_hi,
                 private_base: (*amd).private_segment_aperture_base_hi,
+                ..Implicit::default()
             }
         };
         Ok(Self {
@@ -307,27 +322,35 @@ impl Writer<'_> {
         let signature = dispatch.signature.expect("AMD code has metadata");
         let alignment = kernel.kernarg_alignment.max(KERNARG_ALIGNMENT);
         let mut offset = self.cursor.lap_bytes.next_multiple_of(alignment);
-        if offset + signature.size().max(1) > LAP_BYTES {
+        let record = signature.size().next_multiple_of(KERNARG_ALIGNMENT);
+        let is_cooperative = dispatch.manner.mode == LaunchMode::Cooperative;
+        let size = if is_cooperative { record + size_of::<GridSync>() } else { signature.size() };
+        if offset + size.max(1) > LAP_BYTES {
             self.next_lap()?;
             offset = 0;
         }
-        self.cursor.lap_bytes = offset + signature.size();
+        self.cursor.lap_bytes = offset + size;
         let start = self.cursor.lap * LAP_BYTES + offset;
         // SAFETY: these bytes are inside the lap, and the kernels that last read them have retired.
         let kernarg = unsafe {
             let start = self.ring.kernargs.as_ptr::<u8>().add(start);
             let block = std::slice::from_raw_parts_mut(start, signature.size());
-            signature.write(dispatch, &self.ring.implicit, block);
+            let mut implicit = self.ring.implicit;
+            if is_cooperative {
+                start.add(record).cast::<GridSync>().write(dispatch.grid_sync());
+                implicit.grid_sync = (start.addr() + record) as u64;
+            }
+            signature.write(dispatch, &implicit, block);
             start
         };
-        let Dispatch { blocks, block, .. } = *dispatch;
+        let (threads, block) = (dispatch.threads(), dispatch.block);
         let packet = hsa_kernel_dispatch_packet_t {
             workgroup_size_x: block[0] as u16,
             workgroup_size_y: block[1] as u16,
             workgroup_size_z: block[2] as u16,
-            grid_size_x: blocks[0] * block[0],
-            grid_size_y: blocks[1] * block[1],
-            grid_size_z: blocks[2] * block[2],
+            grid_size_x: threads[0],
+            grid_size_y: threads[1],
+            grid_size_z: threads[2],
             private_segment_size: kernel.private_size(dispatch.stack),
             group_segment_size: kernel.shared_size + dispatch.dynamic_shared,
             kernel_object: kernel.object,
@@ -337,7 +360,9 @@ impl Writer<'_> {
         let wide =
             std::mem::replace(&mut self.cursor.acquire_system, self.ring.always_acquire_system);
         let acquire = if wide { HSA_FENCE_SCOPE_SYSTEM } else { HSA_FENCE_SCOPE_AGENT };
-        let header = header(HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, HSA_FENCE_SCOPE_AGENT);
+        let overtakes = u32::from(dispatch.manner.mode == LaunchMode::AnyOrder);
+        let header = header(HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, HSA_FENCE_SCOPE_AGENT)
+            & !(overtakes << HSA_PACKET_HEADER_BARRIER);
         let three_dimensions = 3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS << 16;
         // SAFETY: the caller vouches for the kernel and its arguments.
         unsafe { self.publish(header | three_dimensions, &packet) }

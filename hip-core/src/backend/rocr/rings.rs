@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use parking_lot::Mutex;
 
 use super::Gpu;
-use super::ring::{Ring, Writer};
+use super::ring::{Purpose, Ring, Writer};
 use crate::Result;
 use crate::backend::{Priority, TimelinePoint};
 
@@ -66,7 +66,8 @@ impl Seat {
         let mut homes = level.homes.lock();
         let home = (0..RINGS_PER_PRIORITY).min_by_key(|&index| homes[index]).unwrap_or_default();
         if level.rings[home].get().is_none() {
-            let ring = Ring::new(gpu.agent, &gpu.info.target.processor, priority)?;
+            let ring =
+                Ring::new(gpu.agent, &gpu.info.target.processor, Purpose::Streams(priority))?;
             level.rings[home].get_or_init(|| Shared { ring, user: AtomicU64::new(0) });
         }
         homes[home] += 1;

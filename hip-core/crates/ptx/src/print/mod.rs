@@ -55,11 +55,16 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
     let scratch = u64::from(scratch.max(1)).next_multiple_of(16);
     let scratch = format!(".local .align 16 .b8 scratch[{scratch}];\n");
     let scratch = if text.contains("scratch") { &scratch } else { "" };
+    // The assembler refuses a kernel that states both.
+    let bound = match variant.registers {
+        Some(registers) => format!(".maxnreg {registers}"),
+        None => format!(".maxntid {threads}"),
+    };
     let queue = if text.contains("queue") { ".global .align 64 .b8 queue[256];\n" } else { "" };
     format!(
         ".version {version}\n.target sm_{generation}0\n.address_size 64\n\n\
          .extern .shared .align 16 .b8 lds[];\n{queue}\n\
-         .visible .entry {entry}(.param .align 16 .b8 param[{size}])\n.maxntid {threads}\n{{\n\
+         .visible .entry {entry}(.param .align 16 .b8 param[{size}])\n{bound}\n{{\n\
          {scratch}.reg .pred %p<{predicates}>;\n.reg .b32 %r<{words}>;\n.reg .b64 %d<{doubles}>;\n\
          .reg .b16 %h<4>;\n{text}{cold}}}\n"
     )

@@ -46,10 +46,8 @@ impl Printer<'_> {
             Input::LocalId(axis) => self.unflatten(to, axis.into()),
             Input::GroupId(axis) => {
                 self.copy(to, format_args!("%ctaid.{}", AXES[usize::from(axis)]));
-                if axis > 0 {
-                    let first = self.word(Field::FirstBlock, usize::from(axis) - 1);
-                    emit!(self, "add.s32 {to}, {to}, {first}");
-                }
+                let first = self.word(Field::FirstBlock, axis.into());
+                emit!(self, "add.s32 {to}, {to}, {first}");
             }
             Input::Kernarg(at) => self.param(to, at as usize),
             Input::SCRATCH_BYTES => self.copy(to, self.scratch_bytes),

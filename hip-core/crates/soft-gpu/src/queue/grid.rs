@@ -2,7 +2,8 @@
 //!
 //! Workers claim consecutive workgroups in batches. One that does not finish in a turn is paused
 //! and others start, lowest first, until as many are resident as the compute units hold. So a
-//! grid that fits is wholly resident, and a workgroup may always wait for a lower one.
+//! grid that fits is wholly resident, and a workgroup may always wait for a lower one. Each
+//! grid has that room to itself, and one in a cooperative queue has room for all its workgroups.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -61,7 +62,7 @@ pub(super) enum Turn {
     /// The grid's last workgroup finished. Only one turn ends so.
     Finished,
     Paused,
-    /// The last workgroup that ran is sleeping, presumably until another thread acts.
+    /// Every workgroup that can run is sleeping, presumably until another thread acts.
     Sleeping,
 }
 
@@ -72,10 +73,12 @@ impl Grid {
         kernel: Arc<Kernel>,
         program: Arc<Program>,
         dispatch: Dispatch,
+        is_cooperative: bool,
     ) -> Self {
         let counts = dispatch.groups();
         let waves = dispatch.block.iter().product::<u32>().div_ceil(32);
         let max_resident = runtime.cores * COMPUTE_UNITS_PER_CORE * WAVES_PER_COMPUTE_UNIT / waves;
+        let max_resident = if is_cooperative { u32::MAX } else { max_resident };
         let backlog = Mutex::new(Backlog {
             fresh: 0..counts.into_iter().map(u64::from).product(),
             returned: Vec::new(),
@@ -100,7 +103,7 @@ impl Grid {
         stop: &AtomicBool,
     ) -> Result<Turn, Fault> {
         let view = self.kernel.object.device.table.view();
-        let mut now = clock::now();
+        let (mut now, mut sleepers) = (clock::now(), 0);
         let mut backlog = self.backlog.lock();
         while let Some(claim) = backlog.claim(self.max_resident, runtime.cores) {
             let needs_help = backlog.has_work(self.max_resident);
@@ -135,7 +138,9 @@ impl Grid {
             } else {
                 backlog.paused.push_back(group);
             }
-            if progress == Progress::Sleeping {
+            // What one sleeps for is often the next one's doing, so each gets a turn first.
+            sleepers = if progress == Progress::Sleeping { sleepers + 1 } else { 0 };
+            if sleepers >= backlog.paused.len().max(1) && !backlog.can_start(self.max_resident) {
                 return Ok(Turn::Sleeping);
             }
             if now >= deadline || stop.load(Ordering::Relaxed) {

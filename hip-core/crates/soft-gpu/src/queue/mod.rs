@@ -38,6 +38,7 @@ pub(crate) struct Queue {
     /// Unlike its address, this is never reused.
     id: u64,
     ring: Ring,
+    is_cooperative: bool,
     on_error: Option<ErrorCallback>,
     /// How many packets have completed. Once that covers the doorbell, there is nothing to do.
     completed: AtomicU64,
@@ -129,6 +130,7 @@ impl Queue {
             device,
             id: fresh_handle(),
             ring: Ring::new(runtime, device, size.max(MIN_SIZE), kind)?,
+            is_cooperative: kind == HSA_QUEUE_TYPE_COOPERATIVE,
             on_error,
             completed: AtomicU64::new(0),
             stop: AtomicBool::new(false),
@@ -195,8 +197,9 @@ impl Queue {
             dispatch.packet = self.ring.keep(seat, words);
             dispatch.queue = self.ring.address();
             dispatch.id = index;
-            let grid = Arc::new(Grid::new(self.runtime, self.id, kernel, program, dispatch));
-            state.running.push(Running { grid, completion, seat });
+            let grid =
+                Grid::new(self.runtime, self.id, kernel, program, dispatch, self.is_cooperative);
+            state.running.push(Running { grid: Arc::new(grid), completion, seat });
         }
         Ok(false)
     }
