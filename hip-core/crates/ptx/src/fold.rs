@@ -3,9 +3,10 @@
 //! A thread that took a branch alone knows the condition, and so usually that its lane is active.
 //! Guards, selects and the algebra that keeps inactive lanes' bits then go. Control flow stays.
 
+use rdna::Dominators;
+use rdna::bdd::{Diagrams, FALSE, Formula, TRUE};
 use rdna::ir::{Binary, BlockId, Function, Input, Op, Terminator, Type, Value};
 
-use crate::bdd::{Formula, Formulas};
 use crate::divergence::Plan;
 use crate::graph;
 
@@ -15,14 +16,14 @@ const MAX_ROUNDS: usize = 12;
 pub(crate) fn masks(function: &mut Function, plan: &Plan) {
     let constants = [0, 1].map(|bit| graph::append(function, Op::Const(bit), &[], Type::Bool));
     function[BlockId::ENTRY].body.splice(..0, constants);
-    let dominators = graph::dominators(function);
+    let dominators = Dominators::of(function);
     let count = function.nodes.len();
     let mut folder = Folder {
         function,
         plan,
         constants,
         aliases: vec![None; count],
-        formulas: Formulas::new(),
+        formulas: Diagrams::default(),
         meanings: Vec::new(),
         changed: true,
     };
@@ -30,11 +31,11 @@ pub(crate) fn masks(function: &mut Function, plan: &Plan) {
         if !std::mem::take(&mut folder.changed) {
             break;
         }
-        folder.formulas = Formulas::new();
+        folder.formulas = Diagrams::default();
         folder.meanings = vec![None; count];
-        let mut paths = vec![Formula::TRUE; dominators.len()];
+        let mut paths = vec![TRUE; folder.function.blocks.len()];
         for id in folder.function.block_ids() {
-            paths[id.index()] = folder.enter(id, paths[dominators[id.index()].index()]);
+            paths[id.index()] = folder.enter(id, paths[dominators.parent(id).index()]);
             folder.block(id, paths[id.index()]);
         }
     }
@@ -47,7 +48,7 @@ struct Folder<'a> {
     constants: [Value; 2],
     /// What each value has turned out to equal. Its node stays, for any reader not yet revisited.
     aliases: Vec<Option<Value>>,
-    formulas: Formulas,
+    formulas: Diagrams,
     meanings: Vec<Option<Formula>>,
     changed: bool,
 }
@@ -61,7 +62,7 @@ impl Folder<'_> {
         };
         let condition = self.meaning(condition);
         let narrowed = if id != any {
-            self.formulas.select(condition, Formula::FALSE, path)
+            self.formulas.and_not(path, condition)
         } else if id != none && !self.plan.votes(from) {
             self.formulas.and(condition, path)
         } else {
@@ -113,9 +114,9 @@ impl Folder<'_> {
             let meaning = self.meaning(value);
             if let Some(bit) = self.function.constant(value) {
                 value = self.constants[bit as usize];
-            } else if self.formulas.select(path, meaning, Formula::TRUE) == Some(Formula::TRUE) {
+            } else if self.formulas.choose(path, meaning, TRUE) == Some(TRUE) {
                 value = self.constants[1];
-            } else if self.formulas.and(path, meaning) == Some(Formula::FALSE) {
+            } else if self.formulas.and(path, meaning) == Some(FALSE) {
                 value = self.constants[0];
             }
         }
@@ -124,7 +125,7 @@ impl Folder<'_> {
     }
 
     fn meaning(&mut self, value: Value) -> Formula {
-        *self.meanings[value.index()].get_or_insert_with(|| self.formulas.variable())
+        *self.meanings[value.index()].get_or_insert_with(|| self.formulas.fresh())
     }
 
     /// A `Bool` in terms of those that it is made from.

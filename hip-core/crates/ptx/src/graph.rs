@@ -1,5 +1,6 @@
 //! Questions about a function's blocks and values that several passes ask.
 
+use rdna::dominator_tree;
 use rdna::ir::{Args, BlockId, Function, Node, Op, Terminator, Type, Value};
 use rustc_hash::FxHashSet;
 
@@ -90,36 +91,6 @@ pub(crate) fn following(
     found
 }
 
-/// The immediate dominator of each node of a graph, given in reverse postorder by the edges into
-/// each. The root, 0, is its own.
-fn dominator_tree(into: &[Vec<usize>]) -> Vec<usize> {
-    let mut parents = vec![usize::MAX; into.len()];
-    parents[0] = 0;
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for node in 1..into.len() {
-            let known = into[node].iter().copied().filter(|&from| parents[from] != usize::MAX);
-            let common = known.reduce(|mut a, mut b| {
-                while a != b {
-                    (a, b) = (a.min(b), parents[a.max(b)]);
-                }
-                a
-            });
-            let parent = common.unwrap_or(0);
-            changed |= std::mem::replace(&mut parents[node], parent) != parent;
-        }
-    }
-    parents
-}
-
-/// The last block that every path to each block passes.
-pub(crate) fn dominators(function: &Function) -> Vec<BlockId> {
-    let edges =
-        function.blocks.iter().map(|b| b.predecessors.iter().map(|id| id.index()).collect());
-    let parents = dominator_tree(&edges.collect::<Vec<_>>());
-    parents.into_iter().map(|parent| BlockId(parent as u32)).collect()
-}
-
 /// The first block that every path from each block to a `Return` passes, if there is one.
 pub(crate) fn joins(function: &Function) -> Vec<Option<BlockId>> {
     let returns = |id: BlockId| function[id].terminator == Terminator::Return;
@@ -144,10 +115,9 @@ pub(crate) fn joins(function: &Function) -> Vec<Option<BlockId>> {
     for (rank, id) in order.iter().flatten().enumerate() {
         ranks[id.index()] = Some(rank + 1);
     }
-    let edges = order.iter().map(|id| {
-        let next = id.iter().flat_map(|&id| function[id].terminator.successors());
-        next.filter_map(|id| ranks[id.index()]).collect()
+    let parents = dominator_tree(order.len(), |rank| {
+        let next = order[rank].into_iter().flat_map(|id| function[id].terminator.successors());
+        next.filter_map(|id| ranks[id.index()])
     });
-    let parents = dominator_tree(&edges.collect::<Vec<_>>());
     ranks.into_iter().map(|rank| order[parents[rank?]]).collect()
 }

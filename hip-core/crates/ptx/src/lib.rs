@@ -19,7 +19,6 @@
 #![forbid(unsafe_code)]
 
 mod align;
-mod bdd;
 mod build;
 mod divergence;
 mod fold;

@@ -13,10 +13,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rdna::bdd::{Diagrams, FALSE, Formula, TRUE};
 use rdna::ir::{BlockId, Function, Op, Terminator, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::bdd::{Formula, Formulas};
 use crate::graph;
 
 /// The most nodes that one proof may evaluate.
@@ -53,7 +53,7 @@ struct Entry {
 pub(crate) struct Prover<'a> {
     function: &'a Function,
     live: FxHashSet<(BlockId, Value)>,
-    formulas: Formulas,
+    formulas: Diagrams,
     /// Each `Bool` at the branch, in terms of those that it is made from.
     initial: Vec<Formula>,
     /// Whether the rider is running alone.
@@ -63,14 +63,14 @@ pub(crate) struct Prover<'a> {
 
 impl<'a> Prover<'a> {
     pub(crate) fn new(function: &'a Function) -> Self {
-        let mut formulas = Formulas::new();
-        let mut initial = vec![Formula::FALSE; function.nodes.len()];
+        let mut formulas = Diagrams::default();
+        let mut initial = vec![FALSE; function.nodes.len()];
         for value in function.block_ids().flat_map(|id| graph::values(function, id)) {
             let node = &function[value];
             if node.ty == Type::Bool {
                 let args: Vec<_> = node.args.iter().map(|arg| initial[arg.index()]).collect();
                 let formula = formulas.logic(node.op, &args);
-                initial[value.index()] = formula.unwrap_or_else(|| formulas.variable());
+                initial[value.index()] = formula.unwrap_or_else(|| formulas.fresh());
             }
         }
         Self { function, live: graph::live(function), formulas, initial, riding: true, budget: 0 }
@@ -128,7 +128,7 @@ impl<'a> Prover<'a> {
                     Symbol::Flag([rider, skipper])
                 }
                 (same @ Symbol::Same(_), other) if same == other => same,
-                _ => Symbol::Differs(Formula::TRUE),
+                _ => Symbol::Differs(TRUE),
             };
             both.symbols.insert(value, symbol);
         }
@@ -149,7 +149,7 @@ impl<'a> Prover<'a> {
         let mut pending = BTreeSet::new();
         loop {
             for (id, state) in arrivals.drain(..) {
-                if state.path == Formula::FALSE || !self.riding && self.agree(&state)? {
+                if state.path == FALSE || !self.riding && self.agree(&state)? {
                     continue;
                 }
                 let changed = match entries.get_mut(&id) {
@@ -190,14 +190,14 @@ impl<'a> Prover<'a> {
     fn difference(&mut self, path: Formula, symbol: Symbol) -> Option<Formula> {
         let anywhere = match symbol {
             Symbol::Flag([a, b]) => self.formulas.xor(a, b)?,
-            Symbol::Same(_) => Formula::FALSE,
+            Symbol::Same(_) => FALSE,
             Symbol::Differs(formula) => formula,
         };
         self.formulas.and(path, anywhere)
     }
 
     fn differences(&mut self, state: &State, values: &[Value]) -> Option<Formula> {
-        values.iter().try_fold(Formula::FALSE, |all, &value| {
+        values.iter().try_fold(FALSE, |all, &value| {
             let one = self.difference(state.path, self.symbol(state, value))?;
             self.formulas.or(all, one)
         })
@@ -205,11 +205,11 @@ impl<'a> Prover<'a> {
 
     fn agree(&mut self, state: &State) -> Option<bool> {
         let values: Vec<_> = state.symbols.keys().copied().collect();
-        Some(self.differences(state, &values)? == Formula::FALSE)
+        Some(self.differences(state, &values)? == FALSE)
     }
 
     fn never(&mut self, a: Formula, b: Formula) -> Option<()> {
-        (self.formulas.and(a, b)? == Formula::FALSE).then_some(())
+        (self.formulas.and(a, b)? == FALSE).then_some(())
     }
 
     fn run(&mut self, id: BlockId, state: &mut State) -> Option<()> {
@@ -227,17 +227,17 @@ impl<'a> Prover<'a> {
         let (op, args) = (node.op, &node.args[..]);
         let differs = if op.is_effect() || op.is_cross_lane() {
             self.check_effect(state, op, args)?;
-            Formula::FALSE
+            FALSE
         } else if op == Op::Select {
             let [test, _] = self.flags(state, args[0]);
             let unsure = self.differences(state, &args[..1])?;
             let taken = self.formulas.and(state.path, test)?;
-            if unsure == Formula::FALSE && (taken == state.path || taken == Formula::FALSE) {
+            if unsure == FALSE && (taken == state.path || taken == FALSE) {
                 return Some(self.symbol(state, args[if taken == state.path { 1 } else { 2 }]));
             }
             let (yes, no) =
                 (self.differences(state, &args[1..2])?, self.differences(state, &args[2..])?);
-            let chosen = self.formulas.select(test, yes, no)?;
+            let chosen = self.formulas.choose(test, yes, no)?;
             self.formulas.or(unsure, chosen)?
         } else if node.ty == Type::Bool && matches!(op, Op::Unary(_) | Op::Binary(_)) {
             let flags: Vec<_> = args.iter().map(|&arg| self.flags(state, arg)).collect();
@@ -251,19 +251,19 @@ impl<'a> Prover<'a> {
             self.differences(state, args)?
         };
         Some(if node.ty == Type::Bool {
-            let (own, other) = (self.formulas.variable(), self.formulas.variable());
+            let (own, other) = (self.formulas.fresh(), self.formulas.fresh());
             let other =
-                if self.riding { own } else { self.formulas.select(differs, other, own)? };
+                if self.riding { own } else { self.formulas.choose(differs, other, own)? };
             Symbol::Flag([own, other])
         } else {
-            Symbol::Differs(if self.riding { Formula::TRUE } else { differs })
+            Symbol::Differs(if self.riding { TRUE } else { differs })
         })
     }
 
     /// The rider alone may store nothing. Side by side, the copies must do the same.
     fn check_effect(&mut self, state: &State, op: Op, args: &[Value]) -> Option<()> {
         let masked = op.is_masked() || op == Op::ReadFirst;
-        let mask = if masked { self.flags(state, args[0])[0] } else { Formula::TRUE };
+        let mask = if masked { self.flags(state, args[0])[0] } else { TRUE };
         match op {
             Op::Store(_) | Op::Atomic(..) if self.riding => self.never(state.path, mask),
             Op::Image(image) if image.is_store() && self.riding => self.never(state.path, mask),
@@ -272,7 +272,7 @@ impl<'a> Prover<'a> {
                 let (guard, operands) = args.split_at(masked.into());
                 let guard = self.differences(state, guard)?;
                 let operands = self.differences(state, operands)?;
-                self.never(guard, Formula::TRUE).and(self.never(operands, mask))
+                self.never(guard, TRUE).and(self.never(operands, mask))
             }
         }
     }
@@ -287,16 +287,16 @@ impl<'a> Prover<'a> {
         let terminator = &self.function[id].terminator;
         if !self.riding {
             let unsure = self.differences(state, terminator.operand().as_slice())?;
-            self.never(unsure, Formula::TRUE)?;
+            self.never(unsure, TRUE)?;
         }
         let Terminator::Branch { condition, any, none } = *terminator else {
             return Some(terminator.successors().into_iter().map(|to| (to, state.path)).collect());
         };
         let [test, _] = self.flags(state, condition);
-        let off = self.formulas.select(test, Formula::FALSE, state.path)?;
+        let off = self.formulas.and_not(state.path, test)?;
         let on = self.formulas.and(test, state.path)?;
         // A thread that has skipped to its end casts no vote.
-        if votes && self.riding && on != Formula::FALSE {
+        if votes && self.riding && on != FALSE {
             return None;
         }
         Some(vec![(any, if votes { state.path } else { on }), (none, off)])
@@ -317,41 +317,39 @@ impl<'a> Prover<'a> {
     /// visited it only forgets, which ends loops. `base` holds on every path.
     fn merge(&mut self, entry: &mut Entry, new: &State, base: Formula) -> Option<bool> {
         let old = entry.state.clone();
-        let disjoint = self.formulas.and(old.path, new.path)? == Formula::FALSE;
+        let disjoint = self.formulas.and(old.path, new.path)? == FALSE;
         let either = self.formulas.or(old.path, new.path)?;
         entry.state.path = if entry.visited && either != old.path { base } else { either };
         let mut changed = entry.state.path != old.path;
         for value in old.symbols.keys().chain(new.symbols.keys()).copied().collect::<BTreeSet<_>>()
         {
             let (was, is) = (self.symbol(&old, value), self.symbol(new, value));
-            let before = self.difference(Formula::TRUE, was)?;
+            let before = self.difference(TRUE, was)?;
             let after = self.difference(new.path, is)?;
             let merged = match (was, is) {
                 _ if was == is => was,
                 (Symbol::Flag(a), Symbol::Flag(b)) if disjoint && !entry.visited => {
                     entry.free.remove(&value);
-                    let mut side = |i: usize| self.formulas.select(new.path, b[i], a[i]);
+                    let mut side = |i: usize| self.formulas.choose(new.path, b[i], a[i]);
                     Symbol::Flag([side(0)?, side(1)?])
                 }
                 (Symbol::Flag(a), Symbol::Flag(b)) => {
                     let moved = self.difference(new.path, Symbol::Flag([a[0], b[0]]))?;
                     let other = self.difference(new.path, Symbol::Flag([a[1], b[1]]))?;
-                    let covered = before != Formula::FALSE || after == Formula::FALSE;
-                    if [moved, other] == [Formula::FALSE; 2]
-                        || covered && entry.free.contains(&value)
-                    {
+                    let covered = before != FALSE || after == FALSE;
+                    if [moved, other] == [FALSE; 2] || covered && entry.free.contains(&value) {
                         continue;
                     }
                     entry.free.insert(value);
-                    let (own, other) = (self.formulas.variable(), self.formulas.variable());
-                    let equal = [before, after] == [Formula::FALSE; 2];
+                    let (own, other) = (self.formulas.fresh(), self.formulas.fresh());
+                    let equal = [before, after] == [FALSE; 2];
                     Symbol::Flag([own, if equal { own } else { other }])
                 }
-                _ if self.riding => Symbol::Differs(Formula::TRUE),
+                _ if self.riding => Symbol::Differs(TRUE),
                 _ => {
                     let either = self.formulas.or(before, after)?;
                     let grows = entry.visited && either != before;
-                    Symbol::Differs(if grows { Formula::TRUE } else { either })
+                    Symbol::Differs(if grows { TRUE } else { either })
                 }
             };
             changed |= merged != was;

@@ -17,6 +17,8 @@ pub use decode::identify;
 pub use descriptor::Descriptor;
 pub use facts::{Class, Facts};
 pub use lift::{LDS_APERTURE, SCRATCH_APERTURE};
+pub use optimize::bdd;
+pub use optimize::cfg::{Dominators, dominator_tree};
 pub use wave::WaveSize;
 
 /// A kernel in a loaded image.

@@ -12,9 +12,9 @@ mod tests;
 use std::array::from_fn;
 
 use layout::Lanes;
-use rdna::Facts;
 use rdna::ir::matrix::{SUMS, operands};
 use rdna::ir::{BlockId, Function, Op, Type, Value};
+use rdna::{Dominators, Facts};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::build::Builder;
@@ -35,7 +35,7 @@ pub(crate) fn lower(function: &mut Function, facts: &Facts, has_tensor_cores: bo
     }
     let mut fitter = Fitter {
         homes: graph::homes(function),
-        dominators: graph::dominators(function),
+        dominators: Dominators::of(function),
         lanes: insert(function, Place::start(function), Lanes::new),
         function,
         facts,
@@ -83,7 +83,7 @@ struct Fitter<'a> {
     facts: &'a Facts,
     /// Of the values that the function came with.
     homes: Vec<BlockId>,
-    dominators: Vec<BlockId>,
+    dominators: Dominators,
     lanes: Lanes,
     /// Sums in AMD's layout, each with those in NVIDIA's that are computed in their place.
     twins: Vec<(Sums, Sums)>,
@@ -96,14 +96,6 @@ struct Fitter<'a> {
 impl Fitter<'_> {
     fn before(&self, value: Value) -> Place {
         Place { block: self.homes[value.index()], before: Some(value) }
-    }
-
-    /// The last block that every path to either passes.
-    fn common(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
-        while a != b {
-            (a, b) = (a.min(b), self.dominators[a.max(b).index()]);
-        }
-        a
     }
 
     fn add_twin(&mut self, sums: Sums, twin: Sums) {
@@ -137,7 +129,7 @@ impl Fitter<'_> {
 
     fn fragment(&mut self, words: &[Value], place: Place) -> Vec<Value> {
         if let Some((block, fragment)) = self.fragments.get(words)
-            && self.common(*block, place.block) == *block
+            && self.dominators.dominates(*block, place.block)
         {
             return fragment.clone();
         }
@@ -222,7 +214,7 @@ impl Fitter<'_> {
         for (value, reader) in reads(self.function) {
             let Some(place) = owners.get(&value).map(|&index| &mut places[index]) else { continue };
             let first = *place.get_or_insert(reader);
-            let block = self.common(first.block, reader.block);
+            let block = self.dominators.common(first.block, reader.block);
             *place = Some(Place { block, before: first.before.filter(|_| block == first.block) });
         }
         for (&(sums, twin), place) in self.twins.iter().zip(places) {

@@ -62,7 +62,7 @@ impl<'a> Valu<'_, 'a> {
             8 => words.collect(),
             // This reorders the terms of each sum, in both factors alike.
             _ => (words.flat_map(|word| [word & 0x0f0f_0f0f, word >> 4 & 0x0f0f_0f0f]))
-                .map(|bytes| bytes | (bytes & 0x0808_0808) * (low * (0xf0 / 8)))
+                .map(|bytes| bytes | ((bytes & 0x0808_0808) * (low * (0xf0 / 8))))
                 .collect(),
         }
     }

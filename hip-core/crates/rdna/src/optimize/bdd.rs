@@ -5,14 +5,18 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::ir::{Binary, Op, Unary};
+
 /// A Boolean function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Formula(u32);
+pub struct Formula(u32);
 
-pub(super) const FALSE: Formula = Formula(0);
-pub(super) const TRUE: Formula = Formula(1);
+/// Never holds.
+pub const FALSE: Formula = Formula(0);
+/// Always holds.
+pub const TRUE: Formula = Formula(1);
 
-const BUDGET: u32 = 400;
+const BUDGET: u32 = 512;
 
 /// What [`Diagrams::rewrite`] does with a variable.
 pub(super) enum Rewrite {
@@ -26,15 +30,16 @@ pub(super) enum Rewrite {
 /// first, so a formula grows at its top. The constants have variable 0.
 type Decision = (u32, Formula, Formula);
 
-pub(super) struct Diagrams {
+/// The formulas made so far.
+pub struct Diagrams {
     decisions: Vec<Decision>,
     unique: FxHashMap<Decision, Formula>,
     chosen: FxHashMap<[Formula; 3], Formula>,
     steps_left: u32,
 }
 
-impl Diagrams {
-    pub(super) fn new() -> Self {
+impl Default for Diagrams {
+    fn default() -> Self {
         let decisions = vec![(0, FALSE, FALSE), (0, TRUE, TRUE)];
         Self {
             decisions,
@@ -43,8 +48,15 @@ impl Diagrams {
             steps_left: 0,
         }
     }
+}
 
-    /// Variables count from 1.
+impl Diagrams {
+    /// A variable that no formula has yet.
+    pub fn fresh(&mut self) -> Formula {
+        self.variable(self.decisions.len() as u32)
+    }
+
+    /// Variables count from 1. Whoever numbers them has no use for [`Self::fresh`].
     pub(super) fn variable(&mut self, variable: u32) -> Formula {
         self.decision((variable, FALSE, TRUE))
     }
@@ -60,7 +72,7 @@ impl Diagrams {
     }
 
     /// `yes` where `test` holds, and `no` elsewhere.
-    pub(super) fn choose(&mut self, test: Formula, yes: Formula, no: Formula) -> Option<Formula> {
+    pub fn choose(&mut self, test: Formula, yes: Formula, no: Formula) -> Option<Formula> {
         self.steps_left = BUDGET;
         self.choose_within([test, yes, no])
     }
@@ -92,29 +104,55 @@ impl Diagrams {
         Some(result)
     }
 
-    pub(super) fn not(&mut self, a: Formula) -> Option<Formula> {
+    /// `!a`
+    pub fn not(&mut self, a: Formula) -> Option<Formula> {
         self.choose(a, FALSE, TRUE)
     }
 
-    pub(super) fn and(&mut self, a: Formula, b: Formula) -> Option<Formula> {
+    /// `a & b`
+    pub fn and(&mut self, a: Formula, b: Formula) -> Option<Formula> {
         self.choose(a, b, FALSE)
     }
 
-    pub(super) fn and_not(&mut self, a: Formula, b: Formula) -> Option<Formula> {
+    /// `a & !b`
+    pub fn and_not(&mut self, a: Formula, b: Formula) -> Option<Formula> {
         self.choose(b, FALSE, a)
     }
 
-    pub(super) fn or(&mut self, a: Formula, b: Formula) -> Option<Formula> {
+    /// `a | b`
+    pub fn or(&mut self, a: Formula, b: Formula) -> Option<Formula> {
         self.choose(a, TRUE, b)
     }
 
+    /// `a ^ b`
+    pub fn xor(&mut self, a: Formula, b: Formula) -> Option<Formula> {
+        if a == b {
+            return Some(FALSE);
+        }
+        let flipped = self.not(b)?;
+        self.choose(a, flipped, b)
+    }
+
+    /// The result of an operation that makes a `Bool`, if it is a constant or mere logic.
+    pub fn logic(&mut self, op: Op, args: &[Formula]) -> Option<Formula> {
+        match op {
+            Op::Const(0) => Some(FALSE),
+            Op::Const(_) => Some(TRUE),
+            Op::Unary(Unary::Not) => self.not(args[0]),
+            Op::Binary(Binary::And) => self.and(args[0], args[1]),
+            Op::Binary(Binary::Or) => self.or(args[0], args[1]),
+            Op::Binary(Binary::Xor) => self.xor(args[0], args[1]),
+            _ => None,
+        }
+    }
+
     /// Whether `b` provably holds wherever `a` does.
-    pub(super) fn implies(&mut self, a: Formula, b: Formula) -> bool {
+    pub fn implies(&mut self, a: Formula, b: Formula) -> bool {
         self.and_not(a, b) == Some(FALSE)
     }
 
     /// Whether the two provably never hold together.
-    pub(super) fn excludes(&mut self, a: Formula, b: Formula) -> bool {
+    pub fn excludes(&mut self, a: Formula, b: Formula) -> bool {
         self.and(a, b) == Some(FALSE)
     }
 

@@ -56,8 +56,34 @@ pub(crate) fn link(function: &mut Function) -> Vec<BlockId> {
     order
 }
 
+/// The immediate dominator of each node of a graph, by Cooper, Harvey and Kennedy's iteration. Nodes
+/// are numbered in reverse postorder, and `into` lists those that lead to one. The root, 0, is its own.
+pub fn dominator_tree<I: Iterator<Item = usize>>(
+    nodes: usize,
+    into: impl Fn(usize) -> I,
+) -> Vec<usize> {
+    const UNKNOWN: usize = usize::MAX;
+    let mut parents = vec![UNKNOWN; nodes];
+    parents[0] = 0;
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for node in 1..nodes {
+            let known = into(node).filter(|&from| parents[from] != UNKNOWN);
+            let common = known.reduce(|mut a, mut b| {
+                while a != b {
+                    (a, b) = (a.min(b), parents[a.max(b)]);
+                }
+                a
+            });
+            let parent = common.unwrap_or(0);
+            changed |= std::mem::replace(&mut parents[node], parent) != parent;
+        }
+    }
+    parents
+}
+
 /// The dominator tree of a function whose predecessors are up to date.
-pub(crate) struct Dominators {
+pub struct Dominators {
     /// Each block's place in reverse postorder.
     rank: Vec<u32>,
     parent: Vec<BlockId>,
@@ -66,6 +92,11 @@ pub(crate) struct Dominators {
 }
 
 impl Dominators {
+    /// For a function from [`translate`](crate::translate), whose blocks are in reverse postorder.
+    pub fn of(function: &Function) -> Self {
+        Self::new(function, &Vec::from_iter(function.block_ids()))
+    }
+
     /// `order` is the reachable blocks in reverse postorder.
     pub(crate) fn new(function: &Function, order: &[BlockId]) -> Self {
         let count = function.blocks.len();
@@ -77,21 +108,11 @@ impl Dominators {
         for (rank, block) in (0..).zip(order) {
             tree.rank[block.index()] = rank;
         }
-        // Cooper, Harvey and Kennedy's iteration. Its first round leaves out the back edges.
-        for round in 0.. {
-            let mut changed = round == 0;
-            for &block in &order[1..] {
-                let known = function[block]
-                    .predecessors
-                    .iter()
-                    .filter(|&&from| round > 0 || !tree.is_back_edge(from, block));
-                let parent =
-                    known.copied().reduce(|a, b| tree.common(a, b)).unwrap_or(BlockId::ENTRY);
-                changed |= std::mem::replace(&mut tree.parent[block.index()], parent) != parent;
-            }
-            if !changed {
-                break;
-            }
+        let parents = dominator_tree(order.len(), |rank| {
+            function[order[rank]].predecessors.iter().map(|&from| tree.rank(from) as usize)
+        });
+        for (block, parent) in order.iter().zip(parents) {
+            tree.parent[block.index()] = order[parent];
         }
         let mut size = vec![1; count];
         for &block in order[1..].iter().rev() {
@@ -106,7 +127,7 @@ impl Dominators {
     }
 
     /// The immediate dominator; the entry is its own.
-    pub(crate) fn parent(&self, block: BlockId) -> BlockId {
+    pub fn parent(&self, block: BlockId) -> BlockId {
         self.parent[block.index()]
     }
 
@@ -119,7 +140,7 @@ impl Dominators {
     }
 
     /// A block dominates itself.
-    pub(crate) fn dominates(&self, upper: BlockId, lower: BlockId) -> bool {
+    pub fn dominates(&self, upper: BlockId, lower: BlockId) -> bool {
         let (start, end) = self.span[upper.index()];
         (start..end).contains(&self.span[lower.index()].0)
     }
@@ -129,7 +150,7 @@ impl Dominators {
     }
 
     /// The lowest block that dominates both.
-    pub(crate) fn common(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
+    pub fn common(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
         while a != b {
             if self.rank(a) > self.rank(b) { a = self.parent(a) } else { b = self.parent(b) }
         }

@@ -1,6 +1,7 @@
 //! Lane masks: turning them from words into `Bool`s, and reasoning about them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::View;
 use super::bdd::{Diagrams, FALSE, Formula, Rewrite, TRUE};
@@ -80,23 +81,18 @@ impl Logic {
     /// The loop phis in `shrinking` never gain a lane.
     fn assuming(function: &Function, view: &View, shrinking: &FxHashSet<Value>) -> Self {
         let mut logic = Self {
-            diagrams: Diagrams::new(),
+            diagrams: Diagrams::default(),
             formulas: vec![FALSE; function.nodes.len()],
             atoms: vec![Value(0)],
         };
         for &value in view.values.iter().filter(|&&value| function[value].ty == Type::Bool) {
-            let arg = |index: usize| logic.formulas[function[value].args[index].index()];
-            let composed = match function[value].op {
-                Op::Const(holds) => Some(if holds != 0 { TRUE } else { FALSE }),
-                Op::Unary(Unary::Not) => logic.diagrams.not(arg(0)),
-                Op::Binary(Binary::And) => logic.diagrams.and(arg(0), arg(1)),
-                Op::Binary(Binary::Or) => logic.diagrams.or(arg(0), arg(1)),
-                Op::Binary(_) => logic
-                    .diagrams
-                    .not(arg(1))
-                    .and_then(|not| logic.diagrams.choose(arg(0), not, arg(1))),
-                Op::Phi => logic.phi(function, view, value, shrinking.contains(&value)),
-                _ => None,
+            let node = &function[value];
+            let composed = if node.op == Op::Phi {
+                logic.phi(function, view, value, shrinking.contains(&value))
+            } else {
+                let args: SmallVec<[_; 4]> =
+                    node.args.iter().map(|&arg| logic.formula(arg)).collect();
+                logic.diagrams.logic(node.op, &args)
             };
             logic.formulas[value.index()] = composed.unwrap_or_else(|| logic.atom(value));
         }

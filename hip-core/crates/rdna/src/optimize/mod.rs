@@ -3,7 +3,7 @@
 //! A pass edits the function in place and says whether it changed anything; [`rebuild`] then runs
 //! every node through the builder's identities. Blocks keep their ids until [`finish`].
 
-mod bdd;
+pub mod bdd;
 mod branches;
 pub(crate) mod cfg;
 mod demand;

@@ -1,6 +1,7 @@
 //! Builds small functions by hand or by chance, and runs them on both instruction sets.
 
 mod faults;
+mod matrix;
 mod model;
 mod operations;
 mod random;
