@@ -25,6 +25,9 @@ GROUP(halves) {
           a.y < b.y ? b : a);
   ENCODED(u16x2, "0xd439106a, 0x00022b14, 0x022a2b14",
           "v_cmp_lt_u16_e64 vcc_lo, v20.l, v21.h; v_cndmask_b32 v21, v20, v21", a.x < b.y ? b : a);
+  ENCODED(u32, "0xd6162015, 0x04522b14", "v_alignbit_b32 v21, v20, v21, v20.h", (u64(a) << 32 | b) >> (a >> 16) % 32);
+  ENCODED(u32, "0xd6172015, 0x04562b14", "v_alignbyte_b32 v21, v20, v21, v21.h",
+          (u64(a) << 32 | b) >> (b >> 16) % 4 * 8);
   ENCODED(u32, "0x7e2ad594", "v_cvt_i32_i16_e32 v21, v20.h", i32(a) >> 16);
   ENCODED(u32, "0x7e2a1794", "v_cvt_f32_f16_e32 v21, v20.h",
           as<u32>(where(f32(as<f16>(a >> 16)) < 1e9, f32(as<f16>(a >> 16)))));

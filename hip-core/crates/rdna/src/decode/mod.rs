@@ -104,6 +104,8 @@ pub(crate) struct Buffer {
     pub(crate) offset: u32,
     pub(crate) glc: bool,
     pub(crate) tfe: bool,
+    /// In MTBUF, the format that replaces the descriptor's.
+    pub(crate) format: Option<u32>,
 }
 
 /// MIMG.
@@ -262,6 +264,7 @@ fn buffer(opcode: &'static Opcode, first: Word, second: Word) -> Decoded {
         offset: first.field(0, 12),
         glc: first.flag(14),
         tfe: second.flag(21),
+        format: first.flag(27).then(|| first.field(19, 7)),
     };
     Some((opcode, Fields::Buffer(fields)))
 }

@@ -19,12 +19,18 @@ fn to_integer(value: Expr<'_>, format: Format) -> Expr<'_> {
     }
 }
 
+impl Expr<'_> {
+    /// This `f32` as a count of `most`ths, which is at least `least` and at most `most`.
+    pub(super) fn normalized(self, least: i64, most: i64) -> Self {
+        let scaled = self.convert(Number::F32, Number::F64);
+        let scaled = scaled.times(scaled.real(most as f64)).float(Float::Round);
+        scaled.convert(Number::F64, Number::I32).clamp(least, most)
+    }
+}
+
 /// An `f32` as a 16-bit fraction of [0, 1] or of [-1, 1].
 fn to_normalized(value: Expr<'_>, format: Format) -> Expr<'_> {
-    let (least, most) = if format.is_signed() { (-32767, 32767) } else { (0, 65535) };
-    let scaled = value.convert(Number::F32, Number::F64);
-    let scaled = scaled.times(scaled.real(most as f64)).float(Float::Round);
-    scaled.convert(Number::F64, Number::I32).clamp(least, most)
+    if format.is_signed() { value.normalized(-32767, 32767) } else { value.normalized(0, 65535) }
 }
 
 impl<'a> Valu<'_, 'a> {

@@ -1,9 +1,9 @@
-//! Image instructions, and the buffer instructions that convert formats.
+//! Image instructions, and the texture unit's part in buffer instructions.
 
 use super::Lifter;
 use super::memory::{Place, width_of};
 use crate::build::Expr;
-use crate::decode::{self, Buffer, Format, Opcode};
+use crate::decode::{self, Buffer, Format, Kind, Opcode};
 use crate::ir::image::{Action, Dimension, Image, Level};
 use crate::ir::{Number, Op, Space};
 
@@ -15,12 +15,12 @@ const DIMENSIONS: [Dimension; 6] = {
 
 /// Where an instruction keeps a texel.
 #[derive(Clone, Copy)]
-struct Data {
-    register: u32,
+pub(super) struct Data {
+    pub(super) register: u32,
     /// A bit for each channel that has a place. The places are consecutive.
-    channels: u32,
-    /// The first half register, if each place is half a register that holds an `f16`.
-    first_half: Option<u32>,
+    pub(super) channels: u32,
+    /// The first half register, if each place is half a register.
+    pub(super) first_half: Option<u32>,
 }
 
 impl Data {
@@ -46,7 +46,15 @@ impl<'a> Lifter<'a> {
             "load_mip" => Action::Load(Level::Given),
             "store" => Action::Store(Level::First),
             "store_mip" => Action::Store(Level::Given),
-            _ => return self.unimplemented(),
+            stem if stem.starts_with("bvh") => return self.refuse("it is for ray tracing"),
+            stem if ["sample", "gather", "msaa", "get_lod"].iter().any(|x| stem.starts_with(x)) => {
+                return self.refuse("it is for graphics");
+            }
+            _ => {
+                return self.refuse(
+                    "it is not implemented, and no texture or surface function of HIP uses it",
+                );
+            }
         };
         let Some(&dimension) = DIMENSIONS.get(fields.dimension as usize) else {
             return self.refuse("multisampled images are not implemented");
@@ -73,16 +81,12 @@ impl<'a> Lifter<'a> {
         self.texel(image, registers.map(|code| self.read(code)), data);
     }
 
-    /// `buffer_load_format` and `buffer_store_format`, of whole records.
-    pub(super) fn formatted_buffer(&self, opcode: &Opcode, fields: &Buffer) {
-        let stem = opcode.stem.as_str();
-        if opcode.name.starts_with("tbuffer") {
-            return self.unimplemented();
-        }
+    /// A formatted access to a whole record, by a descriptor that is not known yet.
+    pub(super) fn buffer_texel(&self, fields: &Buffer, data: Data, is_store: bool) {
         let word = |code: Option<u32>| code.map_or(self.builder.word(0), |code| self.read(code));
         let offsets = self.operand(fields.soffset, Format::B32, 0) | word(fields.voffset);
         if fields.offset != 0 || offsets.constant().is_some_and(|offsets| offsets != 0) {
-            return self.refuse("a formatted access at an offset in a record is not implemented");
+            return self.refuse("an offset in a record needs a format that is fixed in the code");
         } else if offsets.constant().is_none() {
             // Unoptimized code passes its zeros in registers. A lane with any other offset faults,
             // by a store to address 0, rather than get the wrong texel.
@@ -95,39 +99,54 @@ impl<'a> Lifter<'a> {
             };
             self.store(place, width_of(Format::B32), fields.resource, false);
         }
-        let action = if stem.starts_with("load") { Action::Load } else { Action::Store };
-        let action = action(Level::First);
-        let count = stem.rsplit('_').next().map_or(1, str::len);
-        let first_half = stem.contains("d16").then_some(stem.contains("_hi").into());
+        let action = if is_store { Action::Store } else { Action::Load }(Level::First);
         let descriptor = (0..4).map(|word| self.read(fields.resource + word));
         self.texel(
             Image { action, dimension: Dimension::Buffer, unnormalized: false },
             descriptor.chain([word(fields.index)]),
-            Data { register: fields.data, channels: (1 << count) - 1, first_half },
+            data,
         );
     }
 
     /// Does `image`, whose arguments between the mask and the data are `address`.
     fn texel(&self, image: Image, address: impl Iterator<Item = Expr<'a>>, data: Data) {
         let mut args: Vec<_> = [self.exec()].into_iter().chain(address).collect();
-        let halves = data.first_half.is_some();
         if image.is_store() {
-            let mut texel = [self.builder.word(0); 4];
-            for (channel, code, high) in data.places() {
-                let word = self.read(code) >> (16 * u64::from(high));
-                texel[usize::from(channel)] =
-                    if halves { word.convert(Number::F16, Number::F32) } else { word };
-            }
-            args.extend(texel);
-            self.effect(Op::Image(image), image.ty(), &args);
-            return;
+            args.extend(self.read_texel(data, None));
         }
         let texel = self.effect(Op::Image(image), image.ty(), &args);
+        if !image.is_store() {
+            self.write_texel(data, None, |channel| texel.part(channel));
+        }
+    }
+
+    /// Four channels of 32 bits. Half registers hold that kind of `integers`, or else `f16`s.
+    pub(super) fn read_texel(&self, data: Data, integers: Option<Kind>) -> [Expr<'a>; 4] {
+        let mut texel = [self.builder.word(0); 4];
+        for (channel, code, high) in data.places() {
+            let word = self.read(code) >> (16 * u64::from(high));
+            texel[usize::from(channel)] = match (data.first_half, integers) {
+                (None, _) => word,
+                (_, None) => word.convert(Number::F16, Number::F32),
+                (_, Some(kind)) => word.field(0, 16, kind == Kind::Signed),
+            };
+        }
+        texel
+    }
+
+    /// The reverse of [`Self::read_texel`].
+    pub(super) fn write_texel(
+        &self,
+        data: Data,
+        integers: Option<Kind>,
+        texel: impl Fn(u8) -> Expr<'a>,
+    ) {
         let mut last = None;
         for (channel, code, high) in data.places() {
-            let mut word = texel.part(channel);
-            if halves {
-                let half = word.convert(Number::F32, Number::F16);
+            let mut word = texel(channel);
+            if data.first_half.is_some() {
+                let half =
+                    integers.map_or_else(|| word.convert(Number::F32, Number::F16), |_| word);
                 word = match last {
                     Some(low) if high => low & 0xffff | half << 16,
                     _ => self.with_half(code, high, half),

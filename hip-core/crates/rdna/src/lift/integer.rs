@@ -208,8 +208,8 @@ impl<'a> Valu<'_, 'a> {
                 };
                 below.unary(Unary::CountOnes) + s(1)
             }
-            "alignbit" => (s(1).pair(s(0)) >> (s(2) & 31)).low(),
-            "alignbyte" => (s(1).pair(s(0)) >> ((s(2) & 3) << 3)).low(),
+            "alignbit" => (s(1).pair(s(0)) >> (self.bits(2, Format::B16) & 31)).low(),
+            "alignbyte" => (s(1).pair(s(0)) >> ((self.bits(2, Format::B16) & 3) << 3)).low(),
             "perm" => bytes(&|low| permuted_byte(s(1), s(0), s(2).field(low, 8, false))),
             "lerp" => bytes(&|low| {
                 let field = |index, width| s(index).field(low, width, false);

@@ -9,8 +9,13 @@ use crate::ir::{Atomic, Op, Space, Type, Unary};
 
 impl<'a> Lifter<'a> {
     pub(super) fn lds(&self, opcode: &Opcode, fields: &Lds) {
-        if fields.gds {
-            self.refuse("the global data share is not implemented");
+        let has = |part| opcode.stem.contains(part);
+        if fields.gds || has("gws") || has("ordered") {
+            self.refuse("it needs the global data share, of which HIP gives a kernel none");
+        } else if has("gs_reg") {
+            self.refuse("it is for graphics");
+        } else if has("bvh") {
+            self.refuse("it is for ray tracing");
         } else if ["append", "consume"].contains(&opcode.stem.as_str()) {
             self.count_lanes(opcode.stem == "append", fields);
         } else if opcode.stem != "nop" {
@@ -73,7 +78,6 @@ impl<'a> Lifter<'a> {
             match stem.split('_').next()? {
                 "load" => self.write_loaded(stem, dst, &self.load(place, width)),
                 "store" => self.store(place, width, data, stem.ends_with("_hi")),
-                _ if stem.contains("gs_reg") => return None,
                 "condxchg32" => self.write(dst, self.exchange_flagged(place, data)),
                 name => {
                     let atomic = atomic_of(name, format, self.read_as(format.ty(), data))?;

@@ -1,11 +1,11 @@
-//! Loads, stores and atomics: what they have in common, and the scalar, flat and buffer forms.
+//! Loads, stores and atomics: what they have in common, and the scalar and flat forms.
 
 use smallvec::SmallVec;
 
 use super::Lifter;
 use super::registers::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::build::Expr;
-use crate::decode::{Buffer, Flat, Format, Kind, Opcode, ScalarLoad, Segment};
+use crate::decode::{Flat, Format, Kind, Opcode, ScalarLoad, Segment};
 use crate::ir::{Access, Atomic, Fence, Op, Space, Type, Width};
 
 type Words<'a> = SmallVec<[Expr<'a>; 4]>;
@@ -78,12 +78,19 @@ impl<'a> Lifter<'a> {
 
     /// Stores from the registers at `data`; a narrow store from the high half, if `high`.
     pub(super) fn store(&self, place: Place<'a>, width: Width, data: u32, high: bool) {
+        let word = |index| self.read(data + index) >> (16 * u64::from(high));
+        self.store_words(place, width, (0..width.words().into()).map(word));
+    }
+
+    pub(super) fn store_words(
+        &self,
+        place: Place<'a>,
+        width: Width,
+        words: impl IntoIterator<Item = Expr<'a>>,
+    ) {
         let stored = u64::MAX >> (64 - 8 * width.bytes().min(4));
-        let word = |index| (self.read(data + index) >> (16 * u64::from(high))).only_bits(stored);
-        let args: Vec<_> = [place.lanes, place.address]
-            .into_iter()
-            .chain((0..width.words().into()).map(word))
-            .collect();
+        let words = words.into_iter().map(|word| word.only_bits(stored));
+        let args: Vec<_> = [place.lanes, place.address].into_iter().chain(words).collect();
         self.effect(
             Op::Store(Access { coherent: false, ..place.access(width) }),
             Type::Unit,
@@ -122,7 +129,7 @@ impl<'a> Lifter<'a> {
 
     /// A load, store or atomic that goes to one of `places` in each lane. A lane that goes to none
     /// gets `otherwise`. An atomic returns a value if `returns`.
-    fn transfer(
+    pub(super) fn transfer(
         &self,
         opcode: &Opcode,
         places: &[Place<'a>],
@@ -172,6 +179,7 @@ impl<'a> Lifter<'a> {
     pub(super) fn scalar_load(&self, opcode: &Opcode, fields: &ScalarLoad) {
         match opcode.stem.as_str() {
             "load" => {}
+            "buffer_load" => return self.scalar_buffer_load(opcode, fields),
             "gl1_inv" | "dcache_inv" => return self.fence(Fence::AcquireDevice),
             "atc_probe" | "atc_probe_buffer" => return,
             _ => return self.unimplemented(),
@@ -191,7 +199,7 @@ impl<'a> Lifter<'a> {
         }
     }
 
-    fn fence(&self, fence: Fence) {
+    pub(super) fn fence(&self, fence: Fence) {
         self.effect(Op::Fence(fence), Type::Unit, &[]);
     }
 
@@ -239,58 +247,5 @@ impl<'a> Lifter<'a> {
         let lifted =
             self.transfer(opcode, &places, [fields.dst, fields.data], fields.glc, undefined);
         lifted.unwrap_or_else(|| self.unimplemented());
-    }
-
-    /// An access through an unswizzled buffer descriptor. One that is out of range reads zeros and
-    /// writes nothing.
-    pub(super) fn buffer(&self, opcode: &Opcode, fields: &Buffer) {
-        match opcode.stem.as_str() {
-            "gl0_inv" => return self.fence(Fence::AcquireWorkgroup),
-            "gl1_inv" => return self.fence(Fence::AcquireDevice),
-            _ if fields.tfe => return self.refuse("residency status is not implemented"),
-            stem if stem.contains("format") => return self.formatted_buffer(opcode, fields),
-            _ => {}
-        }
-        let [low, high, records, flags] =
-            [0, 1, 2, 3].map(|index| self.read(fields.resource + index));
-        let word = |code: Option<u32>| code.map_or(self.builder.word(0), |code| self.read(code));
-        let (index, stride) = (word(fields.index), high.field(16, 14, false));
-        let offset = word(fields.voffset) + u64::from(fields.offset);
-        let base = self.operand(fields.soffset, Format::B32, 0);
-        let address =
-            low.pair(high & 0xffff) + base.widen(false) + (index * stride + offset).widen(false);
-
-        let is_in_range = |skip: u32, bytes: u32| {
-            let end = offset.widen(false) + u64::from(skip + bytes);
-            let fits = |limit: Expr<'a>, end: Expr<'a>| !limit.widen(false).less(end, false);
-            let in_records = index.less(records, false);
-            let check = flags.field(28, 2, false);
-            let by_index = in_records & (check.equals(1) | fits(stride, end));
-            let by_offset =
-                check.equals(2).select(!records.equals(0), fits(records, end + base.widen(false)));
-            check.less(2, false).select(by_index, by_offset)
-        };
-        // Each word of a wide load or store is checked on its own.
-        let format = opcode.source;
-        let pieces = if opcode.stem.starts_with("atomic") { 1 } else { format.bits.div_ceil(32) };
-        let piece = opcode.with_source(format.with_bits(format.bits / pieces));
-        for part in 0..pieces {
-            let lanes = self.exec() & is_in_range(4 * part, piece.source.bits / 8);
-            let place = Place {
-                space: Space::Global,
-                lanes,
-                address,
-                offset: 4 * part as i32,
-                coherent: fields.glc,
-            };
-            let lifted = self.transfer(
-                &piece,
-                &[place],
-                [fields.data + part; 2],
-                fields.glc,
-                self.builder.word(0),
-            );
-            lifted.unwrap_or_else(|| self.unimplemented());
-        }
     }
 }

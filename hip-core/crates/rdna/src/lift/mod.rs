@@ -3,8 +3,10 @@
 //! The lifter follows the hardware literally: a vector write is a merge under EXEC, and a lane mask
 //! in an SGPR is a ballot. It is the optimiser that finds out how little of this is needed.
 
+mod buffer;
 mod compare;
 mod convert;
+mod element;
 mod float;
 mod flow;
 mod image;

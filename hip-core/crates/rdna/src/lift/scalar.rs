@@ -166,6 +166,13 @@ impl<'a> Lifter<'a> {
                     if opcode.result.bits == 64 { answer } else { answer.low() },
                 );
             }
+            "rfe" | "endpgm_saved" | "sendmsghalt" => {
+                self.refuse("it is for debuggers and trap handlers")
+            }
+            "setkill" | "endpgm_ordered_ps_done" => self.refuse("it is for graphics"),
+            "subvector_loop_begin" | "subvector_loop_end" => {
+                self.refuse("it is RDNA2's: LLVM accepts it, but RDNA3's opcode list lacks it");
+            }
             _ => return self.hardware_register(stem, fields),
         }
         Some(())

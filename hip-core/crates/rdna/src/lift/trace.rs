@@ -127,7 +127,9 @@ pub(super) fn may_write(instruction: &Instruction, code: u32) -> bool {
     };
     match &instruction.fields {
         Fields::Scalar(fields) => covers(fields.dst, opcode.result.bits),
-        Fields::ScalarLoad(fields) => stem == "load" && covers(fields.dst, opcode.result.bits),
+        Fields::ScalarLoad(fields) => {
+            stem.ends_with("load") && covers(fields.dst, opcode.result.bits)
+        }
         Fields::Vector(fields) => by_vector(fields),
         Fields::Dual(pair) => pair.iter().any(by_vector),
         _ if stem.starts_with("store") || stem.ends_with("_inv") => false,
