@@ -4,7 +4,7 @@ use std::ffi::{OsStr, c_char, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
 
 use hip::raw::sys::{hipDeviceptr_t, hipFunction_t, hipJitOption, hipModule_t};
-use hip::raw::{Device, Function, Module};
+use hip::raw::{Code, Device, Error, Function, Module};
 
 use crate::entry::{invalid, optional, text};
 
@@ -24,6 +24,18 @@ entry! {
     fn hipModuleLoadDataEx(module: *mut hipModule_t, image: *const c_void, _count: c_uint,
                            _options: *mut hipJitOption, _values: *mut *mut c_void) {
         out!(module).set(Module::load_unsized(Device::current()?, image)?.into_handle())
+    }
+
+    /// [`hipModuleLoadData`], which takes fat binaries too.
+    fn hipModuleLoadFatBinary(module: *mut hipModule_t, image: *const c_void) {
+        out!(module).set(Module::load_unsized(Device::current()?, image)?.into_handle())
+    }
+
+    /// Counts a module's kernels.
+    fn hipModuleGetFunctionCount(count: *mut c_uint, module: hipModule_t) {
+        let code = if module.is_null() { Code::InvalidHandle } else { Code::NotFound };
+        let module = Module::from_handle(module).map_err(|error| Error::new(code, error.message()))?;
+        out!(count).set(module.kernel_names()?.len() as c_uint)
     }
 
     /// Ends a module's handle, and those of its kernels. Launches already queued still run.

@@ -23,6 +23,8 @@ pub(crate) enum Tag {
     Event,
     Module,
     Function,
+    Library,
+    Link,
     PhysicalMemory,
     Array,
     Mipmap,

@@ -6,7 +6,7 @@
 //!
 //! # Lock order
 //!
-//! A thread takes these only downwards: the registry of fat binaries; a module's tables; an event;
+//! A thread takes these only downwards: the registry of fat binaries, or a library; a module's tables; an event;
 //! the null stream; any other stream; a device's list of busy streams; a back end's own. The handle tables,
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
 //! above a back end while they are locked. Nor do the records of advice, of peer access and of
@@ -44,7 +44,7 @@ pub use memory::{
     allocation_size, device_pointer, pinned_flags, pointer_attribute, pointer_attributes,
     range_attribute, register_host, set_access, set_pointer_attribute, unmap, unregister_host,
 };
-pub use module::{FatBinary, Function, Global, Module, Occupancy};
+pub use module::{FatBinary, Function, Global, Library, Link, Module, Occupancy};
 pub use runtime::{VERSION, check_process, init};
 pub use stream::{Comparison, Completion, NativeQueue, Progress, Stream, ValueOp, Word};
 pub use texture::{

@@ -42,6 +42,7 @@ mod launch;
 mod memory;
 mod module;
 mod order;
+pub mod rtc;
 mod stream;
 mod texture;
 mod trace;

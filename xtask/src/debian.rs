@@ -78,7 +78,8 @@ pub fn unpack_rocrand() -> Result<()> {
     unpack_once("experimental", &packages, &workspace::target("debian-rocrand"))
 }
 
-fn unpack_once(suite: &str, packages: &[&str], folder: &Path) -> Result<()> {
+/// Like [`unpack`], unless `folder` has been filled already.
+pub fn unpack_once(suite: &str, packages: &[&str], folder: &Path) -> Result<()> {
     let _lock = workspace::lock(folder)?;
     if folder.join("usr").exists() {
         return Ok(());

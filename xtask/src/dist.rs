@@ -1,6 +1,6 @@
-//! `cargo xtask dist`: the C library that stands in for AMD's.
+//! `cargo xtask dist`: the C libraries that stand in for AMD's.
 //!
-//! It is linked here from `hip-capi`'s static library. As a `cdylib` it would link too, but rustc's
+//! Each is linked here from a static library. As a `cdylib` it would link too, but rustc's
 //! own version script would leave every symbol without its version.
 
 use std::collections::BTreeSet;
@@ -12,41 +12,47 @@ use anyhow::{Context, Result, ensure};
 use object::read::archive::ArchiveFile;
 
 use crate::cargo::{self, Artifact, Profile};
-use crate::exports::{self, Exports, Interface, SONAME};
+use crate::exports::{self, Exports, Interface, RTC_SONAME, SONAME};
 use crate::process::Run;
 use crate::workspace;
+
+const HIP_ARCHIVE: &str = "libhip_capi.a";
 
 /// Builds `target/dist`, or `target/dist-dev`, and returns its `lib` folder.
 pub fn build(profile: Profile) -> Result<PathBuf> {
     let folder = workspace::target(if profile == Profile::Release { "dist" } else { "dist-dev" });
     let _lock = workspace::lock(&folder)?;
-    let archive = static_library(profile)?;
-
+    let artifacts = build_capi(profile)?;
     let lib = folder.join("lib");
-    let library = lib.join(SONAME);
-    workspace::make_parent(&library)?;
-    link(&archive, &library, profile)?;
-    let link_name = lib.join("libamdhip64.so");
-    if !link_name.is_symlink() {
-        std::os::unix::fs::symlink(SONAME, link_name)?;
-    }
-    workspace::copy_folder(&workspace::own_include(), &folder.join("include"))?;
 
-    let faults = Interface::of(&library)?.faults();
-    ensure!(faults.is_empty(), "{} is faulty:\n{}", library.display(), faults.join("\n"));
+    let archive = find_archive(&artifacts, HIP_ARCHIVE)?;
+    let stubs = archive.with_extension("c");
+    workspace::write(&stubs, unsupported_functions(&implemented(&archive)?))?;
+    link(&[&stubs, &archive], &exports::allowed(), &lib.join(SONAME), profile)?;
+    let archive = find_archive(&artifacts, "libhiprtc_capi.a")?;
+    link(&[&archive], &exports::rtc(), &lib.join(RTC_SONAME), profile)?;
+
+    workspace::copy_folder(&workspace::own_include(), &folder.join("include"))?;
     Ok(lib)
 }
 
 /// Builds `libhip_capi.a`.
 pub fn static_library(profile: Profile) -> Result<PathBuf> {
-    let mut files = build_capi(profile)?.into_iter().flat_map(|artifact| artifact.files);
-    files.find(|file| file.ends_with("libhip_capi.a")).context("hip-capi made no static library")
+    find_archive(&build_capi(profile)?, HIP_ARCHIVE)
 }
 
-/// Builds `hip-capi` and what it depends on.
+fn find_archive(artifacts: &[Artifact], name: &str) -> Result<PathBuf> {
+    let mut files = artifacts.iter().flat_map(|artifact| &artifact.files);
+    files
+        .find(|file| file.ends_with(name))
+        .cloned()
+        .with_context(|| format!("Cargo made no {name}"))
+}
+
+/// Builds `hip-capi`, `hiprtc-capi` and what they depend on.
 pub fn build_capi(profile: Profile) -> Result<Vec<Artifact>> {
     let selection: &[_] = match profile {
-        Profile::Release => &["build", "--package=hip-capi"],
+        Profile::Release => &["build", "--package=hip-capi", "--package=hiprtc-capi"],
         // Naming the workspace and a test gives each dependency the features that it has in
         // `cargo test --workspace`, so the two share one build of the software GPU.
         Profile::Dev => &["build", "--workspace", "--lib", "--test=library"],
@@ -54,24 +60,36 @@ pub fn build_capi(profile: Profile) -> Result<Vec<Artifact>> {
     cargo::build(selection, profile)
 }
 
-fn link(archive: &Path, library: &Path, profile: Profile) -> Result<()> {
-    let exports = implemented(archive)?;
-    let (script, stubs) = (archive.with_extension("map"), archive.with_extension("c"));
-    workspace::write(&script, version_script())?;
-    workspace::write(&stubs, unsupported_functions(&exports))?;
+/// Links and checks `library`, whose file name is its soname, and gives it a name to link against.
+fn link(inputs: &[&Path], exports: &Exports, library: &Path, profile: Profile) -> Result<()> {
+    let soname = library.file_name().unwrap_or_default().to_string_lossy();
+    let script = inputs[0].with_extension("map");
+    workspace::write(&script, version_script(exports))?;
+    workspace::make_parent(library)?;
     // A program that is running on the old library must not see it change.
     let fresh = library.with_added_extension("new");
     Command::new("cc")
         .args(["-shared", "-fPIC", "-O", "-o"])
-        .args([&fresh, &stubs, archive])
+        .arg(&fresh)
+        .args(inputs)
         .args(exports.keys().map(|name| format!("-Wl,--undefined={name}")))
-        .arg(format!("-Wl,-soname,{SONAME},--version-script={}", script.display()))
+        .arg(format!("-Wl,-soname,{soname},--version-script={}", script.display()))
+        // With no runtime loaded yet, the compiler takes the one beside it.
+        .args((soname == RTC_SONAME).then_some("-Wl,--enable-new-dtags,-rpath,$ORIGIN"))
         // The runtime's threads outlive `dlclose`, so their code must too.
         .arg("-Wl,--gc-sections,--no-undefined,--as-needed,-z,nodelete,-z,relro,-z,now")
         .args((profile == Profile::Release).then_some("-Wl,--strip-debug"))
         .args(["-lpthread", "-ldl", "-lm"])
         .run()?;
-    Ok(fs::rename(fresh, library)?)
+    fs::rename(fresh, library)?;
+
+    let link_name = library.with_extension("");
+    if !link_name.is_symlink() {
+        std::os::unix::fs::symlink(&*soname, link_name)?;
+    }
+    let faults = Interface::of(library)?.differences(&soname, exports);
+    ensure!(faults.is_empty(), "{} is faulty:\n{}", library.display(), faults.join("\n"));
+    Ok(())
 }
 
 /// The functions of HIP that the static library defines.
@@ -104,8 +122,7 @@ fn unsupported_functions(implemented: &Exports) -> String {
     source
 }
 
-fn version_script() -> String {
-    let exports = exports::allowed();
+fn version_script(exports: &Exports) -> String {
     let mut script = String::new();
     for (index, version) in exports.values().collect::<BTreeSet<_>>().into_iter().enumerate() {
         let names = exports.iter().filter(|(_, other)| *other == version);

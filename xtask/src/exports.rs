@@ -1,4 +1,4 @@
-//! The functions of `libamdhip64.so.7`, and the symbol version of each.
+//! The functions of `libamdhip64.so.7` and `libhiprtc.so.7`, and the symbol version of each.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -33,6 +33,17 @@ pub fn amd() -> Exports {
 pub fn allowed() -> Exports {
     let extensions = EXTENSIONS.iter().map(|&(name, version)| (name.into(), version.into()));
     amd().into_iter().chain(extensions).collect()
+}
+
+/// The soname of the run-time compiler.
+pub const RTC_SONAME: &str = "libhiprtc.so.7";
+
+/// What AMD's `libhiprtc.so.7` exports. Its symbols have no version.
+pub fn rtc() -> Exports {
+    let names = "AddNameExpression CompileProgram CreateProgram DestroyProgram GetBitcode \
+                 GetBitcodeSize GetCode GetCodeSize GetErrorString GetLoweredName GetProgramLog \
+                 GetProgramLogSize LinkAddData LinkAddFile LinkComplete LinkCreate LinkDestroy Version";
+    names.split(' ').map(|name| (format!("hiprtc{name}"), String::new())).collect()
 }
 
 /// What a shared library offers to the dynamic linker.
@@ -80,10 +91,14 @@ impl Interface {
 
     /// The ways in which it could not stand in for AMD's library.
     pub fn faults(&self) -> Vec<String> {
-        let allowed = allowed();
+        self.differences(SONAME, &allowed())
+    }
+
+    /// The ways in which it is not a library with this soname and just these exports.
+    pub fn differences(&self, soname: &str, allowed: &Exports) -> Vec<String> {
         let mut faults = Vec::new();
-        if self.soname != SONAME {
-            faults.push(format!("the soname is {:?}, not {SONAME}", self.soname));
+        if self.soname != soname {
+            faults.push(format!("the soname is {:?}, not {soname}", self.soname));
         }
         for (name, version) in &self.exports {
             match allowed.get(name) {

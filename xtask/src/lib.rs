@@ -10,5 +10,6 @@ pub mod kernels;
 pub mod pack;
 pub mod process;
 pub mod programs;
+pub mod rtc;
 pub mod sdk;
 pub mod workspace;

@@ -27,6 +27,9 @@ enum Task {
         /// Also unpack the prebuilt rocRAND, for the slow tier
         #[arg(long)]
         with_rocrand: bool,
+        /// Also unpack AMD's comgr and hiprtc prelude, for the tests of run-time compilation
+        #[arg(long)]
+        with_rtc: bool,
     },
     /// Compile HIP C++ with clang, against AMD's headers and library
     #[command(disable_help_flag = true)]
@@ -87,10 +90,13 @@ fn run(task: Task) -> Result<()> {
     let headers = |task| Err(cargo::command().args(["run", "-qp", "xtask-headers", task]).exec());
     match task {
         Task::Dist(optimisation) => println!("{}", dist::build(optimisation.profile())?.display()),
-        Task::Sdk { with_rocr, with_rocrand } => {
+        Task::Sdk { with_rocr, with_rocrand, with_rtc } => {
             println!("{}", Sdk::install()?.prefix.display());
             if with_rocr {
                 debian::unpack_rocr()?;
+            }
+            if with_rtc {
+                xtask::rtc::unpack()?;
             }
             if with_rocrand {
                 debian::unpack_rocrand()?;

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::process::{Run, find_program};
+use crate::process::Run;
 use crate::{debian, workspace};
 
 /// The release of the device libraries whose bitcode clang 19 reads.
@@ -78,7 +78,8 @@ impl Sdk {
         self.first_of(&["amdgcn/bitcode", "lib/amdgcn/bitcode"])
     }
 
-    fn first_of(&self, paths: &[&str]) -> Result<PathBuf> {
+    /// The first of `paths` that it has.
+    pub fn first_of(&self, paths: &[&str]) -> Result<PathBuf> {
         let found = paths.iter().map(|path| self.prefix.join(path)).find(|path| path.exists());
         found.with_context(|| format!("{} has no {}", self.prefix.display(), paths.join(" or ")))
     }
@@ -88,7 +89,7 @@ impl Sdk {
 /// conda-forge's come first.
 fn unpack_device_libraries(sdk: &Path) -> Result<()> {
     let download = sdk.join("download");
-    if let Some(conda) = find_program(&["micromamba", "mamba", "conda"]) {
+    if let Some(conda) = crate::rtc::conda() {
         eprintln!("Unpacking {DEVICE_LIBRARIES} from conda-forge");
         let options = ["create", "--yes", "--no-deps", "--channel=conda-forge", "--prefix"];
         Command::new(conda).args(options).arg(&download).arg(DEVICE_LIBRARIES).read()?;

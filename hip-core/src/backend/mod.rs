@@ -87,6 +87,11 @@ pub(crate) trait Device: Any + Allocator + Mapper + Queues + Send + Sync {
     /// Loads a module. Work on its kernels' code should wait for [`Module::kernel`].
     fn load(&self, image: Image<'_>) -> Result<Box<dyn Module>>;
 
+    /// Links inputs in NVIDIA's formats into an image for [`Image::Nvidia`].
+    fn link_images(&self, _inputs: &[(hip_sys::JitInputType, Vec<u8>)]) -> Result<Vec<u8>> {
+        crate::error::fail!(NotSupported, "only an NVIDIA GPU links PTX and cubins")
+    }
+
     /// Makes an array, within [`DeviceInfo::images`].
     fn create_array(&self, desc: &ArrayDesc) -> Result<Box<dyn Array>>;
 
@@ -120,6 +125,11 @@ pub(crate) trait Module: Send + Sync {
     /// asks at once and a missing name is `hipErrorNotFound`.
     fn kernel(&self, name: &str, metadata: Option<&code_object::Kernel>)
     -> Result<Box<dyn Kernel>>;
+
+    /// The names of the kernels in an [`Image::Nvidia`]. The core reads a code object's itself.
+    fn kernel_names(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// The device address and size of a variable, or `None` if the module has no such name.
     fn global(&self, name: &str) -> Result<Option<(usize, usize)>>;

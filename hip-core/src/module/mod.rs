@@ -3,6 +3,8 @@
 mod fat_binary;
 mod function;
 mod image;
+mod library;
+mod link;
 mod managed;
 mod resources;
 
@@ -17,6 +19,8 @@ pub use function::Function;
 use hip_sys::hipModule_t;
 use image::Nvidia;
 pub(crate) use image::refusal;
+pub use library::Library;
+pub use link::Link;
 use managed::Managed;
 use parking_lot::Mutex;
 pub use resources::Occupancy;
@@ -213,6 +217,7 @@ impl Module {
 pub(crate) fn release_all(device: Device) {
     let mut modules = HANDLES.remove_where(|module| module.device() == device);
     modules.extend(fat_binary::take_modules(device));
+    modules.extend(library::take_modules(device));
     modules.iter().for_each(Module::end_function_handles);
 }
 

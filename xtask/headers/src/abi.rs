@@ -38,6 +38,11 @@ pub fn check(sdk: &Sdk) -> Result<()> {
         }
     }
 
+    for name in exports::rtc().keys() {
+        let Some(Kind::Function(c)) = hip.get(name) else { bail!("no header declares {name}") };
+        facts.add_function(name, &format!("hiprtc_capi::{name}"), c);
+    }
+
     let libraries = libraries(dist::build_capi(Profile::Dev)?);
     let mut faults = compare(sdk, &facts, &libraries, &workspace::target("abi/workspace"))?;
     let (listed, mut amd) = (exports::amd(), Interface::of(&sdk.runtime()?)?.exports);
@@ -46,6 +51,9 @@ pub fn check(sdk: &Sdk) -> Result<()> {
     for name in listed.keys().chain(amd.keys()).filter(|name| listed.get(*name) != amd.get(*name)) {
         faults.push(format!("xtask/exports.txt and AMD's library disagree on {name}"));
     }
+    let amd_rtc = Interface::of(&xtask::rtc::amd_library(sdk)?)?;
+    let rtc_faults = amd_rtc.differences(exports::RTC_SONAME, &exports::rtc());
+    faults.extend(rtc_faults.iter().map(|fault| format!("in AMD's libhiprtc, {fault}")));
     ensure!(faults.is_empty(), "the ABI is not HIP {}'s:\n{}", sdk.version, faults.join("\n"));
 
     let numbers = facts.numbers.len() + facts.cpp_numbers.len();
@@ -56,6 +64,7 @@ pub fn check(sdk: &Sdk) -> Result<()> {
         "AMD's {} functions are exported with its versions; {shared} are implemented.",
         listed.len()
     );
+    println!("So are the {} of its libhiprtc.", amd_rtc.exports.len());
     if !undeclared.is_empty() {
         println!("No header gives the signature of {}.", undeclared.join(", "));
     }

@@ -59,6 +59,12 @@ pub(crate) fn targets(bundle: &[u8]) -> Result<Vec<String>> {
     Ok(entries(Source(&|_| bundle))?.0.iter().map(Entry::name).collect())
 }
 
+pub(crate) fn spirv(bundle: &[u8]) -> Option<&[u8]> {
+    let (entries, _) = entries(Source(&|_| bundle)).ok()?;
+    let entry = entries.iter().find(|entry| entry.id.ends_with("amdgcnspirv"))?;
+    bundle.get(entry.start as usize..entry.end as usize)
+}
+
 /// Where the entry that suits `device` best lies, in a bundle of `length` bytes with this table.
 pub(crate) fn select(table: &[u8], length: u64, device: &Target) -> Result<Range<usize>> {
     let (entries, _) = entries(Source(&|_| table))?;

@@ -74,12 +74,23 @@ pub fn select<'a>(image: &'a [u8], device: &Target) -> Result<CodeObject<'a>> {
     Err(Error::no_code(device, distinct(all_held)))
 }
 
-fn select_in_first<'a>(image: &'a [u8], device: &Target) -> Result<CodeObject<'a>> {
-    let object = CodeObject::parse(match Format::of(image)? {
+/// What a bundle holds for `device`, in whatever form, or else its SPIR-V, which suits any device.
+/// Anything but a bundle is returned as it is.
+pub fn unbundle<'a>(image: &'a [u8], device: &Target) -> Result<Cow<'a, [u8]>> {
+    let Ok(format) = Format::of(image) else { return Ok(image.into()) };
+    entry(image, format, device).or_else(|error| bundle::spirv(image).map(Cow::from).ok_or(error))
+}
+
+fn entry<'a>(image: &'a [u8], format: Format, device: &Target) -> Result<Cow<'a, [u8]>> {
+    Ok(match format {
         Format::Elf => Cow::Borrowed(image),
         Format::Bundle => Cow::Borrowed(&image[bundle::select(image, image.len() as u64, device)?]),
         Format::Compressed => Cow::Owned(compressed::select(image, device)?),
-    })?;
+    })
+}
+
+fn select_in_first<'a>(image: &'a [u8], device: &Target) -> Result<CodeObject<'a>> {
+    let object = CodeObject::parse(entry(image, Format::of(image)?, device)?)?;
     match object.target().fit(device) {
         Some(_) => Ok(object),
         None => Err(Error::no_code(device, [object.target().to_string()])),

@@ -14,6 +14,7 @@ mod doorbell;
 mod driver;
 mod info;
 mod kernel;
+mod link;
 mod mapper;
 mod memory;
 mod module;
@@ -99,6 +100,10 @@ impl Device for CudaDevice {
             Image::Amdgpu(object) => Box::new(module::AmdModule::load(self.gpu, object)?),
             Image::Nvidia(bytes) => Box::new(module::NativeModule::load(self.gpu, bytes)?),
         })
+    }
+
+    fn link_images(&self, inputs: &[(hip_sys::JitInputType, Vec<u8>)]) -> Result<Vec<u8>> {
+        link::link(self.gpu, inputs)
     }
 
     fn create_array(&self, desc: &ArrayDesc) -> Result<Box<dyn Array>> {

@@ -69,6 +69,35 @@ impl Module for NativeModule {
         Ok(Box::new(CudaKernel::native(self.gpu, function)?))
     }
 
+    fn kernel_names(&self) -> Result<Vec<String>> {
+        let (gpu, module, mut count) = (self.gpu, self.module.0, 0);
+        let (Some(count_of), Some(enumerate), Some(name_of)) = (
+            gpu.api.cuModuleGetFunctionCount,
+            gpu.api.cuModuleEnumerateFunctions,
+            gpu.api.cuFuncGetName,
+        ) else {
+            fail!(
+                NotSupported,
+                "listing the kernels of PTX or a cubin needs a driver for CUDA 12.4"
+            );
+        };
+        // SAFETY: the module is loaded, the list has room for `count`, and a name is a C string.
+        unsafe {
+            gpu.call("cuModuleGetFunctionCount", |_| count_of(&mut count, module))?;
+            let mut functions = vec![null_mut(); count as usize];
+            if count > 0 {
+                let list = functions.as_mut_ptr();
+                gpu.call("cuModuleEnumerateFunctions", |_| enumerate(list, count, module))?;
+            }
+            let name = |function| {
+                let mut name = std::ptr::null();
+                gpu.call("cuFuncGetName", |_| name_of(&mut name, function))?;
+                Ok(CStr::from_ptr(name).to_string_lossy().into())
+            };
+            functions.into_iter().map(name).collect()
+        }
+    }
+
     fn global(&self, name: &str) -> Result<Option<(usize, usize)>> {
         let (mut address, mut size, module) = (0, 0, self.module.0);
         // SAFETY: the module is loaded, and it writes the address and the size.
