@@ -27,10 +27,27 @@ pub(super) struct Flow {
     pub(super) blocks: Vec<Block>,
     /// The instructions of each block.
     pub(super) code: Vec<Vec<Instruction>>,
+    /// The entry of the function that each block runs in.
+    pub(super) owners: Vec<u32>,
+    /// The functions that each may call.
+    pub(super) callees: FxHashMap<u32, FxHashSet<u32>>,
     /// The made-up offset that the call which ends a block leaves as its return address.
     pub(super) return_keys: FxHashMap<BlockId, u32>,
     /// Blocks that can't be decoded.
     pub(super) failures: Vec<(BlockId, Error)>,
+}
+
+impl Flow {
+    /// Whether any instruction has one of these operand codes as a source.
+    pub(super) fn reads_any(&self, codes: [u32; 2]) -> bool {
+        let has = |sources: &[u32]| sources.iter().any(|source| codes.contains(source));
+        self.code.iter().flatten().any(|instruction| match &instruction.fields {
+            Fields::Scalar(fields) => has(&fields.src),
+            Fields::Vector(fields) => has(&fields.src),
+            Fields::Dual(pair) => pair.iter().any(|fields| has(&fields.src)),
+            _ => false,
+        })
+    }
 }
 
 enum Control {
@@ -135,6 +152,7 @@ impl Explorer<'_> {
     fn add(&mut self, terminator: Terminator) -> BlockId {
         self.flow.blocks.push(Block::new(terminator));
         self.flow.code.push(Vec::new());
+        self.flow.owners.push(0);
         BlockId(self.flow.blocks.len() as u32 - 1)
     }
 
@@ -144,6 +162,7 @@ impl Explorer<'_> {
             return id;
         }
         let id = self.add(Terminator::Return);
+        self.flow.owners[id.index()] = self.copies[copy].entry;
         self.ids.insert((copy, offset), id);
         self.pending.push((id, copy, offset));
         id
@@ -161,7 +180,9 @@ impl Explorer<'_> {
                 if let Control::Jump(target) | Control::Branch(target) = control(instruction) {
                     self.labels.insert(target);
                 }
-                for next in successors(instruction) {
+                let far = pointers::long_branch(self.source, instruction);
+                self.labels.extend(far);
+                for next in successors(instruction).chain(far) {
                     offsets.push(next);
                     self.code.predecessors.entry(next).or_default().push(offset);
                 }
@@ -212,6 +233,7 @@ impl Explorer<'_> {
         self.flow.return_keys.insert(id, key);
         let continuation = (key, self.block(copy, call.next));
         let enter = |this: &mut Self, entry: u32| {
+            this.flow.callees.entry(this.copies[copy].entry).or_default().insert(entry);
             let mut callers = std::iter::successors(Some(copy), |&copy| this.copies[copy].creator);
             let shares = this.size > COPY_BUDGET;
             let fits = |&index: &usize| this.copies[index].entry == entry;

@@ -234,8 +234,11 @@ impl<'a> Lifter<'a> {
             Segment::Global => vec![place(Space::Global, exec, wide(fields.vaddr))],
             Segment::Flat => {
                 let address = wide(fields.vaddr);
-                let in_lds = address.high().equals(u64::from(LDS_APERTURE));
-                let in_scratch = address.high().equals(u64::from(SCRATCH_APERTURE));
+                let is_in = |aperture: u32, can_be| {
+                    address.high().equals(u64::from(aperture)) & self.builder.boolean(can_be)
+                };
+                let in_lds = is_in(LDS_APERTURE, self.has_flat_lds);
+                let in_scratch = is_in(SCRATCH_APERTURE, self.has_flat_scratch);
                 vec![
                     place(Space::Global, exec & !(in_lds | in_scratch), address),
                     place(Space::Lds, exec & in_lds, address.low()),

@@ -20,6 +20,7 @@ mod packed;
 mod pointers;
 mod registers;
 mod scalar;
+mod spills;
 mod start;
 mod trace;
 mod vector;
@@ -29,6 +30,7 @@ use std::cell::{Cell, RefCell};
 pub use registers::{LDS_APERTURE, SCRATCH_APERTURE};
 use registers::{MODE, VGPRS};
 use rustc_hash::FxHashMap;
+use spills::Spills;
 
 use crate::build::{Builder, Expr};
 use crate::decode::{Fields, Instruction, operand};
@@ -49,7 +51,7 @@ pub(crate) struct Lifted {
 struct Lifter<'a> {
     builder: &'a Builder,
     /// By operand code, with `SCC` and [`MODE`] in codes that name no register. The VGPRs of
-    /// the upper half of a wave of 64 follow.
+    /// the upper half of a wave of 64 follow, and then the [`Spills`].
     registers: Vec<Value>,
     wave: WaveSize,
     /// The half of the wave that a vector instruction is being lifted for.
@@ -65,16 +67,22 @@ struct Lifter<'a> {
     /// The value that [`MODE`] starts with, and the bits of it that any instruction writes.
     first_mode: u32,
     changed_mode_bits: u32,
+    /// Whether a flat address can be in LDS, and in scratch memory. Only code that reads an
+    /// aperture can make one.
+    has_flat_lds: bool,
+    has_flat_scratch: bool,
 }
 
 pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) -> Lifted {
     let flow = flow::explore(source, descriptor.entry);
+    let spills = Spills::find(&flow);
+    let (has_flat_lds, has_flat_scratch) = (flow.reads_any([235, 236]), flow.reads_any([237, 238]));
     let mut failures = Vec::new();
     let builder = Builder::default();
     builder.function_mut().blocks = flow.blocks;
     let order = cfg::link(&mut builder.function_mut());
     let wave = descriptor.wave_size();
-    let registers = (operand::VGPR + VGPRS * wave.halves()) as usize;
+    let registers = (operand::VGPR + (VGPRS + spills.count) * wave.halves()) as usize;
     let mut lifter = Lifter {
         builder: &builder,
         registers: vec![builder.undefined(Type::B32).value; registers],
@@ -86,6 +94,8 @@ pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) ->
         carries: RefCell::default(),
         first_mode: descriptor.mode(),
         changed_mode_bits: flow.code.iter().flatten().map(mode::written_bits).fold(0, |a, b| a | b),
+        has_flat_lds,
+        has_flat_scratch,
     };
     lifter.start(descriptor, shape);
 
@@ -95,7 +105,9 @@ pub(crate) fn lift(source: Source<'_>, descriptor: &Descriptor, shape: Shape) ->
     for &id in &order {
         lifter.enter(id, &exits, &mut phis);
         for instruction in &flow.code[id.index()] {
-            let operand = lifter.lift(instruction, flow.return_keys.get(&id).copied(), |offset| {
+            let return_key = flow.return_keys.get(&id).copied();
+            let spill = spills.slots.get(&(id, instruction.offset)).copied();
+            let operand = lifter.lift(instruction, return_key, spill, |offset| {
                 builder.origin.set(sites.len() as u32);
                 sites.push(Site { offset, block: id });
             });
@@ -154,6 +166,7 @@ impl<'a> Lifter<'a> {
         &mut self,
         instruction: &Instruction,
         return_key: Option<u32>,
+        spill: Option<u32>,
         mut credit: impl FnMut(u32),
     ) -> Option<Expr<'a>> {
         let (opcode, mut operand) = (instruction.opcode, None);
@@ -171,6 +184,7 @@ impl<'a> Lifter<'a> {
                 Fields::Vector(fields) => self.vector(fields),
                 Fields::Dual(pair) => pair.iter().for_each(|fields| self.vector(fields)),
                 Fields::Lds(fields) => self.lds(opcode, fields),
+                Fields::Flat(fields) if let Some(slot) = spill => self.spill(opcode, fields, slot),
                 Fields::Flat(fields) => self.flat(opcode, fields),
                 Fields::Buffer(fields) => self.buffer(opcode, fields),
                 Fields::Image(fields) => self.image(opcode, fields),

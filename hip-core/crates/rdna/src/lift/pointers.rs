@@ -3,6 +3,8 @@
 //!
 //! The pointer may have been made by another kernel, so the whole image is searched.
 
+use std::iter::empty;
+
 use rustc_hash::FxHashSet;
 
 use super::flow::successors;
@@ -26,7 +28,7 @@ pub(super) fn targets(source: Source<'_>) -> Vec<u32> {
         .filter(|(_, word)| u32::from_le_bytes(**word) & !(0x7f << 16) == GETPC)
         .filter_map(|(offset, _)| {
             let (target, next, register) = address(source.image, offset)?;
-            (functions.contains(&target) && escapes(source.image, next, register)).then_some(target)
+            (functions.contains(&target) && escapes(source, next, register)).then_some(target)
         });
     let mut targets: Vec<_> =
         stored.filter(|offset| functions.contains(offset)).chain(computed).collect();
@@ -51,22 +53,44 @@ fn address(image: &[u8], offset: u32) -> Option<(u32, u32, u32)> {
     })
 }
 
+/// Where the branch leads that starts with `instruction`, if it is one too long for `s_branch`.
+pub(super) fn long_branch(source: Source<'_>, instruction: &Instruction) -> Option<u32> {
+    if instruction.opcode.stem != "getpc" {
+        return None;
+    }
+    let (target, next, register) = address(source.image, instruction.offset)?;
+    let after = |previous: &Instruction| decode(source.image, previous.next).ok();
+    let jumps = |jump: Instruction| {
+        jump.opcode.stem == "setpc"
+            && matches!(jump.fields, Fields::Scalar(fields) if fields.src[0] == register)
+    };
+    let is_jump = std::iter::successors(decode(source.image, next).ok(), after).take(3).any(jumps);
+    (is_jump && !source.functions.contains(&target.into())).then_some(target)
+}
+
 /// Whether what `register` holds at `start` is ever read other than to be moved or called.
-fn escapes(image: &[u8], start: u32, register: u32) -> bool {
+fn escapes(source: Source<'_>, start: u32, register: u32) -> bool {
     let (mut pending, mut seen) = (vec![(start, Holder::Sgpr(register))], FxHashSet::default());
     while let Some((offset, holder)) = pending.pop() {
         if !seen.insert((offset, holder)) {
             continue;
         }
-        let Ok(instruction) = decode(image, offset) else { return true };
+        let Ok(instruction) = decode(source.image, offset) else { return true };
         let copy = copied_to(&instruction, holder);
         let is_call = matches!(instruction.opcode.stem.as_str(), "swappc" | "setpc");
-        if matches!(holder, Holder::Sgpr(code) if copy.is_none() && !is_call && may_read(&instruction, code))
-        {
+        let is_read = match (holder, &instruction.fields) {
+            (Holder::Sgpr(code), _) => !is_call && may_read(&instruction, code),
+            // A spill to a place that can't be followed.
+            (Holder::Lane { vgpr, .. }, Fields::Flat(fields)) => {
+                instruction.opcode.name == "scratch_store_b32" && fields.data == vgpr
+            }
+            _ => false,
+        };
+        if is_read && copy.is_none() {
             return true;
         }
         let holders = [copy, Some(holder).filter(|&holder| survives(&instruction, holder))];
-        for next in successors(&instruction) {
+        for next in successors(&instruction).chain(long_branch(source, &instruction)) {
             pending.extend(holders.iter().flatten().map(|&holder| (next, holder)));
         }
     }
@@ -95,10 +119,11 @@ fn copied_to(instruction: &Instruction, holder: Holder) -> Option<Holder> {
         ("scratch_store_b32", Fields::Flat(fields), Holder::Lane { vgpr, lane })
             if fields.data == vgpr =>
         {
-            Some(Holder::Stack { slot: spill_slot(fields)?, lane })
+            Some(Holder::Stack { slot: spill_slot(fields, empty())?, lane })
         }
         ("scratch_load_b32", Fields::Flat(fields), Holder::Stack { slot, lane }) => {
-            (spill_slot(fields) == Some(slot)).then_some(Holder::Lane { vgpr: fields.dst, lane })
+            (spill_slot(fields, empty()) == Some(slot))
+                .then_some(Holder::Lane { vgpr: fields.dst, lane })
         }
         _ => None,
     }

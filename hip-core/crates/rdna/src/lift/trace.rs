@@ -10,7 +10,7 @@ use crate::decode::operand::{LITERAL, VGPR};
 use crate::decode::{Fields, Flat, Instruction, Scalar, Segment, Vector};
 
 /// The stack pointer and the frame pointer.
-const STACK_REGISTERS: [u32; 2] = [32, 33];
+pub(super) const STACK_REGISTERS: [u32; 2] = [32, 33];
 
 /// The instructions found so far.
 #[derive(Default)]
@@ -19,6 +19,9 @@ pub(super) struct Code {
     /// For each offset, those of the instructions that may run just before it in its function.
     pub(super) predecessors: FxHashMap<u32, Vec<u32>>,
 }
+
+/// A place on the stack: a register, if any, and an offset from it.
+pub(super) type Slot = (Option<u32>, i32);
 
 /// Something that holds the low word of an address. A lane is named by its operand code.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,7 +34,7 @@ pub(super) enum Holder {
         lane: u32,
     },
     Stack {
-        slot: (Option<u32>, i32),
+        slot: Slot,
         lane: u32,
     },
 }
@@ -48,7 +51,7 @@ impl Code {
             for instruction in predecessors.iter().flat_map(|earlier| &self.decoded[earlier]) {
                 if let Some(target) = address(instruction, holder) {
                     found.push(target);
-                } else if let Some(holder) = before(instruction, holder) {
+                } else if let Some(holder) = self.before(instruction, holder) {
                     pending.extend(
                         Some((instruction.offset, holder)).filter(|&state| seen.insert(state)),
                     );
@@ -59,13 +62,42 @@ impl Code {
         }
         (found, is_open)
     }
+
+    /// Where the value that `holder` has after `instruction` was before it, unless it is computed
+    /// there.
+    fn before(&self, instruction: &Instruction, holder: Holder) -> Option<Holder> {
+        let previous = |later: &&Instruction| match self.predecessors.get(&later.offset)?[..] {
+            [only] => self.decoded[&only].as_ref().ok(),
+            _ => None,
+        };
+        let earlier = || std::iter::successors(previous(&instruction), previous);
+        before(instruction, holder, |fields| spill_slot(fields, earlier()))
+    }
 }
 
-/// The place on the stack that an access is to, if it is a fixed one.
-pub(super) fn spill_slot(fields: &Flat) -> Option<(Option<u32>, i32)> {
-    let is_fixed = fields.saddr.is_none_or(|base| STACK_REGISTERS.contains(&base));
-    (fields.segment == Segment::Scratch && fields.vaddr.is_none() && is_fixed)
-        .then_some((fields.saddr, fields.offset))
+/// The place on the stack that an access is to, if it is a fixed one. `earlier` is the instructions
+/// that lead to it, last first: an offset too large for the access is added by one of those.
+pub(super) fn spill_slot<'a>(
+    fields: &Flat,
+    earlier: impl Iterator<Item = &'a Instruction>,
+) -> Option<Slot> {
+    if fields.segment != Segment::Scratch || fields.vaddr.is_some() {
+        return None;
+    }
+    let Some(sum) = fields.saddr.filter(|base| !STACK_REGISTERS.contains(base)) else {
+        return Some((fields.saddr, fields.offset));
+    };
+    let setter = earlier.take(4).find(|instruction| may_write(instruction, sum))?;
+    let Fields::Scalar(Scalar { src, literal, immediate, .. }) = setter.fields else { return None };
+    let (base, distance) = match (setter.opcode.name, src) {
+        ("s_add_i32", [base, LITERAL]) if STACK_REGISTERS.contains(&base) => {
+            (Some(base), literal as i32)
+        }
+        ("s_mov_b32", [LITERAL, _]) => (None, literal as i32),
+        ("s_movk_i32", _) => (None, (immediate as i16).into()),
+        _ => return None,
+    };
+    Some((base, distance.wrapping_add(fields.offset)))
 }
 
 /// The offset that `holder` stands for, if `instruction` is the `s_getpc_b64` that it comes from.
@@ -80,12 +112,15 @@ fn address(instruction: &Instruction, holder: Holder) -> Option<u32> {
     }
 }
 
-/// Where the value that `holder` has after `instruction` was before it, unless it is computed there.
-fn before(instruction: &Instruction, holder: Holder) -> Option<Holder> {
+fn before(
+    instruction: &Instruction,
+    holder: Holder,
+    slot_of: impl Fn(&Flat) -> Option<Slot>,
+) -> Option<Holder> {
     let name = instruction.opcode.name;
     Some(match (holder, &instruction.fields) {
         (Holder::Stack { slot, lane }, Fields::Flat(fields))
-            if name == "scratch_store_b32" && spill_slot(fields) == Some(slot) =>
+            if name == "scratch_store_b32" && slot_of(fields) == Some(slot) =>
         {
             Holder::Lane { vgpr: fields.data, lane }
         }
@@ -110,7 +145,7 @@ fn before(instruction: &Instruction, holder: Holder) -> Option<Holder> {
             _ => return None,
         },
         (Holder::Lane { lane, .. }, Fields::Flat(fields)) if name == "scratch_load_b32" => {
-            Holder::Stack { slot: spill_slot(fields)?, lane }
+            Holder::Stack { slot: slot_of(fields)?, lane }
         }
         _ => return None,
     })

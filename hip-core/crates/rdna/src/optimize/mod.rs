@@ -7,6 +7,7 @@ pub mod bdd;
 mod branches;
 pub(crate) mod cfg;
 mod demand;
+mod lanes;
 mod layout;
 mod masks;
 mod phis;
@@ -31,9 +32,10 @@ pub(crate) struct Site {
 type Pass = fn(&mut Function, &View) -> bool;
 
 /// The passes that keep every value the same in every lane, cheapest first.
-const EXACT: [Pass; 6] = [
+const EXACT: [Pass; 7] = [
     branches::fold,
     phis::remove_redundant,
+    lanes::read_through_phis,
     masks::make_predicates,
     phis::join_halves,
     branches::use_uniformity,
