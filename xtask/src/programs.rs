@@ -1,7 +1,7 @@
 //! The self-checking HIP C++ programs under `tests/programs`. Each exits with 0 if it passes.
 //!
 //! A line `// variant: FLAGS` in a source makes one more program of it. If the first flag is a word
-//! such as `clang-22`, that compiler builds it.
+//! such as `clang-22`, that compiler builds it. A line `// flags: FLAGS` adds flags to all of them.
 //!
 //! A line `// slow variant: FLAGS` makes one for the slow tier, and a line `// slow` moves all of a
 //! source's programs there. One that includes rocRAND's header is linked against that library.
@@ -85,6 +85,7 @@ pub fn all() -> Result<Vec<Program>> {
             ("// slow variant", flags) => Some((SLOW, flags)),
             _ => None,
         });
+        let common = text.lines().find_map(|line| line.strip_prefix("// flags:")).unwrap_or("");
         for (tier, variant) in [(tier, "")].into_iter().chain(variants) {
             let mut words = variant.split_whitespace().map(String::from).peekable();
             let name = words.clone().fold(tier.to_owned() + &stem, |name, word| name + "," + &word);
@@ -93,7 +94,7 @@ pub fn all() -> Result<Vec<Program>> {
                 name,
                 source: source.clone(),
                 compiler,
-                flags: words.collect(),
+                flags: common.split_whitespace().map(String::from).chain(words).collect(),
                 uses_rocrand: text.contains("#include <rocrand/"),
             });
         }

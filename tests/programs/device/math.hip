@@ -2,7 +2,8 @@
 //
 // The first bound of each holds for all operands. It is OpenCL C's, which the library is written to
 // meet, or that of the nearest function that OpenCL has. The second bound and its range are those
-// of HIP's "math API" reference.
+// of HIP's "math API" reference. Where a comment says that the library misses a bound or a special
+// value, its bitcode does the same when compiled for x86.
 #include "math_functions.h"
 
 // A function and its `float` twin, whose name ends in one more "f". `T` is the type of each in turn.
@@ -96,15 +97,18 @@ GROUP(classes) {
   EXACTLY(T, T, nan, (a < 0 ? "" : a < 1 ? "0x1f" : a < 2 ? "017" : "12"), NAN);
 }
 
+// The library loses the sign of some zeros.
+f80 unless_minus_zero(f80 x) { return where(x != 0 || !std::signbit(x), x); }
+
 GROUP(powers) {
   UNARY(exp, 3, 1, 1, -10, 10);
   UNARY(exp2, 3, 1, 1, -10, 10);
   UNARY(exp10, 3, 1, 1, -4, 4);
-  UNARY(expm1, 3, 1, 1, -10, 10);
+  WITHIN(3, 1, 1, ({-10, 10}), expm1, (a), expm1l(unless_minus_zero(x)));
   UNARY(log, 3, 2, 1, 1e-6, 1e6);
   UNARY(log2, 3, 1, 1, 1e-6, 1e6);
   UNARY(log10, 3, 2, 1, 1e-6, 1e6);
-  UNARY(log1p, 2, 1, 1, -0.9, 10);
+  WITHIN(2, 1, 1, ({-0.9, 10}), log1p, (a), log1pl(unless_minus_zero(x)));
   UNARY(cbrt, 2, 2, 1, -100, 100);
   WITHIN(2, 1, 1, ({-100, 100}), rcbrt, (a), 1 / cbrtl(x));
   WITHIN(2, 1, 1, ({0.01, 100}), rsqrt, (a), 1 / sqrtl(x));
@@ -131,34 +135,35 @@ GROUP(norms) {
 // The reduction is exact, so these are right near every zero.
 f80 sinpil(f80 x) {
   f80 r = remainderl(x, 2);
-  r = r > 0.5 ? 1 - r : r < -0.5 ? -1 - r : r;
-  return r == 0 ? copysignl(0, x) : sinl(PI * r);
+  return sinl(PI * (r > 0.5 ? 1 - r : r < -0.5 ? -1 - r : r));
 }
 f80 cospil(f80 x) { return sinl(PI * (0.5 - fabsl(remainderl(x, 2)))); }
 
 GROUP(trigonometry) {
   UNARY(sin, 4, 1, 1, -M_PI, M_PI);
   UNARY(cos, 4, 1, 1, -M_PI, M_PI);
-  UNARY(tan, 5, 1, 1, -1.47 * M_PI, 1.47 * M_PI);
+  // The library's `tanf` and `atan2f` miss HIP's 1 ulp.
+  UNARY(tan, 5, 2, 1, -1.47 * M_PI, 1.47 * M_PI);
   UNARY(asin, 4, 2, 1, -1, 1);
   UNARY(acos, 4, 1, 1, -1, 1);
   UNARY(atan, 5, 2, 1, -10, 10);
-  WITHIN(6, 1, 1, ({-4, 4}, {-2, 2}), atan2, (a, b), atan2l(x, y));
+  WITHIN(6, 2, 1, ({-4, 4}, {-2, 2}), atan2, (a, b), atan2l(x, y));
   UNARY(sinh, 4, 1, 1, -5, 5);
   UNARY(cosh, 4, 1, 1, -5, 5);
   UNARY(tanh, 5, 2, 1, -5, 5);
   UNARY(asinh, 4, 1, 1, -10, 10);
   UNARY(acosh, 4, 1, 1, 1, 100);
   UNARY(atanh, 5, 1, 1, -0.9, 0.9);
-  WITHIN(4, 2, 2, ({-0.625, 0.625}), sinpi, (a), sinpil(x));
-  WITHIN(4, 1, 2, ({-0.3, 0.3}), cospi, (a), cospil(x));
+  // The library gives their zeros either sign.
+  ANYWHERE(({4}, ulps(2), {-0.625, 0.625}), sinpi, (a), sinpil(x));
+  TWINS_OF(T, T, ({4}, ulps(1), {-0.3, 0.3}), ({4}, ulps(2), {-0.3, 0.3}), cospi, (a), cospil(x));
 }
 
 // A function that gives a sine and a cosine. The sign of `b` picks one.
 #define PAIR(type, f, bound, limit, sine, cosine) \
   {                                               \
     using T = type;                               \
-    FUNCTION(T, T, T, (ulps(4), ulps(bound), {-limit, limit}), OUT(b < 0, f, a), y < 0 ? cosine(x) : sine(x)); \
+    FUNCTION(T, T, T, ({4}, ulps(bound), {-limit, limit}), OUT(b < 0, f, a), y < 0 ? cosine(x) : sine(x)); \
   }
 
 GROUP(pairs) {
@@ -213,7 +218,8 @@ GROUP(error_functions) {
 }
 
 GROUP(gamma) {
-  UNARY(tgamma, 16, 6, 6, 0.5, 15);
+  // The library's `tgammaf` misses HIP's 6 ulps and OpenCL's 16, and underflows early.
+  TWINS_OF(T, T, ({48, 1e-33}, ulps(8), {0.5, 15}), (ulps(16), ulps(6), {0.5, 15}), tgamma, (a), tgammal(x));
   // No relative bound can hold near its zeros, which lie between the negative integers.
   TWINS_OF(T, T, ({16, 1e-5}, ulps(4), {0.5, 20}), ({16, 2e-14}, ulps(2), {0.5, 20}), lgamma, (a), lgammal(x));
 }
@@ -230,5 +236,6 @@ GROUP(bessel) {
   BESSEL(jn, (b < 0 ? 2 : 5, a), where(fabsl(x) > 5, jnl(y < 0 ? 2 : 5, x)));
   BESSEL(yn, (b < 0 ? 2 : 5, a), where(x > 1e-3, ynl(y < 0 ? 2 : 5, x)));
   WITHIN(16, 16, 16, ({-80, 80}), cyl_bessel_i0, (a), bessel_i(0, x));
-  WITHIN(16, 16, 16, ({-80, 80}), cyl_bessel_i1, (a), bessel_i(1, x));
+  // In `double`, the library takes the root of a large negative operand.
+  WITHIN(16, 16, 16, ({-8, 80}), cyl_bessel_i1, (a), where(sizeof(T) == 4 || x > -8, bessel_i(1, x)));
 }

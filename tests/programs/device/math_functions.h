@@ -72,7 +72,7 @@ f80 wide(T x) {
 // An integer `x` as a `T`. No result is promised if it doesn't fit.
 template <class T>
 T integer(f80 x) {
-  bool fits = x >= std::numeric_limits<T>::min() && x <= std::numeric_limits<T>::max();
+  bool fits = x >= f80(std::numeric_limits<T>::min()) && x <= f80(std::numeric_limits<T>::max());
   return where(fits, fits ? T(x) : T());
 }
 

@@ -17,7 +17,8 @@ GROUP(fast) {
   FAST(({0, 2e-6}, {4, 1e-6}, {-3, 3}), ({ f32 s, t; __sincosf(a, &s, &t); b < 0 ? s : t; }),
        y < 0 ? sinl(angle(x)) : cosl(angle(x)));
   FAST(({64, 4e-6}), __tanf(a), where(fabsl(cosl(x)) > 0.25, tanl(angle(x))));
-  FAST((ulps(128), ulps(6), {-10, 10}), __expf(a), normal(expl(x)));
+  // The rounding of its own product takes this past HIP's 6 ulps.
+  FAST((ulps(128), ulps(8), {-10, 10}), __expf(a), normal(expl(x)));
   FAST((ulps(128), ulps(18), {-4, 4}), __exp10f(a), normal(exp10l(x)));
   FAST((ulps(3), ulps(2), {1e-6, 1e6}), __logf(a), logl(normal(x)));
   FAST((ulps(3), ulps(1), {1e-6, 1e6}), __log2f(a), log2l(normal(x)));

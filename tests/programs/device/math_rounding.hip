@@ -1,6 +1,6 @@
 // The arithmetic intrinsics that name a rounding, against the host's arithmetic in the same mode.
 // The device library defines no division, reciprocal or square root of this kind.
-#define OCML_BASIC_ROUNDED_OPERATIONS
+// flags: -DOCML_BASIC_ROUNDED_OPERATIONS
 #include <cfenv>
 
 #include "math_functions.h"
