@@ -111,6 +111,10 @@ fn vector(syntax: &Syntax, ours: &Vector) -> Outcome {
             same("op_sel", ours.op_sel, bits & !(1 << (count - 1)) | bits >> (count - 1) << 3)?;
         }
         None if syntax.operands.iter().any(|operand| operand.high == Some(true)) => {}
+        // LLVM has no spelling for the high half of this one's scalar source.
+        None if name == "v_cndmask_b16" && ours.src[0] < VGPR => {
+            same("op_sel", ours.op_sel & !1, 0)?
+        }
         None => same("op_sel", ours.op_sel, 0)?,
     }
     if is_packed || is_mix {
