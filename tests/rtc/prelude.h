@@ -83,3 +83,19 @@ inline void prints() {
   })");
   Loaded(program.compile()).run("say", Ints{0, -7, -7}, 3);
 }
+
+// Our own prelude has none of these, so this shows that AMD's is in use.
+inline void amds_extras_work() {
+  Program program(R"(extern "C" __global__ void extras(int* x) {
+    hip_bfloat16 rounded(257.0f);
+    x[cooperative_groups::this_thread_block().thread_rank()] = float(rounded) + hipCabsf(make_hipFloatComplex(3, 4));
+  })");
+  EXPECT(Loaded(program.compile()).run("extras", Ints{0, 0}, 2) == Ints{261, 261});
+}
+
+inline void the_source_can_include_hip_itself() {
+  Program program("#include <hip/hip_runtime.h>\n"
+                  "extern \"C\" __global__ void own(int* x) { x[threadIdx.x] = threadIdx.x; }");
+  EXPECT(Loaded(program.compile({"--hiprtc-no-builtin-header"})).run("own", Ints{7, 7}, 2) == Ints{0, 1});
+  GIVES(COMPILATION, Program("float4 needs_the_prelude;").try_compile({"--hiprtc-no-builtin-header"}));
+}

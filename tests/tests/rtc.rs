@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -44,22 +44,38 @@ fn main() -> Result<ExitCode> {
     };
 
     let mut tests = Vec::new();
-    let (all, prelude) = (&["calls", "links", "prelude", "printf"][..], &["prelude", "printf"][..]);
+    let (clang_19, clang_22) = (Path::new("clang-19"), Path::new("clang-22"));
     for (name, machine, needs, parts) in [
-        ("clang_alone", machine("clang-19".as_ref(), &empty, false), None, all),
+        (
+            "clang_alone",
+            machine(clang_19, &empty, false),
+            None,
+            "calls links prelude printf no_prelude",
+        ),
         (
             "clang_22_alone",
-            machine("clang-22".as_ref(), &empty, false),
+            machine(clang_22, &empty, false),
             lacks_clang("clang-22"),
-            prelude,
+            "prelude printf",
         ),
-        ("clang_and_headers", machine("clang-19".as_ref(), &full, false), None, prelude),
-        ("any_clang_and_builtins", machine("clang".as_ref(), &full, true), unpacked, prelude),
-        ("comgr_and_builtins", machine(&rtc::comgr(), &empty, true), unpacked.or(comgr), all),
-        ("no_compiler", machine("clang-absent".as_ref(), &empty, false), None, &["advice"]),
-        ("a_broken_compiler", machine("false".as_ref(), &empty, false), None, &["advice"]),
+        ("clang_and_headers", machine(clang_19, &full, false), None, "prelude extras no_prelude"),
+        (
+            "any_clang_and_builtins",
+            machine("clang".as_ref(), &full, true),
+            unpacked,
+            "extras printf",
+        ),
+        ("comgr_alone", machine(&rtc::comgr(), &empty, false), comgr, "calls links"),
+        (
+            "comgr_and_builtins",
+            machine(&rtc::comgr(), &empty, true),
+            unpacked.or(comgr),
+            "prelude extras",
+        ),
+        ("no_compiler", machine("clang-absent".as_ref(), &empty, false), None, "advice"),
+        ("a_broken_compiler", machine("false".as_ref(), &empty, false), None, "advice"),
     ] {
-        for part in parts {
+        for part in parts.split(' ') {
             let (name, machine) = (format!("{name}/{part}"), machine.clone());
             tests.push(test(name.clone(), basics.or(needs), move || run(&name, &machine, part)));
         }
@@ -74,7 +90,7 @@ fn run(name: &str, machine: &Machine, part: &str) -> Result<()> {
     if machine.has_builtins {
         libraries.push(format!(":{}", rtc::folder().display()));
     }
-    let mut client: Command = time_limited(client()?);
+    let mut client = time_limited(client()?);
     client.arg(part).env("LD_LIBRARY_PATH", libraries).env("TMPDIR", &temporary);
     client.env("HIP_RTC_COMPILER", &machine.compiler).env("ROCM_PATH", &machine.rocm);
     let printed = client.read()?;
