@@ -11,7 +11,8 @@
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
 //! above a back end while they are locked. Nor do the records of advice, of peer access and of
 //! texture references. The list of registered ranges, and the reserved address space, are taken
-//! before the allocation map.
+//! before the allocation map. The locks of a device's services come after a stream's, and before a
+//! back end's.
 
 mod backend;
 mod config;

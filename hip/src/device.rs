@@ -109,6 +109,17 @@ impl Device {
         self.0.set_limit(raw::sys::hipLimit_t::hipLimitStackSize, bytes)
     }
 
+    /// Bytes that are reserved for kernels' `malloc`. Their heap grows beyond this when it must.
+    pub fn heap_size(self) -> usize {
+        self.0.heap_size()
+    }
+
+    /// Sets [`Device::heap_size`], which starts at 8 MiB. It is read at the first launch of a kernel
+    /// that may allocate.
+    pub fn set_heap_size(self, bytes: usize) -> Result<()> {
+        self.0.set_limit(raw::sys::hipLimit_t::hipLimitMallocHeapSize, bytes)
+    }
+
     /// Whether it can be given access to `owner`'s memory. No device is its own peer.
     pub fn can_access(self, owner: Self) -> Result<bool> {
         self.0.can_access(owner.0)

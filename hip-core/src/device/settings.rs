@@ -76,7 +76,7 @@ impl Device {
     }
 
     /// The bytes to reserve for kernels' `malloc`.
-    pub(crate) fn heap_size(self) -> usize {
+    pub fn heap_size(self) -> usize {
         self.0.settings.heap.load(Relaxed)
     }
 

@@ -78,6 +78,15 @@ fn a_stack_that_is_too_large_leaves_the_old_size() -> Result<()> {
 }
 
 #[test]
+fn a_heap_that_is_too_large_leaves_the_old_size() -> Result<()> {
+    let device = Device::open(0)?;
+    device.set_heap_size(12 << 20)?;
+    assert_fails(device.set_heap_size(1 << 50), ErrorCode::InvalidValue, &["1125899906842624"]);
+    assert_eq!(device.heap_size(), 12 << 20);
+    Ok(())
+}
+
+#[test]
 fn a_device_past_the_last_is_refused() -> Result<()> {
     let count = Device::count()?;
     assert_fails(Device::open(count), ErrorCode::InvalidDevice, &[&count.to_string()]);
