@@ -26,6 +26,10 @@ const KINDS: usize = 16;
 /// The heap grows by at least this much.
 const CHUNK: usize = KINDS * SLAB;
 
+/// The least dynamic stack of a kernel that may allocate. At `-O0` the library takes nearly 3 KiB,
+/// which the compiler does not count and the default stack does not hold.
+pub(super) const STACK: u32 = 4096;
+
 /// The library's own state is zeros at first, but for how many slabs of each kind it has room to
 /// record. Its later versions do not set that themselves.
 const STATE_WORDS: usize = (128 << 10) / 8;

@@ -64,12 +64,13 @@ pub(crate) unsafe fn launch(
     let needs = dispatch.signature.expect("only a signature asks for services").needs();
     let hostcalls = needs.hostcalls.then(|| services.hostcalls(device)).transpose()?;
     let heap = needs.heap.then(|| services.heap.address(device)).transpose()?;
+    let stack = if needs.heap { dispatch.stack.max(heap::STACK) } else { dispatch.stack };
     let submit = |printf| {
         let (hostcalls, doorbell) = hostcalls.map_or((0, None), |(bell, at)| (at, Some(bell)));
         let services = Addresses { hostcalls, heap: heap.unwrap_or(0), printf };
         // SAFETY: the caller vouches for the launch, and the services outlive it.
         let submit =
-            || unsafe { queue.submit(&Command::Launch(Dispatch { services, ..*dispatch })) };
+            || unsafe { queue.submit(&Command::Launch(Dispatch { services, stack, ..*dispatch })) };
         doorbell.map_or_else(submit, |doorbell| doorbell.attend(&submit))
     };
     let Some(formats) = &needs.printf else { return submit(0) };
