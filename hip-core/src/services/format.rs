@@ -211,8 +211,11 @@ mod tests {
 
     #[test]
     fn no_format_reads_past_its_arguments() {
-        let calls =
-            ("(%?[-+ #0*.hlL$]{0,3}[1-9]?[diuxfgacspny%]){0,8}", [0..200_u64; 4], 0..5_usize);
+        let calls = (
+            "(%?[-+ #0*.hlL$]{0,3}[1-9]?[diuxfgacspny%]){0,8}",
+            prop::array::uniform4(0..200_u64),
+            0..5_usize,
+        );
         let result = TestRunner::deterministic().run(&calls, |(format, words, count)| {
             prop_assert!(printed(&format, &words[..count]).is_some());
             Ok(())

@@ -25,6 +25,8 @@ const PAGE: usize = 4096;
 const KINDS: usize = 16;
 /// The heap grows by at least this much.
 const CHUNK: usize = KINDS * SLAB;
+/// Empty chunks are kept up to this size in all, because CUDA takes nothing back from a running kernel.
+const MOST_SPARE: usize = 256 << 20;
 
 /// The least dynamic stack of a kernel that may allocate. At `-O0` the library takes nearly 3 KiB,
 /// which the compiler does not count and the default stack does not hold.
@@ -63,8 +65,8 @@ struct Chunk {
     free: RangeSet<usize>,
     /// How many blocks are in use.
     blocks: usize,
-    /// Whether it was made for one large block, and so goes back to the driver when it is empty.
-    is_temporary: bool,
+    /// Whether it is the one that the limit reserves, which stays even when it is empty.
+    is_reserve: bool,
     /// Makes copies see it as device memory. It goes before the memory does.
     _listing: Listing,
     memory: Allocation,
@@ -79,7 +81,7 @@ impl Heap {
         }
         let mut state = self.state.lock();
         if state.is_none() {
-            let reserve = Chunk::new(device, device.heap_size() + CHUNK, false)?;
+            let reserve = Chunk::new(device, device.heap_size() + CHUNK, true)?;
             let mut words = vec![0; STATE_WORDS];
             (0..KINDS)
                 .for_each(|kind| words[CAPACITY_WORD + kind * WORDS_PER_KIND] = FIRST_CAPACITY);
@@ -134,7 +136,9 @@ impl Arena {
         let chunk = &mut self.chunks[index];
         chunk.free.insert(address..address + size);
         chunk.blocks -= 1;
-        if chunk.is_temporary && chunk.blocks == 0 {
+        let is_spare = |chunk: &&Chunk| !chunk.is_reserve && chunk.blocks == 0;
+        let spare = self.chunks.iter().filter(is_spare).map(|chunk| chunk.memory.size);
+        if is_spare(&&self.chunks[index]) && spare.sum::<usize>() > MOST_SPARE {
             let chunk = self.chunks.remove(index);
             // Waiting lets the next `malloc` have the memory.
             let _ = elsewhere(|| drop(chunk)).map(|done| done.recv_timeout(PATIENCE));
@@ -142,12 +146,7 @@ impl Arena {
     }
 
     fn grow(&mut self, device: Device, size: usize) -> Option<()> {
-        let chunk = move || match size {
-            ..=CHUNK => {
-                Chunk::new(device, CHUNK, false).or_else(|_| Chunk::new(device, size, false))
-            }
-            _ => Chunk::new(device, size, true),
-        };
+        let chunk = move || Chunk::new(device, size.max(CHUNK), false);
         let (answer, patience) = match self.overdue.take() {
             Some(answer) => (answer, Duration::ZERO),
             None => (elsewhere(chunk)?, PATIENCE),
@@ -169,17 +168,17 @@ fn elsewhere<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Opt
 
 impl Chunk {
     /// It has room for `size` bytes that start at a slab's alignment.
-    fn new(device: Device, size: usize, is_temporary: bool) -> Result<Self> {
+    fn new(device: Device, size: usize, is_reserve: bool) -> Result<Self> {
         let memory = Allocation::new(device, Backing::Device, size.next_multiple_of(PAGE) + SLAB)?;
         let Allocation { address, size, .. } = memory;
         let _listing = Listing::new(Region::new(Origin::Variable, device, address, size));
         let free = RangeSet::from_iter(std::iter::once(address..address + size));
-        Ok(Self { free, blocks: 0, is_temporary, _listing, memory })
+        Ok(Self { free, blocks: 0, is_reserve, _listing, memory })
     }
 
     fn take(&mut self, size: usize) -> Option<usize> {
-        // Nothing else may keep a temporary chunk from the driver.
-        if self.is_temporary && self.blocks != 0 {
+        // No small block may keep a huge chunk from the driver.
+        if !self.is_reserve && self.blocks != 0 && self.memory.size > MOST_SPARE {
             return None;
         }
         let alignment = if size == SLAB { SLAB } else { PAGE };
