@@ -40,8 +40,13 @@ pub fn find_program(names: &[&str]) -> Option<PathBuf> {
 
 /// A command that ends `program` after five minutes, with the exit status 124.
 pub fn time_limited(program: &Path) -> Command {
+    limited_to(5, program)
+}
+
+/// [`time_limited`], for another number of minutes.
+pub fn limited_to(minutes: u32, program: &Path) -> Command {
     let mut timeout = Command::new("timeout");
-    timeout.args(["--foreground", "--kill-after=5", "300"]).arg(program);
+    timeout.args(["--foreground", "--kill-after=5", &format!("{minutes}m")]).arg(program);
     timeout
 }
 

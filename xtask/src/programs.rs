@@ -20,7 +20,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::debian::rocrand_prefix;
 use crate::hipcc::{Hipcc, find_clang};
-use crate::process::{Run, time_limited};
+use crate::process::{Run, limited_to, time_limited};
 use crate::workspace::{self, own_include};
 
 /// The extensions of the files that say what a program prints.
@@ -170,7 +170,8 @@ impl Program {
 
 /// Runs a built program as a test, on the runtime in the folder `lib`, and gives what it printed.
 pub fn test(binary: &Path, lib: &Path) -> Result<String> {
-    let mut command = time_limited(binary);
+    let is_slow = binary.ancestors().any(|folder| folder.ends_with(format!("programs/{SLOW}")));
+    let mut command = if is_slow { limited_to(60, binary) } else { time_limited(binary) };
     command.env("LD_LIBRARY_PATH", library_path(lib));
     if binary.ends_with("overheads") {
         // Its checks need no long batches; `cargo xtask bench` runs those.
