@@ -1,5 +1,5 @@
 // Cooperative launches: barriers across a grid that fills the device, and across devices.
-// variant: -fgpu-default-stream=per-thread -mcode-object-version=4
+// variant: -fgpu-default-stream=per-thread -mcode-object-version=4 -DUNITS=2
 #include "expect.h"
 // This header needs the ones above.
 #include <hip/hip_cooperative_groups.h>
@@ -7,6 +7,11 @@
 namespace cg = cooperative_groups;
 
 __attribute__((constructor(101))) void ask_for_two_devices() { setenv("HIP_SOFT_DEVICES", "2", 0); }
+
+// Version 4 does not say that a kernel uses a whole multiprocessor, so occupancy is that of a half.
+#ifndef UNITS
+#define UNITS 1
+#endif
 
 constexpr unsigned ROUNDS = 4;
 
@@ -55,7 +60,7 @@ int attribute(hipDeviceAttribute_t name) {
 unsigned most_blocks(unsigned threads, unsigned shared) {
   int blocks;
   OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, in_grid, threads, shared));
-  return blocks * attribute(hipDeviceAttributeMultiprocessorCount);
+  return blocks * UNITS * attribute(hipDeviceAttributeMultiprocessorCount);
 }
 
 // `launch` takes a grid, a block, arguments and bytes of shared memory.

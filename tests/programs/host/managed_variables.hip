@@ -10,8 +10,8 @@ __managed__ int counter = 40;
 __managed__ Page page;
 __managed__ double primes[3] = {2, 3, 5};
 
-// This runs before `main`.
-int* const early_address = (++counter, &counter);
+// Taken before the first HIP call.
+int* early_address;
 
 extern "C" __global__ void advance(int by) {
   atomicAdd(&counter, by);
@@ -82,7 +82,8 @@ void each_load_of_a_module_has_its_own() {
 int main() {
   // This has an effect only because registering the variables did not start the runtime.
   setenv("HIP_SOFT_DEVICES", "2", 1);
-  EXPECT(counter == 41 && primes[2] == 5 && page.words[4999] == 0);
+  early_address = &counter;
+  EXPECT(counter == 40 && primes[2] == 5 && page.words[4999] == 0);
   volatile uintptr_t address = reinterpret_cast<uintptr_t>(&page);
   EXPECT(address % alignof(Page) == 0);
   primes[2] = 11;

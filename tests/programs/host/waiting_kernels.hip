@@ -1,4 +1,5 @@
 // A kernel that spins on a word must not starve whoever is to write it.
+// An argument picks the cases whose cause contains it.
 #include <unistd.h>
 
 #include "expect.h"
@@ -19,12 +20,14 @@ __global__ void release(uint32_t* gate, uint32_t value) {
 }
 
 constexpr unsigned THREADS = 256, COPIED = 1 << 16;
+const char* picked = "";
 hipStream_t waiter, other;
 uint32_t *started, *host_gate, *staged, turn;
 
 // Starts a waiting grid, and once it runs, lets `open` write the value that it waits for.
 template <bool sleeps, class Open>
 void ends(const char* cause, unsigned blocks, uint32_t* gate, Open open) {
+  if (!std::strstr(cause, picked)) return;
   std::printf("%u blocks wait for %s, %s s_sleep\n", blocks, cause, sleeps ? "with" : "without");
   std::fflush(stdout);
   Buffer<uint32_t> ended(1);
@@ -68,7 +71,8 @@ void nothing_starves(const hipDeviceProp_t& device) {
   });
 }
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc > 1) picked = argv[1];
   alarm(120);
   hipDeviceProp_t device;
   OK(hipGetDeviceProperties(&device, 0));
