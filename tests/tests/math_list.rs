@@ -48,7 +48,7 @@ fn check(hipcc: &Hipcc) -> Result<()> {
             if is_from(&source) {
                 called.extend(calls(code).map(|(_, name)| name.to_owned()));
             } else if HEADERS.into_iter().any(is_from) {
-                let declarations = calls(code).filter(|(before, _)| is_type(before));
+                let declarations = calls(code).filter(|&(ty, name)| is_declaration(ty, name));
                 declared.extend(declarations.map(|(_, name)| name.to_owned()));
             }
         }
@@ -74,6 +74,11 @@ fn calls(code: &str) -> impl Iterator<Item = (&str, &str)> {
         let (rest, name) = last_word(&code[..at]);
         (!name.is_empty()).then(|| (last_word(rest).1, name))
     })
+}
+
+/// `ret` is a local variable, and `operator long long()` is a conversion.
+fn is_declaration(before: &str, name: &str) -> bool {
+    is_type(before) && !is_type(name) && name != "ret"
 }
 
 fn is_type(word: &str) -> bool {

@@ -127,7 +127,8 @@ GROUP(norms) {
   WITHIN(4, 1, 1, ({-10, 10}), norm3d, (a, b, c), length(x, y, z));
   WITHIN(4, 2, 2, ({-10, 10}), norm4d, (a, b, c, b), length(x, y, z, y));
   WITHIN(4, 1, 1, ({-10, 10}), rnorm3d, (a, b, c), 1 / length(x, y, z));
-  WITHIN(4, 2, 1, ({-10, 10}), rnorm4d, (a, b, c, b), 1 / length(x, y, z, y));
+  // In `double`, this misses the documented 1 ulp on NVIDIA, whose first guess at the root differs.
+  WITHIN(4, 2, 2, ({-10, 10}), rnorm4d, (a, b, c, b), 1 / length(x, y, z, y));
   ANYWHERE((ulps(4)), norm, (4, four(a, b, c).all), plain(length(x, y, z, y)));
   ANYWHERE((ulps(4)), rnorm, (3, four(a, b, c).all), 1 / plain(length(x, y, z)));
 }

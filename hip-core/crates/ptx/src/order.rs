@@ -59,6 +59,10 @@ fn merge_fences(function: &mut Function, body: &[Value], listens: bool) -> Vec<V
 /// Marks the LDS loads that repeat at one address in a loop with no barrier. A volatile or atomic
 /// load from LDS looks like any other, and NVIDIA's compiler would take it out of the loop.
 fn mark_lds_polls(function: &mut Function) {
+    let is_lds_load = |op| matches!(op, Op::Load(access) if access.space == Space::Lds);
+    if !function.nodes.iter().any(|node| is_lds_load(node.op)) {
+        return;
+    }
     let homes = graph::homes(function);
     for latch in function.block_ids() {
         for header in function[latch].terminator.successors().into_iter().filter(|&to| to <= latch)
