@@ -37,6 +37,8 @@ variables! {
     backend: Choice = "HIP_BACKEND", "auto", |text| Ok(Choice::parse(text));
     /// How many software GPUs there are, from 0 to 64.
     soft_devices: usize = "HIP_SOFT_DEVICES", "1", |text| number(text, 0..=64);
+    /// `1` checks kernels for bad addresses and races. `all` adds leaks and uninitialized reads.
+    check: Checks = "HIP_CHECK", "0", Checks::parse;
     /// The ordinals or UUIDs of the devices that show, in order. Empty means none.
     visible_devices: Option<String> = "HIP_VISIBLE_DEVICES", "", text;
     /// Takes the place of `HIP_VISIBLE_DEVICES` if that is not set.
@@ -81,6 +83,25 @@ impl Choice {
             Some(kind) => Self::Only(kind),
             None if text.eq_ignore_ascii_case("auto") => Self::Auto,
             None => Self::Unknown(text.into()),
+        }
+    }
+}
+
+/// What `HIP_CHECK` asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Checks {
+    #[default]
+    Off,
+    Accesses,
+    All,
+}
+
+impl Checks {
+    fn parse(text: &str) -> Parsed<Self> {
+        match switch(text) {
+            Ok(on) => Ok(if on { Self::Accesses } else { Self::Off }),
+            Err(_) if text.eq_ignore_ascii_case("all") => Ok(Self::All),
+            Err(_) => Err("0, 1 or all".into()),
         }
     }
 }

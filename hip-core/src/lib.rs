@@ -15,6 +15,7 @@
 //! back end's.
 
 mod backend;
+mod check;
 mod config;
 mod copy;
 mod device;

@@ -4,11 +4,10 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::config::CONFIG;
 use crate::device::{DeviceState, visible};
 use crate::error::{Result, fail};
 use crate::memory::ManagedVariable;
-use crate::{BackendKind, Device, backend};
+use crate::{BackendKind, Device, backend, check};
 
 /// What `hipRuntimeGetVersion` and `hipDriverGetVersion` report: HIP 7.2.
 pub const VERSION: i32 = 7 * 10_000_000 + 2 * 100_000;
@@ -46,7 +45,8 @@ fn start() -> Result<Runtime> {
     }
     // SAFETY: the handler only stores to statics.
     unsafe { libc::pthread_atfork(None, None, Some(note_fork)) };
-    let (backend, devices) = backend::open(&CONFIG.backend)?;
+    let (backend, devices) = backend::open(check::choice())?;
+    check::start(backend);
     let devices = visible::select(backend, devices)?;
     // Handlers run in reverse order, so this one runs before the driver's own destructors.
     // SAFETY: the handler only stores to a static.

@@ -133,7 +133,9 @@ impl Device {
         self.check()?;
         retire::sweep();
         let total = self.info().memory;
-        let free = self.0.driver.available_memory()? + self.0.device_heap.cached();
+        let free = self.0.driver.available_memory()?
+            + self.0.device_heap.cached()
+            + crate::memory::quarantined(self);
         Ok(MemoryInfo { free: free.min(total), total })
     }
 

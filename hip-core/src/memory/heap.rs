@@ -39,36 +39,50 @@ struct State {
 /// otherwise to the driver.
 pub(crate) struct Block {
     pub(crate) device: Device,
-    backing: Backing,
+    pub(super) backing: Backing,
+    heap: Option<&'static Heap>,
     pub(crate) address: usize,
     /// The size after rounding.
-    size: usize,
+    pub(super) size: usize,
 }
 
 impl Block {
     /// Allocates `size` bytes, which is not zero.
     pub(crate) fn new(device: Device, backing: impl Into<Backing>, size: usize) -> Result<Self> {
-        device.check()?;
         let backing = backing.into();
+        Self::take(device, backing, heap_of(device, backing), size)
+    }
+
+    /// Allocates `size` bytes that share their pages with nothing.
+    pub(super) fn apart(device: Device, backing: Backing, size: usize) -> Result<Self> {
+        Self::take(device, backing, None, size)
+    }
+
+    fn take(
+        device: Device,
+        backing: Backing,
+        heap: Option<&'static Heap>,
+        size: usize,
+    ) -> Result<Self> {
+        device.check()?;
         let on_device = backing.kind() == MemoryKind::Device;
         let limit = if on_device { device.info().memory } else { 1 << 47 };
         if size > limit {
             fail!(OutOfMemory, "{size} bytes are more than the {limit} that can be allocated");
         }
         retire::sweep();
-        let heap = heap_of(device, backing);
         let size = heap.map_or(size.next_multiple_of(super::PAGE), |heap| heap.round(size));
         let address = reclaiming(device, || match heap {
             Some(heap) => heap.take(device, size),
             None => allocate(device, backing, size),
         })?;
-        Ok(Self { device, backing, address, size })
+        Ok(Self { device, backing, heap, address, size })
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        match heap_of(self.device, self.backing) {
+        match self.heap {
             Some(heap) => heap.put(self.device, self.address, self.size),
             // SAFETY: such a block is a whole allocation, and its owner has dropped it.
             None => unsafe { free(self.device, self.backing, self.address, self.size) },
@@ -99,6 +113,7 @@ pub(crate) fn reclaiming<T>(device: Device, allocate: impl Fn() -> Result<T>) ->
     match allocate() {
         Err(error) if error.code() == Code::OutOfMemory => {
             retire::drain()?;
+            super::guarded::end_quarantine();
             for heap in [MemoryKind::Device, MemoryKind::Pinned].map(|kind| device.heap(kind)) {
                 heap.trim(device, &mut heap.state.lock(), 0);
             }

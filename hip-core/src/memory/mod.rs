@@ -1,6 +1,7 @@
 //! Memory of every kind: who owns it, and what is known about it.
 
 mod access;
+mod guarded;
 mod heap;
 mod managed;
 mod map;
@@ -18,6 +19,8 @@ use std::ptr;
 pub(crate) use access::{Devices, users};
 pub use access::{access, set_access};
 use bytemuck::Pod;
+use guarded::Guarded;
+pub(crate) use guarded::quarantined;
 pub(crate) use heap::{Block, Heap, reclaiming};
 use hip_sys::{
     HostMallocFlags, hipDeviceMallocContiguous, hipDeviceMallocDefault, hipDeviceMallocFinegrained,
@@ -58,6 +61,19 @@ pub(crate) fn release_all(device: Device) {
     register::release_all(device);
 }
 
+/// Reports all that C still owns, oldest first.
+pub(crate) fn report_leaks() {
+    // The process may be exiting from a signal handler that interrupted the lock's holder.
+    let Some(owned) = RAW.try_lock_for(std::time::Duration::from_secs(1)) else { return };
+    let mut held = Vec::from_iter(owned.values().filter_map(|memory| memory.held.as_ref()));
+    held.sort_by_key(|(listing, _)| listing.0.id);
+    for (_, storage) in held {
+        if let Storage::Allocated { block: Guarded { bounds: Some(bounds), .. }, .. } = &**storage {
+            bounds.report_leak();
+        }
+    }
+}
+
 /// An allocation, whose bytes start out unspecified. One of zero bytes has a null pointer.
 pub struct Memory {
     /// The listing goes first, so that the address is unknown before it can be reused.
@@ -66,7 +82,7 @@ pub struct Memory {
 
 /// What keeps a [`Memory`]'s bytes usable. The fields are dropped in order.
 enum Storage {
-    Allocated { _hints: Option<managed::Record>, _block: Block },
+    Allocated { _hints: Option<managed::Record>, block: Guarded },
     Adopted { _pin: Pin },
 }
 
@@ -171,12 +187,12 @@ impl Memory {
         if size == 0 {
             return Ok(Self { held: None });
         }
-        let block = Block::new(device, backing, size)?;
+        let block = Guarded::new(device, origin, backing, size)?;
         let address = block.address;
         debug!(Mem, "allocated {size} bytes of {backing:?} memory at {address:#x} on {device:?}");
         let hints = (origin == Origin::Managed).then(|| managed::Record::new(address, size));
         let listing = Listing::new(Region::new(origin, device, address, size).with_flags(flags));
-        let storage = Storage::Allocated { _hints: hints, _block: block };
+        let storage = Storage::Allocated { _hints: hints, block };
         Ok(Self { held: Some((listing, Deferred::new(storage))) })
     }
 

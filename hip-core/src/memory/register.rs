@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::{Listing, Origin, Region};
 use crate::backend::{MemoryKind, Owner, PinMode};
+use crate::check::Bounds;
 use crate::error::{Code, Error, Result, fail};
 use crate::trace::debug;
 use crate::{Device, retire, runtime};
@@ -20,6 +21,8 @@ pub(crate) struct Pin {
     pub(crate) device_address: usize,
     /// With the memory's owner here, dropping the pin never waits.
     pub(super) owner: Option<Owner>,
+    /// Present if it is checked, which a pin for the runtime's own copy is not.
+    bounds: Option<Bounds>,
 }
 
 impl Pin {
@@ -44,12 +47,16 @@ impl Pin {
         // SAFETY: the caller keeps the memory mapped until `drop` unpins it.
         let device_address = unsafe { device.0.driver.pin(address, size, mode) }?;
         debug!(Mem, "pinned {size} bytes at {address:#x}, for devices at {device_address:#x}");
-        Ok(Self { device, address, device_address, owner: None })
+        Ok(Self { device, address, device_address, owner: None, bounds: None })
     }
 }
 
 impl Drop for Pin {
     fn drop(&mut self) {
+        if runtime::forked() {
+            // Dropping the bounds takes a lock.
+            std::mem::forget(self.bounds.take());
+        }
         if !runtime::exiting() {
             // SAFETY: whoever made the pin vouched that no device is using the memory now.
             unsafe { self.device.0.driver.unpin(self.address, self.owner.take()) };
@@ -93,11 +100,12 @@ unsafe fn register(
     };
     device.check()?;
     // SAFETY: the caller's promise is the same.
-    let pin = unsafe { Pin::with_mode(device, address, size, mode) }.map_err(|error| {
+    let mut pin = unsafe { Pin::with_mode(device, address, size, mode) }.map_err(|error| {
         let taken = error.code() == Code::HostMemoryAlreadyRegistered;
         let message = format!("cannot pin {size} bytes at {pointer:p} ({})", error.message());
         Error::new(if taken { error.code() } else { Code::InvalidValue }, message)
     })?;
+    pin.bounds = Bounds::new(Origin::Registered, pin.device_address, size, 0);
     let region = Region::new(Origin::Registered, device, address, size).with_flags(flags.bits());
     Ok((Listing::new(region.mapped_at(pin.device_address)), pin))
 }

@@ -14,6 +14,7 @@ use parking_lot::RwLock;
 
 use super::access::Rights;
 use super::{Listing, Origin, PhysicalMemory, Region};
+use crate::check::Bounds;
 use crate::error::{Result, fail};
 use crate::retire::{self, Deferred};
 use crate::trace::debug;
@@ -62,6 +63,7 @@ impl Drop for Mapped {
 
 pub(super) struct Mapping {
     _listing: Listing,
+    _bounds: Option<Bounds>,
     pub(super) mapped: Mapped,
     pub(super) rights: Rights,
 }
@@ -269,6 +271,7 @@ impl PhysicalMemory {
         debug!(Mem, "mapped {size} bytes of {device:?} at {address:#x}");
         let mapping = Mapping {
             _listing: Listing::new(Region::new(Origin::Mapped, device, address, size)),
+            _bounds: Bounds::new(Origin::Mapped, address, size, 0),
             mapped: Mapped { address, size, memory: self.clone() },
             rights: Rights::default(),
         };

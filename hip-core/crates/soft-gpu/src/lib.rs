@@ -7,6 +7,7 @@
 //! allocation's access, a page table, a grid's backlog, then the scheduler's and the event
 //! thread's. A worker takes no queue's lock while it holds a view of a page table.
 
+pub mod check;
 mod clock;
 mod events;
 mod exec;

@@ -10,7 +10,8 @@ use rdna::Shape;
 use rustc_hash::FxHashMap;
 
 use crate::Result;
-use crate::exec::Program;
+use crate::check::{self, Subject};
+use crate::exec::{Checks, Program};
 use crate::memory::{Memory, Owned, Pool};
 use crate::runtime::{Agent, Device, Handles, fresh_handle};
 
@@ -41,6 +42,8 @@ pub(crate) struct Loaded {
     pub(crate) handle: u64,
     pub(crate) executable: u64,
     pub(crate) device: &'static Device,
+    /// Present if its kernels are checked. It goes before `memory`, whose addresses it lists.
+    checked: Option<check::Listed>,
     pub(crate) memory: Owned,
     /// What that memory held at first. Kernels are translated from this.
     pub(crate) image: Vec<u8>,
@@ -79,11 +82,15 @@ impl Kernel {
             let Loaded { image, memory, functions, .. } = &*self.object;
             let source =
                 rdna::Source { image, base: memory.start, descriptor: self.offset, functions };
+            let checks = self.object.checked.as_ref().map(|code| Checks {
+                subject: Subject::new(&self.name, memory.start + self.offset, code),
+                image,
+            });
             let compile = || match rdna::translate(source, shape) {
-                Ok(kernel) => Ok(Arc::new(Program::compile(&kernel))),
+                Ok(kernel) => Ok(Arc::new(Program::compile(&kernel, checks))),
                 Err(error) => Err(error.to_string()),
             };
-            std::panic::catch_unwind(compile)
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile))
                 .unwrap_or_else(|_| Err("the translator failed, which is a bug in it".into()))
                 .map_err(|message| CString::new(message).unwrap_or_default())
         });
@@ -124,7 +131,9 @@ impl Loader {
             .map_err(|_| HSA_STATUS_ERROR_INVALID_CODE_OBJECT)?;
         let functions = code.function_offsets();
         let (handle, executable) = (fresh_handle(), handle.handle);
-        let object = Arc::new(Loaded { handle, executable, device, memory, image, functions });
+        let checked = check::Listed::new(bytes, memory.start..memory.start + memory.len);
+        let object =
+            Arc::new(Loaded { handle, executable, device, checked, memory, image, functions });
 
         let kernels = code.kernels().iter().zip(descriptors).map(|(kernel, descriptor)| {
             let kind = SymbolKind::Kernel(Arc::new(Kernel {

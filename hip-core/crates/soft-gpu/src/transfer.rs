@@ -7,6 +7,7 @@ use std::sync::{Arc, Once, OnceLock};
 use hip_sys::hsa::*;
 use parking_lot::Mutex;
 
+use crate::check::Shadow;
 use crate::memory::{Allocation, Memory};
 use crate::runtime::{Agent, Runtime};
 use crate::scheduler::{self, Progress, Source, Worker};
@@ -86,9 +87,12 @@ impl Side {
         Some(Self { place: Place { address, ..place }, keep: Mutex::new(Some(allocation)) })
     }
 
-    fn pointer(&self, [x, row, slice]: Extent) -> *mut u8 {
-        let Place { address, row_pitch, slice_pitch } = self.place;
-        (address + slice * slice_pitch + row * row_pitch + x) as *mut u8
+    fn offset(&self, [x, row, slice]: Extent) -> u64 {
+        slice * self.place.slice_pitch + row * self.place.row_pitch + x
+    }
+
+    fn pointer(&self, at: Extent) -> *mut u8 {
+        (self.place.address + self.offset(at)) as *mut u8
     }
 }
 
@@ -103,6 +107,8 @@ pub(crate) struct Transfer {
     from: Input,
     extent: Extent,
     bytes: u64,
+    /// Which bytes of the destination and the source have been written, where that is tracked.
+    shadows: [Option<Shadow>; 2],
 }
 
 impl Transfer {
@@ -121,6 +127,7 @@ impl Transfer {
                 from: Input::Memory(Side::new(memory, mover, from, extent, false)?),
                 extent,
                 bytes: extent.into_iter().try_fold(1, u64::checked_mul)?,
+                shadows: [to, from].map(|place| Shadow::at(place.address)),
             })
         };
         checked().ok_or(HSA_STATUS_ERROR_INVALID_ARGUMENT)
@@ -136,7 +143,13 @@ impl Transfer {
             Side::new(memory, Mover::Agent(pool.owner), Place::at(address), extent, true)
         });
         let to = to.ok_or(HSA_STATUS_ERROR_INVALID_ALLOCATION)?;
-        Ok(Self { to, from: Input::Pattern(value), extent, bytes })
+        Ok(Self {
+            to,
+            from: Input::Pattern(value),
+            extent,
+            bytes,
+            shadows: [Shadow::at(address), None],
+        })
     }
 
     /// Lets go of the allocations once every byte has moved, so that whoever sees the completion
@@ -167,6 +180,13 @@ impl Transfer {
                         (0..len / 4).for_each(|i| to.cast::<u32>().add(i).write(word))
                     }
                 }
+            }
+            if let [Some(shadow), source] = &self.shadows {
+                let from = match &self.from {
+                    Input::Memory(from) => source.as_ref().map(|source| (source, from.offset(at))),
+                    Input::Pattern(_) => None,
+                };
+                shadow.receive(self.to.offset(at), len as u64, from);
             }
             start += len as u64;
         }

@@ -78,7 +78,12 @@ fn blitter(gpu: &'static Gpu) -> Result<&'static Blitter> {
     let (copy, fill) = (required("copy")?, required("fill")?);
     let reset_grid_barrier = find("reset_grid_barrier").transpose()?;
     let blitter = Blitter { copy, fill, reset_grid_barrier, _code: code };
-    Ok(gpu.blitter.get_or_init(|| blitter))
+    Ok(gpu.blitter.get_or_init(|| {
+        for (kernel, _) in [&blitter.copy, &blitter.fill] {
+            crate::check::trust(kernel.object);
+        }
+        blitter
+    }))
 }
 
 /// A side's rows, from `at` bytes, rows and slices into the box.

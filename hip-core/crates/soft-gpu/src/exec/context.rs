@@ -4,6 +4,7 @@ use std::ptr;
 
 use super::FaultKind;
 use super::step::racy;
+use crate::check::Monitor;
 use crate::image::Unit;
 use crate::memory::{Span, View};
 
@@ -64,6 +65,8 @@ pub(super) struct Context {
     pub(super) stop: Stop,
     /// The instruction after the one that stopped the wave.
     pub(super) resume: *const u32,
+    /// Present if the program is checked.
+    pub(super) monitor: Option<Box<Monitor>>,
 }
 
 impl Default for Context {
@@ -75,6 +78,7 @@ impl Default for Context {
             scratch: ptr::slice_from_raw_parts_mut(ptr::dangling_mut(), 0),
             stop: Stop::End,
             resume: ptr::null(),
+            monitor: None,
         }
     }
 }

@@ -37,6 +37,13 @@ impl Dispatch {
         [0, 1, 2].map(|axis| self.block[axis].min(self.grid[axis] - group[axis] * self.block[axis]))
     }
 
+    /// For a node with this `origin`, in lane number `lane` of a group: the work-item's place in
+    /// the group, and the instruction's offset.
+    pub(crate) fn locate(&self, group: [u32; 3], lane: u32, origin: u32) -> ([u32; 3], u32) {
+        let (item, offset) = self.wave.locate(lane, origin);
+        (local_id(item, self.size_of(group)), offset)
+    }
+
     /// What holds for every workgroup, the partial ones included.
     pub(crate) fn shape(&self) -> Shape {
         let last = self.groups().map(|count| count - 1);
@@ -49,4 +56,9 @@ impl Dispatch {
         }
         all
     }
+}
+
+/// The place of work-item number `item` in a group of this size.
+pub(super) fn local_id(item: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
+    [item % x, item / x % y, item / x / y]
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use rdna::ir::Trap;
+use rdna::ir::{Space, Trap};
 
 /// What a work-item did wrong, and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,11 @@ pub(crate) enum FaultKind {
     Scratch {
         offset: u32,
     },
+    /// An access that the checks have refused and reported.
+    Illegal {
+        space: Space,
+        address: u64,
+    },
     /// The texture unit does not do this.
     Image(&'static str),
     Trap(Trap),
@@ -56,6 +61,7 @@ impl Display for Fault {
                 write!(f, "ran an atomic on the misaligned address {address:#x}")
             }
             FaultKind::Scratch { offset } => write!(f, "overran its stack at byte {offset}"),
+            FaultKind::Illegal { .. } => write!(f, "was stopped by HIP_CHECK"),
             FaultKind::Image(what) => write!(f, "used an image that is not supported ({what})"),
             FaultKind::Trap(Trap::Abort) => write!(f, "trapped"),
             FaultKind::Trap(Trap::WildJump) => write!(f, "jumped to where no code starts"),

@@ -13,7 +13,7 @@ mod step;
 mod tests;
 mod workgroup;
 
-pub(crate) use compile::Program;
+pub(crate) use compile::{Checks, Program};
 pub(crate) use dispatch::Dispatch;
 pub(crate) use fault::{Fault, FaultKind};
 pub(crate) use step::{lanes_in, racy};

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rdna::ir::{Input, LANES};
 
 use super::context::{Context, Port, Stop};
+use super::dispatch::local_id;
 use super::{Dispatch, Fault, Program, step};
+use crate::check::Monitor;
 use crate::memory::View;
 
 /// The jumps that a wave takes before the next wave gets its turn.
@@ -85,6 +87,8 @@ impl Workgroup {
         grow(&mut self.lds, dispatch.lds_bytes as usize, 0);
         grow(&mut self.scratch, waves * scratch_words, 0);
         self.context.scratch = &raw mut self.scratch[..0];
+        let old = self.context.monitor.take();
+        self.context.monitor = program.subject.as_ref().map(|it| Monitor::new(it, dispatch, old));
     }
 
     /// Puts every wave of the group at this place in the grid at its first instruction.
@@ -95,6 +99,15 @@ impl Workgroup {
         let waves = size.iter().product::<u32>().div_ceil(LANES as u32);
         self.ready = ((1u64 << waves) - 1) as u32;
         (self.fresh, self.waiting, self.next) = (self.ready, 0, 0);
+        self.tell(|monitor| monitor.start(group));
+    }
+
+    /// Passes on an event, if the program is checked.
+    #[inline(always)]
+    fn tell(&mut self, event: impl FnOnce(&mut Monitor)) {
+        if let Some(monitor) = &mut self.context.monitor {
+            event(monitor);
+        }
     }
 
     /// Runs the group for at most one time slice. A fault ends it.
@@ -115,6 +128,7 @@ impl Workgroup {
         let (mut jumps, mut asleep) = (0, 0);
         while jumps < SLICE {
             if self.ready == 0 {
+                self.tell(Monitor::barrier);
                 (self.ready, self.next) = (std::mem::take(&mut self.waiting), 0);
                 if self.ready == 0 {
                     return Ok(Progress::Finished);
@@ -141,9 +155,9 @@ impl Workgroup {
                 Stop::Sleep => asleep = slept_before | bit,
                 Stop::Interrupt(payload) => return Ok(Progress::Interrupt(payload)),
                 Stop::Fault { kind, origin, lane } => {
-                    let (item, origin) =
-                        self.dispatch.wave.locate(wave * LANES as u32 + lane, origin);
-                    let thread = local_id(item, self.dispatch.size_of(self.group));
+                    self.tell(|monitor| monitor.fault(kind, origin, lane as usize));
+                    let (thread, origin) =
+                        self.dispatch.locate(self.group, wave * LANES as u32 + lane, origin);
                     return Err(Fault { kind, origin, group: self.group, thread });
                 }
             }
@@ -168,6 +182,7 @@ impl Workgroup {
             let words = self.scratch_words();
             self.context.scratch = &raw mut self.scratch[wave as usize * words..][..words];
         }
+        self.tell(|monitor| monitor.switch_to(wave));
         let end = *jumps + TURN;
         while *jumps < end {
             *jumps += 1;
@@ -248,11 +263,6 @@ impl Workgroup {
     fn scratch_words(&self) -> usize {
         self.dispatch.wave.scratch_bytes(self.dispatch.scratch_bytes).div_ceil(4) as usize * LANES
     }
-}
-
-/// The place of work-item number `item` in a group of this size.
-fn local_id(item: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
-    [item % x, item / x % y, item / x / y]
 }
 
 /// # Safety

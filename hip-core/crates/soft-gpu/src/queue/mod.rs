@@ -17,6 +17,7 @@ use grid::{Grid, Turn};
 use hip_sys::hsa::*;
 use packet::{Action, Packet};
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use rdna::ir::Space;
 use ring::{MAX_RUNNING, Ring};
 pub(crate) use ring::{read_index, write_index};
 
@@ -97,13 +98,16 @@ impl Failure {
     fn of_kernel(name: &str, fault: &Fault) -> Self {
         let reason = format!("{name}: {fault}");
         match fault.kind {
-            FaultKind::Unmapped { address, .. } => {
+            FaultKind::Unmapped { address, .. }
+            | FaultKind::Illegal { space: Space::Global, address } => {
                 Self::Memory(address, HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT, reason)
             }
             FaultKind::ReadOnly { address } => {
                 Self::Memory(address, HSA_AMD_MEMORY_FAULT_READ_ONLY, reason)
             }
-            FaultKind::Misaligned { .. } | FaultKind::Scratch { .. } => {
+            FaultKind::Misaligned { .. }
+            | FaultKind::Scratch { .. }
+            | FaultKind::Illegal { .. } => {
                 Self::Queue(HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION, reason)
             }
             FaultKind::Image(_) => Self::Queue(HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION, reason),

@@ -7,10 +7,12 @@ use rdna::ir::{BlockId, Clock, Fence, Function, Input, Op, Terminator, Trap, Typ
 use rdna::{Class, Facts};
 use rustc_hash::FxHashMap;
 
+use super::check::Checks;
 use super::code::{
     Block, Code, ENTRY, End, Instruction, Move, PROLOGUE, Preset, Reg, Register, Size, Word,
 };
 use super::{logic, memory};
+use crate::check::Subject;
 use crate::exec::step::function::{Identity, int};
 use crate::exec::step::lanewise::{Map, S, V};
 use crate::exec::step::{Host, Step, control, cross_lane, portable};
@@ -50,6 +52,7 @@ pub(super) struct Lowering<'a> {
     pub(super) block: usize,
     pub(super) logic: logic::State,
     pub(super) memory: memory::State,
+    pub(super) checks: Option<Checks<'a>>,
     values: Vec<Option<Held>>,
     uses: Vec<u32>,
     /// How many loops are around each block.
@@ -69,8 +72,14 @@ fn plain<T: Step>() -> Instruction {
     Instruction::new(portable::<T>)
 }
 
-pub(super) fn lower(function: &Function, facts: &Facts, host: Host) -> Code {
-    let mut lowering = Lowering::new(function, facts, host);
+/// With `checks`, it also returns the sites that they number.
+pub(super) fn lower<'a>(
+    function: &'a Function,
+    facts: &'a Facts,
+    host: Host,
+    checks: Option<Checks<'a>>,
+) -> (Code, Option<Subject>) {
+    let mut lowering = Lowering { checks, ..Lowering::new(function, facts, host) };
     for id in function.block_ids() {
         lowering.block = block_of(id);
         for &phi in &function[id].phis {
@@ -84,11 +93,13 @@ pub(super) fn lower(function: &Function, facts: &Facts, host: Host) -> Code {
         lowering.block = block_of(id);
         lowering.memory.close_loads();
         for (at, &value) in function[id].body.iter().enumerate() {
-            lowering.node(value, &function[id].body[at + 1..]);
+            let after = &function[id].body[at + 1..];
+            lowering.check(value, after);
+            lowering.node(value, after);
         }
         lowering.code.blocks[block_of(id)].end = lowering.terminator(id);
     }
-    lowering.code
+    (lowering.code, lowering.checks.map(|checks| checks.subject))
 }
 
 impl<'a> Lowering<'a> {
@@ -118,6 +129,7 @@ impl<'a> Lowering<'a> {
             block: ENTRY,
             logic: Default::default(),
             memory: Default::default(),
+            checks: None,
             values: vec![None; function.nodes.len()],
             uses,
             depths,

@@ -248,7 +248,12 @@ impl Lowering<'_> {
     }
 
     /// An instruction that starts with a [`scratch::Place`].
-    fn scratch(&mut self, handler: Handler, value: Value, access: Access) -> Instruction {
+    pub(super) fn scratch(
+        &mut self,
+        handler: Handler,
+        value: Value,
+        access: Access,
+    ) -> Instruction {
         let node = &self.function[value];
         let (offsets, bias) = self.without_constant(node.args[1]);
         // Spills are at constant offsets, and can all share one vector of zeros.
@@ -262,7 +267,7 @@ impl Lowering<'_> {
     }
 
     /// An instruction that starts with an [`Access`](crate::exec::step::access::Access).
-    fn access(
+    pub(super) fn access(
         &mut self,
         handler: Handler,
         value: Value,

@@ -6,6 +6,7 @@
 mod address;
 mod allocate;
 mod arithmetic;
+mod check;
 mod code;
 mod emit;
 mod liveness;
@@ -15,10 +16,14 @@ mod matrix;
 mod memory;
 mod tidy;
 
+use std::sync::Arc;
+
 use rdna::Kernel;
 use rdna::ir::{Function, Input};
 
 use super::step::Host;
+use crate::check::Subject;
+pub(crate) use check::Checks;
 use code::Preset;
 
 /// A kernel in the form that waves run. A slot is an offset in a wave's frame.
@@ -33,15 +38,22 @@ pub(crate) struct Program {
     pub(super) inputs: Vec<(u32, Input, u32)>,
     /// The slots to fill before each wave starts, each with the axis of its `GroupId`.
     pub(super) group_ids: Vec<(u32, u8)>,
+    /// What its checks refer to, if it has any.
+    pub(super) subject: Option<Arc<Subject>>,
 }
 
 impl Program {
-    pub(crate) fn compile(kernel: &Kernel) -> Self {
-        Self::for_host(&kernel.function, &kernel.facts, Host::best())
+    pub(crate) fn compile(kernel: &Kernel, checks: Option<Checks>) -> Self {
+        Self::for_host(&kernel.function, &kernel.facts, Host::best(), checks)
     }
 
-    pub(super) fn for_host(function: &Function, facts: &rdna::Facts, host: Host) -> Self {
-        let mut code = lower::lower(function, facts, host);
+    pub(super) fn for_host(
+        function: &Function,
+        facts: &rdna::Facts,
+        host: Host,
+        checks: Option<Checks>,
+    ) -> Self {
+        let (mut code, subject) = lower::lower(function, facts, host, checks);
         tidy::tidy(&mut code);
         let frame = allocate::allocate(&code);
         let (words, entry) = emit::emit(&code, &frame, host);
@@ -59,7 +71,15 @@ impl Program {
             }
         }
         let frame_bytes = (frame.bytes as usize).next_multiple_of(64);
-        Self { words, entry, frame_bytes, constants, inputs, group_ids }
+        Self {
+            words,
+            entry,
+            frame_bytes,
+            constants,
+            inputs,
+            group_ids,
+            subject: subject.map(Arc::new),
+        }
     }
 
     /// Computes the values that a wave has in every workgroup of a dispatch, and never faults.

@@ -154,9 +154,9 @@ fn prefetch_after(row: *const u8, len: usize) {
 /// Lane `i` is at `base + (indices[i] << shift)`. A lane outside the mask repeats one inside it.
 #[derive(Clone, Copy)]
 pub(in crate::exec) struct Spread {
-    base: u64,
-    shift: u32,
-    indices: [Words; CHUNKS],
+    pub(super) base: u64,
+    pub(super) shift: u32,
+    pub(super) indices: [Words; CHUNKS],
 }
 
 /// An index that differs from lane to lane in no known way.
@@ -228,7 +228,7 @@ impl Windows {
 impl<X: Scattered> Access<X> {
     /// `None` if the mask is empty, or the lanes differ in more than 32 bits.
     #[inline(always)]
-    fn spread(&self, isa: impl Isa) -> Option<Spread> {
+    pub(super) fn spread(&self, isa: impl Isa) -> Option<Spread> {
         if self.mask == 0 { None } else { self.index.spread(isa, self.base, self.mask) }
     }
 

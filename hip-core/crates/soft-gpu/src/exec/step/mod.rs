@@ -7,6 +7,7 @@
 
 pub(super) mod access;
 pub(super) mod atomic;
+pub(super) mod check;
 pub(super) mod control;
 pub(super) mod cross_lane;
 pub(super) mod function;

@@ -15,11 +15,11 @@ use super::{Context, FaultKind, Flow, Step, first_lane};
 /// Each lane in `mask` reaches `bytes` bytes at its offset plus `bias`.
 #[derive(Clone, Copy)]
 pub(in crate::exec) struct Place {
-    mask: u32,
-    offsets: Vector<u32>,
-    bias: u32,
+    pub(super) mask: u32,
+    pub(super) offsets: Vector<u32>,
+    pub(super) bias: u32,
     bytes: u32,
-    origin: u32,
+    pub(super) origin: u32,
 }
 
 operand!([] Place = |at| Self {

@@ -193,7 +193,7 @@ impl Builder {
     fn bind(&self, host: Host, dispatch: &Dispatch) -> Workgroup {
         let facts = Facts::of(&self.function, dispatch.shape());
         let mut workgroup = Workgroup::default();
-        workgroup.bind(&Arc::new(Program::for_host(&self.function, &facts, host)), dispatch);
+        workgroup.bind(&Arc::new(Program::for_host(&self.function, &facts, host, None)), dispatch);
         workgroup.start([0; 3]);
         workgroup
     }

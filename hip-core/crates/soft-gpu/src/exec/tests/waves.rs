@@ -161,7 +161,7 @@ fn binding_again_brings_the_new_dispatchs_inputs() {
     builder.output(256, sum);
     builder.output(512, product);
     let facts = Facts::of(&builder.function, rdna::Shape::default());
-    let program = Arc::new(Program::for_host(&builder.function, &facts, Host::best()));
+    let program = Arc::new(Program::for_host(&builder.function, &facts, Host::best(), None));
     let (device, mut workgroup) = (Device::new((0..192).collect()), Workgroup::default());
     for n in [1, 2] {
         let (kernarg, packet_words) = (BASE + 16 * n, [0, 0, 0, 10 * n as u32, 0, 0, 0, 0]);
