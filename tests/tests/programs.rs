@@ -2,13 +2,24 @@
 //!
 //! `HIP_BACKEND` chooses the back end, as it does for users.
 
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use xtask::hipcc::Hipcc;
-use xtask::programs;
+use xtask::programs::{self, Program};
 use xtask::sdk::Sdk;
+
+/// The programs that run under `HIP_CHECK=1` at every change. The slow tier runs the others so.
+const CHECKED_IN_CI: [&str; 6] = [
+    "device/applications",
+    "device/atomics",
+    "device/synchronisation",
+    "host/copies",
+    "host/symbols",
+    "warp",
+];
 
 fn main() -> Result<ExitCode> {
     let (hipcc, needs) = match Sdk::find()?.map(Hipcc::new) {
@@ -16,14 +27,23 @@ fn main() -> Result<ExitCode> {
         Some(Err(_)) => (None, Some("clang 19")),
         None => (None, Some("`cargo xtask sdk`")),
     };
-    let tests = programs::all()?.into_iter().map(|program| {
-        let hipcc = hipcc.clone();
-        let tier = program.is_slow().then_some("the slow tier");
+    let test = |program: &Program, name: String, run: fn(&Path, &Path) -> Result<String>| {
+        let (hipcc, program) = (hipcc.clone(), program.clone());
+        let tier = name.starts_with("slow/").then_some("the slow tier");
         let needs = tier.or(needs).or(program.missing()).map(String::from);
-        hip_tests::test(program.name.clone(), needs.as_deref(), move || {
+        hip_tests::test(name, needs.as_deref(), move || {
             let binary = program.build(hipcc.as_ref().context("there is no HIP compiler")?)?;
-            programs::test(&binary, hip_tests::lib_folder()?).map(drop)
+            run(&binary, hip_tests::lib_folder()?).map(drop)
         })
-    });
-    Ok(hip_tests::run(tests.collect()))
+    };
+    let mut tests = Vec::new();
+    for program in programs::all()? {
+        tests.push(test(&program, program.name.clone(), programs::test));
+        if program.is_clean {
+            let name = program.name.trim_start_matches("slow/");
+            let tier = if CHECKED_IN_CI.contains(&&*program.name) { "" } else { "slow/" };
+            tests.push(test(&program, format!("{tier}checked/{name}"), programs::test_checked));
+        }
+    }
+    Ok(hip_tests::run(tests))
 }

@@ -6,6 +6,8 @@
 //! A line `// slow variant: FLAGS` makes one for the slow tier, and a line `// slow` moves all of a
 //! source's programs there. One that includes rocRAND's header is linked against that library.
 //!
+//! A line `// unchecked: WHY` says that it does on purpose what `HIP_CHECK` reports.
+//!
 //! A line `// also: nvcc` says that the source is CUDA too, once its names are rewritten. A pack
 //! builds it so, which holds the program's own expectations to NVIDIA's runtime.
 //!
@@ -40,6 +42,8 @@ pub struct Program {
     compiler: Option<String>,
     flags: Vec<String>,
     uses_rocrand: bool,
+    /// Whether it must get no report from `HIP_CHECK=1`.
+    pub is_clean: bool,
 }
 
 /// The folder that holds them all.
@@ -95,6 +99,7 @@ pub fn all() -> Result<Vec<Program>> {
                 source: source.clone(),
                 compiler,
                 flags: common.split_whitespace().map(String::from).chain(words).collect(),
+                is_clean: !text.lines().any(|line| line.starts_with("// unchecked:")),
                 uses_rocrand: text.contains("#include <rocrand/"),
             });
         }
@@ -170,8 +175,18 @@ impl Program {
 
 /// Runs a built program as a test, on the runtime in the folder `lib`, and gives what it printed.
 pub fn test(binary: &Path, lib: &Path) -> Result<String> {
+    test_with(binary, lib, &[])
+}
+
+/// As [`test`], on the software GPU under `HIP_CHECK=1`, which must report nothing.
+pub fn test_checked(binary: &Path, lib: &Path) -> Result<String> {
+    test_with(binary, lib, &[("HIP_BACKEND", "soft"), ("HIP_CHECK", "1")])
+}
+
+fn test_with(binary: &Path, lib: &Path, variables: &[(&str, &str)]) -> Result<String> {
     let is_slow = binary.ancestors().any(|folder| folder.ends_with(format!("programs/{SLOW}")));
     let mut command = if is_slow { limited_to(60, binary) } else { time_limited(binary) };
+    command.envs(variables.iter().copied());
     command.env("LD_LIBRARY_PATH", library_path(lib));
     if binary.ends_with("overheads") {
         // Its checks need no long batches; `cargo xtask bench` runs those.
@@ -179,9 +194,18 @@ pub fn test(binary: &Path, lib: &Path) -> Result<String> {
     }
     let [expected, pending] =
         EXPECTATIONS.map(|extension| fs::read_to_string(binary.with_added_extension(extension)));
-    let Ok(expected) = expected else { return command.read() };
     let (output, pending) = (command.output()?, pending.unwrap_or_default());
-    let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+    let [printed, errors] =
+        [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it).into_owned());
+    ensure!(!errors.lines().any(|line| line.starts_with("HIP_CHECK: ")), "{errors}");
+    let Ok(expected) = expected else {
+        ensure!(
+            output.status.success(),
+            "{command:?} failed ({}):\n{printed}{errors}",
+            output.status
+        );
+        return Ok(printed);
+    };
     let faults = differences(&printed, &expected, &pending);
     // A pending line may end the program.
     let has_ended_well =

@@ -1,5 +1,6 @@
 // Planted bugs, and correct code that looks like them. Each case runs in a process of its own under
 // HIP_CHECK, and its reports must be the ones listed. An argument runs that case alone, as it is.
+// unchecked: it sets the variable itself
 // variant: -g
 // slow variant: -g -O0
 // slow variant: clang-22 -g
@@ -133,8 +134,8 @@ static std::vector<Case> cases() {
        {"write of 1 byte at offset 0", "thread [64, 0, 0]", "from the write of 1 byte by thread [0, 0, 0]"}},
       {"atomic_after_write", "1", [] { tally<false><<<1, 128>>>(output()); }, hipSuccess, {"race"},
        {"atomic update of 4 bytes", "from the write of 4 bytes by thread [0, 0, 0]"}},
-      {"hand_off_without_fences", "1", [] { hand_off<false><<<1, 128>>>(64, output()); }, hipSuccess, {"race"},
-       {"read of 4 bytes", "@hand_off_write"}},
+      {"one_barrier_short", "1", [] { rotate<<<1, 128>>>(3, output()); }, hipSuccess, {"race", "race"},
+       {"of rotate(int, int*)"}},
       {"leak", "all",
        [] {
          void* pinned;
@@ -172,7 +173,7 @@ static std::vector<Case> cases() {
        [] {
          reverse<true><<<8, 128>>>(output());
          tally<true><<<2, 128>>>(output());
-         for (int producer : {0, 64}) hand_off<true><<<2, 128>>>(producer, output());
+         for (int producer : {0, 64}) hand_off<<<2, 128>>>(producer, output());
          take_turns<<<2, 256>>>(output());
          share_words<<<2, 128>>>(7, output());
          sum_doubles<<<2, 128>>>(output());

@@ -81,7 +81,6 @@ __global__ void tally(int* out) {
 }
 
 // One wave passes a value to another through a flag.
-template <bool ordered>
 __global__ void hand_off(unsigned producer, int* out) {
   __shared__ int flag, message;
   constexpr int scope = __HIP_MEMORY_SCOPE_WORKGROUP;
@@ -89,16 +88,27 @@ __global__ void hand_off(unsigned producer, int* out) {
   __syncthreads();
   if (threadIdx.x == producer) {
     message = out[0] + 1;
-    __hip_atomic_store(&flag, 1, ordered ? __ATOMIC_RELEASE : __ATOMIC_RELAXED, scope);
+    __hip_atomic_store(&flag, 1, __ATOMIC_RELEASE, scope);
   }
   if (threadIdx.x == 64 - producer) {
     // The first wave to run may be either, so this waits for a while or not at all.
-    while (!__hip_atomic_load(&flag, ordered ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED, scope)) {}
-    asm volatile("" ::: "memory");
+    while (!__hip_atomic_load(&flag, __ATOMIC_ACQUIRE, scope)) {}
     out[1 + blockIdx.x] = message;
   }
 }
-MARK(hand_off_write, 10);
+
+// It has a barrier between writing and reading, but none before the next round's write.
+__global__ void rotate(int rounds, int* out) {
+  __shared__ int row[128];
+  int value = threadIdx.x;
+#pragma nounroll
+  for (int round = 0; round < rounds; round++) {
+    row[threadIdx.x] = value;
+    __syncthreads();
+    value = row[(threadIdx.x + 127) % 128] + 5;
+  }
+  out[threadIdx.x] = value;
+}
 
 // Each wave's first lane takes a lock, and updates what it guards with plain accesses.
 __global__ void take_turns(int* out) {

@@ -53,8 +53,9 @@ __global__ void bitonic_sort(u32* keys) {
   for (u32 run = 2; run <= blockDim.x; run *= 2)
     for (u32 gap = run / 2; gap; gap /= 2) {
       __syncthreads();
-      u32 a = tile[i], b = (i & gap) ? a : tile[i ^ gap];
-      if (!(i & gap) && (a > b) == !(i & run)) tile[i] = b, tile[i ^ gap] = a;
+      if (i & gap) continue;
+      u32 a = tile[i], b = tile[i ^ gap];
+      if ((a > b) == !(i & run)) tile[i] = b, tile[i ^ gap] = a;
     }
   __syncthreads();
   keys[thread_index()] = tile[i];

@@ -1,4 +1,5 @@
 // A kernel's wild access is an error with an explanation, and the process lives on.
+// unchecked: the access is wild on purpose
 #include "expect.h"
 
 __global__ void store(int* to) { *to = 1; }

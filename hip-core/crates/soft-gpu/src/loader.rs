@@ -82,12 +82,13 @@ impl Kernel {
             let Loaded { image, memory, functions, .. } = &*self.object;
             let source =
                 rdna::Source { image, base: memory.start, descriptor: self.offset, functions };
-            let checks = self.object.checked.as_ref().map(|code| Checks {
-                subject: Subject::new(&self.name, memory.start + self.offset, code),
-                image,
-            });
+            let checks = |kernel: &rdna::Kernel| {
+                let code = self.object.checked.as_ref()?;
+                let subject = Subject::new(&self.name, memory.start + self.offset, code);
+                Some(Checks::new(subject, image, &kernel.function))
+            };
             let compile = || match rdna::translate(source, shape) {
-                Ok(kernel) => Ok(Arc::new(Program::compile(&kernel, checks))),
+                Ok(kernel) => Ok(Arc::new(Program::compile(&kernel, checks(&kernel)))),
                 Err(error) => Err(error.to_string()),
             };
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(compile))

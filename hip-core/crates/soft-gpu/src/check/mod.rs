@@ -13,6 +13,7 @@ mod monitor;
 mod races;
 mod report;
 mod site;
+mod waits;
 
 use std::sync::OnceLock;
 
@@ -23,6 +24,7 @@ pub(crate) use monitor::Monitor;
 use parking_lot::RwLock;
 pub use report::leak;
 pub(crate) use site::{Action, Site, Subject};
+pub(crate) use waits::waits;
 
 /// How much is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -165,18 +165,18 @@ impl Monitor {
     ) -> Result<(), Refusal> {
         let (subject, state) = (&*self.subject, &mut self.state);
         let site = &subject.sites[number as usize];
-        let offsets = from_fn(|lane| offsets[lane].wrapping_add(site.bytes.start));
-        let touch = Touch { site: number, wave: state.wave, mask, offsets };
+        let offsets: [_; LANES] = from_fn(|lane| offsets[lane].wrapping_add(site.bytes.start));
         let first = offsets.iter().fold(u32::MAX, |low, &offset| low.min(offset));
         let last = offsets.iter().fold(0, |high, &offset| high.max(offset));
         let last = last.saturating_add(site.len() - 1);
         if last >= state.dispatch.lds_bytes {
             return state.bound(subject, Space::Lds, site, mask, &offsets);
         }
+        let touch = Touch { site: number, wave: state.wave, mask, first, last, offsets };
         if state.tracks_writes {
             state.track_lds(subject, &touch);
         }
-        state.races.touch(&touch, [first, last], &subject.sites, changes);
+        state.races.touch(&touch, &subject.sites, changes);
         Ok(())
     }
 

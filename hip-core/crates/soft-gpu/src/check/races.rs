@@ -2,7 +2,8 @@
 //!
 //! A barrier orders all that came before it. So does an acquiring fence, for the wave that runs it
 //! after reading something: waves take turns, so whatever it can have learnt of has already run.
-//! The releasing side is no help, because the compiler drops its instruction where it can.
+//! A read that [waits](super::waits) is such a fence too. The releasing side is no help, because
+//! the compiler drops its instruction where it can.
 //!
 //! Atomic loads and stores of LDS are plain instructions, so the flag of a hand-off looks like a
 //! race. Its read gives it away, by being repeated or followed by a fence. That may come after the
@@ -20,6 +21,7 @@ use crate::exec::lanes_in;
 
 const WAVES: usize = 32;
 const LONGEST_LOG: usize = 4096;
+const LONGEST_SCAN: usize = 64;
 
 /// One wave's access, all of which lies inside the LDS.
 #[derive(Clone, Copy)]
@@ -27,6 +29,9 @@ pub(super) struct Touch {
     pub(super) site: u32,
     pub(super) wave: u32,
     pub(super) mask: u32,
+    /// The lowest and the highest byte that it reaches.
+    pub(super) first: u32,
+    pub(super) last: u32,
     pub(super) offsets: [u32; LANES],
 }
 
@@ -118,6 +123,8 @@ pub(super) struct Races {
     coverage: [Coverage; 3],
     /// What is not in the cells yet, with its time.
     log: Vec<(Touch, u32)>,
+    /// Nothing since the last barrier is in the cells.
+    is_all_logged: bool,
     cells: Vec<Cell>,
     suspects: Vec<Race>,
 }
@@ -139,6 +146,7 @@ impl Races {
         self.now += 1;
         self.last_barrier = self.now;
         self.log.clear();
+        self.is_all_logged = true;
         for coverage in self.coverage.iter_mut().filter(|coverage| coverage.by_any != 0) {
             *coverage = Coverage::default();
         }
@@ -168,37 +176,47 @@ impl Races {
         }
     }
 
-    /// Takes an access from the byte at `first` to that at `last`. `changes` says whether a lane of
-    /// a write differs from what is there.
-    #[inline]
-    pub(super) fn touch(
-        &mut self,
-        touch: &Touch,
-        [first, last]: [u32; 2],
-        sites: &[Site],
-        changes: &dyn Fn(usize) -> bool,
-    ) {
-        let (wave, action) = (touch.wave as usize % WAVES, sites[touch.site as usize].action);
+    /// `changes` says whether a lane of a write differs from what is there.
+    #[inline(always)]
+    pub(super) fn touch(&mut self, touch: &Touch, sites: &[Site], changes: &dyn Fn(usize) -> bool) {
+        let (wave, site) = (touch.wave as usize % WAVES, &sites[touch.site as usize]);
         self.look_for_polling(touch, sites);
-        let parts =
-            u64::MAX << (first >> self.part_shift) & u64::MAX >> (63 - (last >> self.part_shift));
+        if site.waits {
+            self.now = self.now.saturating_add(1);
+            self.waves[wave].acquired = self.now;
+        }
+        let [first, last] = [touch.first, touch.last].map(|offset| offset >> self.part_shift);
+        let parts = u64::MAX << first & u64::MAX >> (63 - last);
         let [reads, writes, atomics] = self.coverage.each_ref().map(|it| it.by_others(wave));
-        let contested = match action {
+        let contested = match site.action {
             Action::Read => writes | atomics,
             Action::Write => writes | atomics | reads,
             Action::Atomic => writes | reads,
         };
-        self.coverage[action as usize].add(wave, parts);
-        if parts & contested == 0 && self.log.len() < LONGEST_LOG {
+        self.coverage[site.action as usize].add(wave, parts);
+        if (parts & contested == 0 || self.is_apart(touch)) && self.log.len() < LONGEST_LOG {
             return self.log.push((*touch, self.now));
         }
+        self.stamp_all(touch, sites, changes);
+    }
+
+    /// Whether it is quick to see that the range of `touch` overlaps no other wave's.
+    fn is_apart(&self, touch: &Touch) -> bool {
+        let misses = |(other, _): &(Touch, u32)| {
+            other.wave == touch.wave || other.last < touch.first || touch.last < other.first
+        };
+        self.is_all_logged && self.log.len() <= LONGEST_SCAN && self.log.iter().all(misses)
+    }
+
+    #[inline(never)]
+    fn stamp_all(&mut self, touch: &Touch, sites: &[Site], changes: &dyn Fn(usize) -> bool) {
         let mut log = std::mem::take(&mut self.log);
         log.drain(..).for_each(|(logged, time)| self.stamp(&logged, time, sites, None));
-        self.log = log;
+        (self.log, self.is_all_logged) = (log, false);
         self.stamp(touch, self.now, sites, Some(changes));
     }
 
-    #[inline]
+    #[inline(always)]
     fn look_for_polling(&mut self, touch: &Touch, sites: &[Site]) {
         let site = &sites[touch.site as usize];
         let half = site.origin as usize & 1;

@@ -27,11 +27,13 @@ pub(crate) struct Site {
     pub(crate) is_scalar: bool,
     /// What it reads may tell the wave what another has done.
     pub(crate) observes: bool,
+    /// It is in a loop that waits for another wave, and so acquires.
+    pub(crate) waits: bool,
     /// The variable from whose address it computes its own.
     pub(super) home: Option<Arc<Block>>,
     /// Until it has, `home` may be only the neighbour that a folded offset points into.
     pub(super) has_been_home: AtomicBool,
-    /// It has been seen to wait for another wave, so it is an atomic whatever its instruction.
+    /// It has been repeated or followed by a fence, so it is an atomic whatever its instruction.
     pub(super) polls: AtomicBool,
     /// A bit for each kind of finding.
     pub(super) reported: AtomicU8,
@@ -40,8 +42,19 @@ pub(crate) struct Site {
 impl Site {
     pub(crate) fn new(origin: u32, action: Action, bytes: Range<u32>) -> Self {
         let (has_been_home, polls, reported) = Default::default();
-        let (is_scalar, observes, home) = Default::default();
-        Self { origin, action, bytes, is_scalar, observes, home, has_been_home, polls, reported }
+        let (is_scalar, observes, waits, home) = Default::default();
+        Self {
+            origin,
+            action,
+            bytes,
+            is_scalar,
+            observes,
+            waits,
+            home,
+            has_been_home,
+            polls,
+            reported,
+        }
     }
 
     #[inline]
@@ -56,7 +69,7 @@ impl Site {
     }
 
     pub(super) fn polls(&self) -> bool {
-        self.polls.load(Relaxed)
+        self.waits || self.polls.load(Relaxed)
     }
 }
 

@@ -1,19 +1,27 @@
 //! Puts a step before each access of a kernel that is checked.
 
-use rdna::ir::{Access, Binary, Function, Input, Op, Space, Value};
+use rdna::ir::{Access, Binary, Fence, Function, Input, Op, Space, Value};
+use rustc_hash::FxHashSet;
 
 use super::address::Index;
 use super::code::{Instruction, Word};
 use super::lower::Lowering;
-use crate::check::{Action, Site, Subject};
+use crate::check::{Action, Site, Subject, waits};
 use crate::exec::step::access::{Linear, Narrow, Wide};
 use crate::exec::step::{check, portable};
 
 /// A kernel that is getting its checks.
 pub(crate) struct Checks<'a> {
-    pub(crate) subject: Subject,
+    pub(super) subject: Subject,
     /// The code object, in which origins are offsets.
-    pub(crate) image: &'a [u8],
+    image: &'a [u8],
+    waits: FxHashSet<Value>,
+}
+
+impl<'a> Checks<'a> {
+    pub(crate) fn new(subject: Subject, image: &'a [u8], function: &Function) -> Self {
+        Self { subject, image, waits: waits(function) }
+    }
 }
 
 /// If `address` is the image's own plus a constant and perhaps more: that constant.
@@ -43,7 +51,7 @@ impl Lowering<'_> {
             Op::Load(access) => (Action::Read, access),
             Op::Store(access) => (Action::Write, access),
             Op::Atomic(_, access) => (Action::Atomic, access),
-            Op::Fence(fence) if fence != rdna::ir::Fence::Release => {
+            Op::Fence(fence) if fence != Fence::Release => {
                 return self.effect(Instruction::new(portable::<check::Acquire>));
             }
             _ => return,
@@ -60,6 +68,7 @@ impl Lowering<'_> {
             let instruction = rdna::identify(checks.image, node.origin & !1);
             site.is_scalar = instruction.is_ok_and(|(name, _)| name.starts_with("s_"));
         }
+        site.waits = checks.waits.contains(&value);
         site.observes = match action {
             Action::Read => access.coherent || access.space == Space::Lds,
             Action::Write => false,
