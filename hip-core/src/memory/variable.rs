@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::managed::Record;
 use super::{Listing, Origin, PAGE, Pin, Region};
 use crate::backend::Backing;
+use crate::check::Bounds;
 use crate::error::{Result, fail};
 use crate::retire::Deferred;
 use crate::{Device, runtime};
@@ -27,7 +28,7 @@ pub(crate) struct ManagedVariable {
 
 /// The fields are dropped in order.
 struct State {
-    listed: Option<(Listing, Record)>,
+    listed: Option<(Listing, Record, Option<Bounds>)>,
     /// What holds the pages once they are open, where the driver cannot manage them.
     pin: Option<Pin>,
     pages: Option<Pages>,
@@ -124,7 +125,8 @@ impl ManagedVariable {
                     region.stationary = true;
                 }
             }
-            *listed = Some((Listing::new(region), Record::new(address, size)));
+            let bounds = Bounds::new(Origin::Managed, region.on_device(address), region.size, 0);
+            *listed = Some((Listing::new(region), Record::new(address, size), bounds));
         }
         Ok(pin.as_ref().map_or(self.address, |pin| pin.device_address))
     }

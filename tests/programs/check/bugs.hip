@@ -109,6 +109,8 @@ static std::vector<Case> cases() {
        ILLEGAL, {"out-of-bounds"}, {"1 byte past the end of the 2097152-byte mapping"}},
       {"variable", "1", [] { fill_table<<<1, 9>>>(); }, ILLEGAL, {"out-of-bounds"},
        {"thread [8, 0, 0]", "0 bytes past the end of the 32-byte variable tables::first"}},
+      {"managed_variable", "1", [] { fill_managed<<<1, 6>>>(); }, ILLEGAL, {"out-of-bounds"},
+       {"thread [5, 0, 0]", "0 bytes past the end of the 20-byte managed allocation"}},
       {"shared_overrun", "1", [] { fill_shared<<<1, 64, 252>>>(output()); }, ILLEGAL, {"out-of-bounds"},
        {"write of 4 bytes at offset 252 of shared memory", "thread [63, 0, 0]",
         "0 bytes past the end of the block's 252 bytes of shared memory", "@fill_shared"}},
@@ -198,6 +200,12 @@ static std::string line_of(const std::string& name) {
   return "no line is marked " + name;
 }
 
+// Whether a correct case prints `text` with this value of HIP_BACKEND.
+static bool says(const char* program, const char* backend, const char* text) {
+  std::string command = std::string("HIP_CHECK=1 HIP_BACKEND=") + backend + " '" + program + "' widened_loads 2>&1";
+  return std::system((command + " | grep -q '" + text + "'").c_str()) == 0;
+}
+
 static bool passes(const char* program, const Case& test) {
   std::string command = std::string("HIP_BACKEND=soft HIP_CHECK=") + test.level + " '" + program + "' " + test.name;
   FILE* child = popen((command + " 2>&1").c_str(), "r");
@@ -240,5 +248,5 @@ int main(int argc, char** argv) {
       return result != test.result;
     }
   }
-  return argc != 1 || failures != 0;
+  return argc != 1 || failures != 0 || !says(argv[0], "auto", "HIP_CHECK is set, so using the software GPU");
 }

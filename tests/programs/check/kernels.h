@@ -38,6 +38,10 @@ __global__ void fill_table() {
   tables::second[threadIdx.x % 8] = 2;
 }
 
+__managed__ int shared_with_host[5];
+
+__global__ void fill_managed() { shared_with_host[threadIdx.x] = 1; }
+
 __global__ void fill_shared(int* out) {
   extern __shared__ int dynamic[];
   dynamic[threadIdx.x] = threadIdx.x;

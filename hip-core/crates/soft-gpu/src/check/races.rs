@@ -292,7 +292,7 @@ impl Races {
 
     /// Makes the cells cover the LDS, and be small enough for offsets and sizes with these bits.
     fn fit_cells(&mut self, bits: u32) {
-        let splits = self.cell_shift == 2 && bits % 4 != 0;
+        let splits = self.cell_shift == 2 && !bits.is_multiple_of(4);
         self.cell_shift = if splits { 0 } else { self.cell_shift };
         let count = self.lds_bytes.div_ceil(1 << self.cell_shift) as usize;
         if self.cells.len() < count {
