@@ -32,6 +32,13 @@ impl Options {
         }
         Ok(options)
     }
+
+    /// The names that `-DNAME` flags define.
+    pub(crate) fn macros(&self) -> impl Iterator<Item = &str> {
+        let definitions = self.flags.iter().filter_map(|flag| flag.strip_prefix("-D"));
+        let names = definitions.filter_map(|text| text.split(['=', '(']).next());
+        names.filter(|name| !name.is_empty())
+    }
 }
 
 pub(crate) fn target(name: &str) -> Result<Target> {

@@ -131,7 +131,7 @@ impl Program {
         let Setup { compiler, prelude } = setup;
         let scratch = Scratch::new()?;
         let mut flags = vec!["-O3".into(), "-std=c++17".into(), self.write_headers(&scratch)?];
-        flags.extend(prelude.install(&scratch, options.without_prelude)?);
+        flags.extend(prelude.install(&scratch, options)?);
         flags.extend(options.flags.iter().cloned());
         flags.extend(options.relocatable.then(|| "-fgpu-rdc".into()));
 

@@ -7,6 +7,7 @@ use libloading::Library;
 
 use crate::Result;
 use crate::compiler::{library_paths, rocm_folders};
+use crate::options::Options;
 use crate::scratch::Scratch;
 
 const BUILTINS: [&str; 2] = ["libhiprtc-builtins.so.7", "libhiprtc-builtins.so.6"];
@@ -63,9 +64,9 @@ impl Prelude {
         !matches!(self, Self::Own)
     }
 
-    /// Writes its files, and gives the flags that use them. If `on_request`, it waits for the source
-    /// to include `hip/hip_runtime.h`.
-    pub(crate) fn install(&self, scratch: &Scratch, on_request: bool) -> Result<Vec<String>> {
+    /// Writes its files, and gives the flags that use them.
+    pub(crate) fn install(&self, scratch: &Scratch, options: &Options) -> Result<Vec<String>> {
+        let on_request = options.without_prelude;
         let mut flags = vec!["--hip-version=7.2.0".to_owned()];
         let prefix = hip_prefix().filter(|_| self.needs_device_libraries());
         // Not -isystem, which would put /usr/include ahead of the C++ library's own headers.
@@ -82,7 +83,15 @@ impl Prelude {
             Self::Own => OWN.as_bytes(),
         };
         // As a system header, it draws no warning from the program's own options.
-        let text = [b"#pragma once\n#pragma clang system_header\n", text].concat();
+        let mut before = "#pragma once\n#pragma clang system_header\n".to_owned();
+        let mut after = String::new();
+        // -DN=4 must not reach a parameter called N. The macros that steer HIP's headers have an
+        // underscore, or are NDEBUG.
+        for name in options.macros().filter(|name| !name.contains('_') && *name != "NDEBUG") {
+            before += &format!("#pragma push_macro(\"{name}\")\n#undef {name}\n");
+            after += &format!("\n#pragma pop_macro(\"{name}\")\n");
+        }
+        let text = [before.as_bytes(), text, after.as_bytes()].concat();
         let file = scratch.write("prelude/hiprtc_runtime.h", &text)?;
         if !matches!(self, Self::Headers) {
             for name in COVERED {
