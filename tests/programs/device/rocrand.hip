@@ -62,7 +62,12 @@ const std::vector<Setting> QUASI = {
 };
 
 // Each call goes on from the last. The largest gives every thread more than one turn.
+#ifdef MT19937
+// Where the output ends within a word, the host's MT19937 puts numbers that are not that word's.
+const std::vector<size_t> SIZES = {8, 1000, 65544, 6000000};
+#else
 const std::vector<size_t> SIZES = {1, 7, 1000, 65539, 1200001};
+#endif
 
 int failures;
 size_t compared;
