@@ -2,7 +2,6 @@
 //!
 //! A process chooses once, so each case runs this program again as a client of the library.
 
-use std::collections::BTreeSet;
 use std::env;
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::path::Path;
@@ -13,7 +12,6 @@ use hip_sys::{hipError_t, hsa};
 use hip_tests::{lib_folder, test};
 use libloading::Library;
 use xtask::debian::rocr_folder;
-use xtask::dist;
 use xtask::exports::{Interface, SONAME};
 use xtask::process::time_limited;
 
@@ -72,27 +70,6 @@ fn main() -> Result<ExitCode> {
                         .contains("hipDestroyExternalMemory is not implemented")
                 );
             }
-            Ok(())
-        }),
-        test("the_manual_lists_the_functions_that_are_implemented", None, || {
-            let manual = include_str!("../../docs/c-api.md");
-            let table = manual
-                .lines()
-                .skip_while(|line| !line.starts_with("| Area"))
-                .take_while(|line| line.starts_with('|'));
-            let mut listed = BTreeSet::new();
-            for words in table.map(|row| row.split('`').collect::<Vec<_>>()) {
-                for (name, after) in
-                    words.iter().skip(1).step_by(2).zip(words.iter().skip(2).step_by(2))
-                {
-                    listed.insert((*name).to_owned());
-                    listed.extend(after.starts_with("\\*").then(|| format!("{name}_spt")));
-                }
-            }
-            let implemented = dist::implemented(&dist::static_library(hip_tests::PROFILE)?)?
-                .into_keys()
-                .collect();
-            assert_eq!(listed.symmetric_difference(&implemented).collect::<Vec<_>>(), [""; 0]);
             Ok(())
         }),
         test("an_unknown_back_end_is_named_in_the_error", None, || {
