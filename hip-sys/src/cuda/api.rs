@@ -128,6 +128,24 @@ function_table! {
             grid_z: c_uint, block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint,
             stream: CUstream, parameters: *mut *mut c_void) -> CUresult;
 
+        // Graphs.
+        fn cuStreamBeginCapture_v2(stream: CUstream, mode: c_uint) -> CUresult;
+        fn cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph) -> CUresult;
+        fn cuStreamGetCaptureInfo_v2(stream: CUstream, status: *mut c_uint, id: *mut u64,
+            graph: *mut CUgraph, nodes: *mut *const CUgraphNode, count: *mut usize) -> CUresult;
+        fn cuStreamUpdateCaptureDependencies(stream: CUstream, nodes: *mut CUgraphNode,
+            count: usize, flags: c_uint) -> CUresult;
+        fn cuGraphAddEmptyNode(node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode,
+            count: usize) -> CUresult;
+        fn cuGraphDestroy(graph: CUgraph) -> CUresult;
+        fn cuGraphInstantiateWithFlags(exec: *mut CUgraphExec, graph: CUgraph,
+            flags: u64) -> CUresult;
+        fn cuGraphExecUpdate(exec: CUgraphExec, graph: CUgraph, culprit: *mut CUgraphNode,
+            outcome: *mut c_uint) -> CUresult;
+        fn cuGraphUpload(exec: CUgraphExec, stream: CUstream) -> CUresult;
+        fn cuGraphLaunch(exec: CUgraphExec, stream: CUstream) -> CUresult;
+        fn cuGraphExecDestroy(exec: CUgraphExec) -> CUresult;
+
         // Arrays and textures.
         fn cuMipmappedArrayCreate(array: *mut CUmipmappedArray,
             desc: *const CUDA_ARRAY3D_DESCRIPTOR, levels: c_uint) -> CUresult;

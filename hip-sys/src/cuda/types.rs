@@ -11,6 +11,9 @@ pub type CUstream = *mut CUstream_st;
 pub type CUevent = *mut CUevent_st;
 pub type CUmodule = *mut CUmod_st;
 pub type CUfunction = *mut CUfunc_st;
+pub type CUgraph = *mut CUgraph_st;
+pub type CUgraphNode = *mut CUgraphNode_st;
+pub type CUgraphExec = *mut CUgraphExec_st;
 pub type CUarray = *mut CUarray_st;
 pub type CUmipmappedArray = *mut CUmipmappedArray_st;
 
@@ -19,6 +22,9 @@ opaque!(CUstream_st);
 opaque!(CUevent_st);
 opaque!(CUmod_st);
 opaque!(CUfunc_st);
+opaque!(CUgraph_st);
+opaque!(CUgraphNode_st);
+opaque!(CUgraphExec_st);
 opaque!(CUarray_st);
 opaque!(CUmipmappedArray_st);
 
@@ -51,6 +57,9 @@ pub const CUDA_ERROR_INVALID_PC: CUresult = 718;
 pub const CUDA_ERROR_LAUNCH_FAILED: CUresult = 719;
 pub const CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE: CUresult = 720;
 pub const CUDA_ERROR_NOT_SUPPORTED: CUresult = 801;
+
+pub const CU_STREAM_CAPTURE_MODE_RELAXED: c_uint = 2;
+pub const CU_STREAM_SET_CAPTURE_DEPENDENCIES: c_uint = 1;
 
 pub type CUdevice_attribute = c_uint;
 pub const CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: CUdevice_attribute = 106;
