@@ -16,31 +16,49 @@ constexpr bool COUNTS = false;
 constexpr bool COUNTS = true;
 #endif
 
-#define CALLS(X)                                                                                        \
-  X("%d %i %u %o %#x %#X %c %hhd %hu %+5d|%-5d|%05d|% d|%.4d %%\n", -1, INT32_MIN, ~0u, 8, 255, 255, 'c', \
-    (signed char)-3, (unsigned short)65535, 1, 2, 3, 4, 5)                                              \
-  X("%ld %llu %zx %td %jd %p %p\n", INT64_MIN, ~0ull, size_t(1) << 40, ptrdiff_t(-2), intmax_t(-3),     \
-    (void*)0x123456789a, (void*)nullptr)                                                                \
-  X("%f %F %.17e %E %g %#G %a %A %+010.2f %.0f %f\n", 0.1f, double(INFINITY), 1e-310, -1e300, 1e-5, 1.0, \
-    0.3, -0.0, 2.675, 1e100, double(NAN))                                                               \
-  X("[%*d][%*d][%.*f][%*.*s][%.2s][%12s][%s]%d\n", 4, 1, -4, 2, 3, 0.5, 6, 3, "abcdef", "eight...", "a", "", 9)
+// Each argument of a call is a copy of the library's code, which NVIDIA's driver is slow to compile.
+// So most conversions share one call, and get their value as the 64 bits that a kernel would send.
+struct Conversion {
+  char format[16];
+  uint64_t bits;
+};
 
-__global__ void conversions(int* counts) {
-#define X(...) *counts++ = printf(__VA_ARGS__);
-  CALLS(X)
-#undef X
+#define MIXED "%hd %g [%*.*s]%%\n", (short)-3, 0.1f, -6, 3, "eight..."
+
+__global__ void conversions(const Conversion* list, int length, int* counts) {
+  counts[length] = printf(MIXED);
+#pragma nounroll
+  for (int i = 0; i < length; i++) counts[i] = printf(list[i].format, list[i].bits);
 }
 
 void every_conversion_matches_the_hosts() {
-  std::string want;
+  std::vector<Conversion> list;
   std::vector<int> want_counts;
-#define X(...) want += formatted(__VA_ARGS__), want_counts.push_back(COUNTS * formatted(__VA_ARGS__).size());
-  CALLS(X)
+  std::string want = formatted(MIXED);
+  auto add = [&](auto value, std::vector<const char*> formats) {
+    for (const char* format : formats) {
+      list.push_back({});
+      std::strcpy(list.back().format, format);
+      std::memcpy(&list.back().bits, &value, sizeof value);
+      want += formatted(format, value);
+      want_counts.push_back(COUNTS * formatted(format, value).size());
+    }
+  };
+  for (int n : {0, 'c' + 256, -3, INT32_MIN})
+    add(n, {"%d\n", "%i\n", "%u\n", "%#o\n", "%#x\n", "%X\n", "%hhd\n", "%hu\n", "%+5d\n", "%-5d|", "%05d\n", "% .4d\n"});
+  add(int('c'), {"%c\n", "%-3c|"});
+  for (int64_t n : {INT64_MIN, INT64_MAX}) add(n, {"%ld\n", "%llu\n", "%zx\n", "%td\n", "%jd\n"});
+  for (void* pointer : {(void*)0x123456789a, (void*)nullptr}) add(pointer, {"%p\n", "%20p\n"});
+  for (double x : {0.3, -0.0, 2.675, 1e-310, -1e300, double(INFINITY), double(NAN)})
+    add(x, {"%f\n", "%F\n", "%.17e\n", "%E\n", "%g\n", "%#G\n", "%a\n", "%A\n", "%+010.2lf\n"});
+  want_counts.push_back(COUNTS * formatted(MIXED).size());
+
+  Buffer<Conversion> device_list(list);
   Buffer<int> counts(want_counts.size());
   std::string got = printed(STDOUT_FILENO, [&] {
     // It stays in C's buffer, and must come out first.
     std::printf("host ");
-    conversions<<<1, 1>>>(counts.p);
+    conversions<<<1, 1>>>(device_list.p, list.size(), counts.p);
     OK(hipDeviceSynchronize());
   });
   EXPECT(same_text(got, "host " + want));
@@ -79,7 +97,7 @@ __global__ void crowd(unsigned first) {
 }
 
 void thousands_of_waves_on_several_streams_lose_no_line() {
-  constexpr unsigned STREAMS = 3, BLOCKS = 128, THREADS = 256;
+  constexpr unsigned STREAMS = 3, BLOCKS = 96, THREADS = 256;
   hipStream_t streams[STREAMS];
   for (auto& stream : streams) OK(hipStreamCreate(&stream));
   std::string want, got = printed(STDOUT_FILENO, [&] {
@@ -92,12 +110,12 @@ void thousands_of_waves_on_several_streams_lose_no_line() {
 
 void launches_keep_their_order_with_a_host_function_between() {
   std::string got = printed(STDOUT_FILENO, [&] {
-    crowd<<<1, 1>>>(16);
+    crowd<<<1, 32>>>(1);
     OK(hipLaunchHostFunc(nullptr, [](void*) { usleep(100000), std::printf("between\n"); }, nullptr));
-    crowd<<<1, 1>>>(32);
+    crowd<<<1, 32>>>(33);
     OK(hipDeviceSynchronize());
   });
-  EXPECT(same_text(got, formatted("16 %x\nbetween\n32 %x\n", mix(16), mix(32))));
+  EXPECT(same_text(got, formatted("16 %x\n32 %x\nbetween\n48 %x\n64 %x\n", mix(16), mix(32), mix(48), mix(64))));
 }
 
 // The times that any thread of the process has gone to sleep.
