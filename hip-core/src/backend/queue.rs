@@ -10,6 +10,11 @@ pub(crate) trait Queues {
     /// Makes the queue of one stream. Queues may share the hardware's.
     fn create_queue(&self, priority: Priority) -> Result<Box<dyn Queue>>;
 
+    /// Makes a queue whose kernels run only on the multiprocessors in `mask`, which names some.
+    fn create_confined_queue(&self, _mask: &[u32]) -> Result<Box<dyn Queue>> {
+        crate::error::fail!(NotSupported, "this driver cannot confine a stream to chosen units")
+    }
+
     /// Makes a marker, which keeps the device's time if `timed`.
     fn create_marker(&self, timed: bool) -> Result<Box<dyn Marker>>;
 }

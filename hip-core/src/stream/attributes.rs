@@ -2,8 +2,10 @@
 
 use std::ffi::c_void;
 
-use hip_sys::{LaunchAttributeId, StreamFlags, SynchronizationPolicy, hipLaunchAttributeValue};
+use hip_sys::{LaunchAttributeId, SynchronizationPolicy, hipLaunchAttributeValue};
 
+use super::Role;
+use crate::backend::Priority;
 use crate::error::{Result, fail};
 use crate::{Device, Stream};
 
@@ -84,23 +86,22 @@ impl Stream {
         Ok(())
     }
 
-    /// Makes a blocking stream for the compute units in `mask`, which must be all of them. As in
-    /// AMD's runtime, a mask with none of them means all.
+    /// Makes a blocking stream for the compute units in `mask`. As in AMD's runtime, a mask with
+    /// none of them means all.
     pub fn with_unit_mask(device: Device, mask: &[u32]) -> Result<Self> {
         if mask.is_empty() {
             fail!(InvalidValue, "the mask of compute units has no words");
         }
-        let chosen = all_units(device).into_iter().zip(mask).map(|(all, mask)| all & mask);
-        let (chosen, units) = (chosen.map(u32::count_ones).sum(), device.info().multiprocessors);
-        if ![0, units].contains(&chosen) {
-            fail!(NotSupported, "a stream cannot be confined to {chosen} of {units} compute units");
-        }
-        Self::new(device, StreamFlags::empty(), 0)
+        let (all, mask) = (all_units(device), mask.iter().chain(std::iter::repeat(&0)));
+        let chosen: Vec<_> = all.iter().zip(mask).map(|(all, mask)| all & mask).collect();
+        let is_confined = chosen != all && chosen.iter().any(|&word| word != 0);
+        device.0.streams.forget_abandoned();
+        Self::create_on(is_confined.then_some(chosen), device, Role::Blocking, Priority::Normal)
     }
 
     /// The compute units that it may use, in at most `words` words.
     pub fn unit_mask(&self, words: usize) -> Result<Vec<u32>> {
-        let mask = all_units(self.device());
+        let mask = self.0.units.clone().unwrap_or_else(|| all_units(self.device()));
         if words < mask.len() {
             fail!(InvalidValue, "the mask of compute units has {} words, not {words}", mask.len());
         }

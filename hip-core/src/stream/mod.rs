@@ -65,6 +65,8 @@ struct State {
     priority: Priority,
     policy: Mutex<SynchronizationPolicy>,
     queue: Box<dyn Queue>,
+    /// The mask of compute units, if it may not use them all.
+    units: Option<Vec<u32>>,
     /// Held around every submission.
     lane: Mutex<Lane>,
     /// Whether commands stay on the host, for a worker to issue. It changes only under `lane`.
@@ -112,15 +114,29 @@ impl Stream {
     }
 
     fn create(device: Device, role: Role, priority: Priority) -> Result<Self> {
+        Self::create_on(None, device, role, priority)
+    }
+
+    fn create_on(
+        units: Option<Vec<u32>>,
+        device: Device,
+        role: Role,
+        priority: Priority,
+    ) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         device.check()?;
+        let queue = match &units {
+            Some(mask) => device.0.driver.create_confined_queue(mask),
+            None => device.0.driver.create_queue(priority),
+        };
         Ok(Self(Arc::new(State {
             id: NEXT_ID.fetch_add(1, Relaxed),
             device,
             role,
             priority,
             policy: Mutex::new(SynchronizationPolicy::Auto),
-            queue: crate::trace::traced(device, device.0.driver.create_queue(priority)?)?,
+            queue: crate::trace::traced(device, queue?)?,
+            units,
             lane: Mutex::default(),
             parked: AtomicBool::new(false),
             advanced: Condvar::new(),

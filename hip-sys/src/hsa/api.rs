@@ -107,6 +107,8 @@ function_table! {
         fn hsa_queue_add_write_index_screlease(queue: *const hsa_queue_t, value: u64) -> u64;
         fn hsa_amd_queue_set_priority(queue: *mut hsa_queue_t,
             priority: hsa_amd_queue_priority_t) -> hsa_status_t;
+        fn hsa_amd_queue_cu_set_mask(queue: *const hsa_queue_t, num_cu_mask_count: u32,
+            cu_mask: *const u32) -> hsa_status_t;
 
         // Profiling.
         fn hsa_amd_profiling_set_profiler_enabled(queue: *mut hsa_queue_t,

@@ -159,8 +159,41 @@ void a_stream_uses_every_compute_unit() {
   OK(hipExtStreamCreateWithCUMask(&stream, 32, mask));
   FAILS(hipErrorInvalidValue, hipExtStreamGetCUMask(stream, 0, mask));
   OK(hipStreamDestroy(stream));
-  mask[0] &= ~1u;
-  if (units > 1) FAILS(hipErrorNotSupported, hipExtStreamCreateWithCUMask(&stream, 32, mask));
+}
+
+// `counts` holds how many blocks are resident, and the most that have been.
+__global__ void count_residents(int* counts) {
+  if (threadIdx.x == 0) atomicMax(counts + 1, atomicAdd(counts, 1) + 1);
+  for (int i = 0; i < 8; i++) __builtin_amdgcn_s_sleep(1);
+  __syncthreads();
+  if (threadIdx.x == 0) atomicSub(counts, 1);
+}
+
+int most_residents(hipStream_t stream) {
+  Buffer<int> counts(2);
+  count_residents<<<8, 1024, 0, stream>>>(counts.p);
+  return counts.read()[1];
+}
+
+void a_mask_confines_a_stream_to_its_units() {
+  hipDeviceProp_t device;
+  OK(hipGetDeviceProperties(&device, 0));
+  if (device.multiProcessorCount == 1) return;
+  // The second stream takes over the first one's queue.
+  for (uint32_t mask : {1, 2}) {
+    hipStream_t stream;
+    if (strstr(device.name, "NVIDIA")) {
+      FAILS(hipErrorNotSupported, hipExtStreamCreateWithCUMask(&stream, 1, &mask));
+      continue;
+    }
+    uint32_t back[32] = {};
+    OK(hipExtStreamCreateWithCUMask(&stream, 1, &mask));
+    OK(hipExtStreamGetCUMask(stream, 32, back));
+    EXPECT(back[0] == mask && back[1] == 0);
+    int room = device.maxThreadsPerMultiProcessor / 1024, most = most_residents(stream);
+    EXPECT(1 <= most && most <= room && most_residents(nullptr) > room);
+    OK(hipStreamDestroy(stream));
+  }
 }
 
 void every_event_flag_is_taken() {
@@ -183,6 +216,7 @@ int main() {
   a_batch_runs_in_order();
   streams_have_ids_and_attributes();
   a_stream_uses_every_compute_unit();
+  a_mask_confines_a_stream_to_its_units();
   every_event_flag_is_taken();
 
   // The process ends with a stream that still waits.

@@ -32,6 +32,11 @@ fn get<T: bytemuck::Pod>(system: &System, agent: hsa_agent_t, name: u32) -> Resu
     attribute(|out| unsafe { call!(system, hsa_agent_get_info(agent, name, out)) })
 }
 
+/// From gfx10, HIP's multiprocessor is a workgroup processor: a pair of compute units.
+pub(super) fn units_per_multiprocessor(processor: &str) -> u32 {
+    if processor.starts_with("gfx1") { 2 } else { 1 }
+}
+
 impl Agent {
     pub(super) fn new(system: &'static System, handle: hsa_agent_t) -> Result<Self> {
         let nearest = get::<u64>(system, handle, HSA_AMD_AGENT_INFO_NEAREST_CPU).ok();
@@ -101,8 +106,7 @@ impl Agent {
         let serial = serial.strip_prefix("GPU-").unwrap_or_default().as_bytes();
         let location = optional(HSA_AMD_AGENT_INFO_BDFID);
         let wave_size = required(HSA_AGENT_INFO_WAVEFRONT_SIZE)?;
-        // From gfx10, HIP's multiprocessor is a workgroup processor: a pair of compute units.
-        let units = if target.processor.starts_with("gfx1") { 2 } else { 1 };
+        let units = units_per_multiprocessor(&target.processor);
         let lanes = wave_size * units;
         let max_block: [u16; 3] = self.get(HSA_AGENT_INFO_WORKGROUP_MAX_DIM)?;
         let properties = optional(HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES);

@@ -21,6 +21,10 @@ impl Queues for &'static Gpu {
         Ok(Box::new(StreamQueue::new(self, priority)?))
     }
 
+    fn create_confined_queue(&self, mask: &[u32]) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(StreamQueue { gpu: self, seat: Seat::confined(self, mask)? }))
+    }
+
     fn create_marker(&self, timed: bool) -> Result<Box<dyn Marker>> {
         Ok(Box::new(SignalMarker::new(self.agent, timed)))
     }

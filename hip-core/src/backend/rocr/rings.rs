@@ -8,9 +8,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use hip_sys::hsa::HSA_STATUS_CU_MASK_REDUCED;
 use parking_lot::Mutex;
 
 use super::Gpu;
+use super::agent::units_per_multiprocessor;
 use super::ring::{Purpose, Ring, Writer};
 use crate::Result;
 use crate::backend::{Priority, TimelinePoint};
@@ -22,7 +24,11 @@ const PACKET_BITS: u32 = 60;
 
 /// The hardware queues of one GPU, by priority. They last as long as the process.
 #[derive(Default)]
-pub(super) struct Rings([Level; 3]);
+pub(super) struct Rings {
+    shared: [Level; 3],
+    /// Each has one ring, for at most one stream that has a mask of compute units.
+    confined: Mutex<Vec<&'static Level>>,
+}
 
 #[derive(Default)]
 struct Level {
@@ -61,8 +67,38 @@ fn unpack(point: u64) -> (usize, u64) {
 impl Seat {
     /// Makes a ring if there are fewer than streams, so that no launch has to.
     pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Self> {
+        Self::among(&gpu.rings.shared[priority as usize], gpu, priority)
+    }
+
+    /// Takes a ring for itself, whose kernels run only on the multiprocessors in `mask`.
+    pub(super) fn confined(gpu: &'static Gpu, mask: &[u32]) -> Result<Self> {
+        let mut levels = gpu.rings.confined.lock();
+        let vacant = levels.iter().copied().find(|level| level.homes.lock()[0] == 0);
+        let level = vacant.unwrap_or_else(|| {
+            levels.push(Box::leak(Box::default()));
+            levels[levels.len() - 1]
+        });
+        let seat = Self::among(level, gpu, Priority::Normal)?;
+        let each = units_per_multiprocessor(&gpu.info.target.processor) as usize;
+        let mut units = vec![0; mask.len() * each];
+        for unit in 0..units.len() * 32 {
+            let owner = unit / each;
+            units[unit / 32] |= ((mask[owner / 32] >> (owner % 32)) & 1) << (unit % 32);
+        }
+        let (system, bits) = (gpu.agent.system, units.len() as u32 * 32);
+        // SAFETY: the queue is never destroyed, and the mask has that many bits.
+        let status = unsafe {
+            (system.api.hsa_amd_queue_cu_set_mask)(seat.pin().native(), bits, units.as_ptr())
+        };
+        // `HSA_CU_MASK` may take some of the units away.
+        if status != HSA_STATUS_CU_MASK_REDUCED {
+            system.result("hsa_amd_queue_cu_set_mask", status)?;
+        }
+        Ok(seat)
+    }
+
+    fn among(level: &'static Level, gpu: &'static Gpu, priority: Priority) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let level = &gpu.rings.0[priority as usize];
         let mut homes = level.homes.lock();
         let home = (0..RINGS_PER_PRIORITY).min_by_key(|&index| homes[index]).unwrap_or_default();
         if level.rings[home].get().is_none() {

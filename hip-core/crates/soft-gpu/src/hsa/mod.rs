@@ -69,6 +69,7 @@ pub fn api(devices: usize) -> Api {
         hsa_queue_store_write_index_screlease: queue::store_write_index,
         hsa_queue_add_write_index_screlease: queue::add_write_index,
         hsa_amd_queue_set_priority: queue::hsa_amd_queue_set_priority,
+        hsa_amd_queue_cu_set_mask: queue::hsa_amd_queue_cu_set_mask,
         hsa_amd_profiling_set_profiler_enabled: queue::hsa_amd_profiling_set_profiler_enabled,
         hsa_amd_profiling_async_copy_enable: copy::hsa_amd_profiling_async_copy_enable,
         hsa_amd_profiling_get_dispatch_time: queue::hsa_amd_profiling_get_dispatch_time,

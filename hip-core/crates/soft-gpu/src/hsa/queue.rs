@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use hip_sys::hsa::*;
 
-use super::entry::{Callback, Out, UserData, entry, require};
+use super::entry::{Array, Callback, Out, UserData, entry, require};
 use crate::Result;
 use crate::queue::{ErrorCallback, Queue, read_index, write_index};
-use crate::runtime::{Agent, Device, Runtime};
+use crate::runtime::{Agent, COMPUTE_UNITS_PER_CORE, Device, Runtime};
 use crate::signal::Signal;
 
 type OnError = unsafe extern "C" fn(hsa_status_t, *mut hsa_queue_t, *mut c_void);
@@ -43,6 +43,19 @@ entry! {
         find(runtime, queue)?;
         // A priority is a hint, and every queue gets the same time slices.
         require(priority <= HSA_AMD_QUEUE_PRIORITY_HIGH)
+    }
+
+    fn hsa_amd_queue_cu_set_mask(runtime, queue: *const hsa_queue_t, bits: u32, mask: Array<u32>) {
+        let queue = find(runtime, queue.cast_mut())?;
+        require(bits.is_multiple_of(32))?;
+        let words = mask.get(bits as usize / 32)?;
+        // No bits mean every unit.
+        let has = |n: u32| bits == 0 || n < bits && words[n as usize / 32] & (1 << (n % 32)) != 0;
+        let units = 0..runtime.cores * COMPUTE_UNITS_PER_CORE;
+        // The two units of a workgroup processor go together.
+        require(units.clone().all(|n| has(n) == has(n ^ 1)))?;
+        let chosen = units.filter(|&n| has(n)).count() as u32;
+        require(chosen != 0).map(|()| queue.confine(chosen))
     }
 
     fn hsa_amd_profiling_set_profiler_enabled(runtime, queue: *mut hsa_queue_t, on: i32) {

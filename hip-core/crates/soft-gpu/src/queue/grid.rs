@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use crate::exec::{Dispatch, Fault, Program, Progress, Workgroup};
 use crate::loader::Kernel;
 use crate::memory::View;
-use crate::runtime::{COMPUTE_UNITS_PER_CORE, Runtime, WAVES_PER_COMPUTE_UNIT};
+use crate::runtime::{Runtime, WAVES_PER_COMPUTE_UNIT};
 use crate::{clock, scheduler};
 
 /// A batch grows until it takes this many nanoseconds.
@@ -68,7 +68,7 @@ pub(super) enum Turn {
 
 impl Grid {
     pub(super) fn new(
-        runtime: &Runtime,
+        units: u32,
         queue: u64,
         kernel: Arc<Kernel>,
         program: Arc<Program>,
@@ -77,7 +77,7 @@ impl Grid {
     ) -> Self {
         let counts = dispatch.groups();
         let waves = dispatch.block.iter().product::<u32>().div_ceil(32);
-        let max_resident = runtime.cores * COMPUTE_UNITS_PER_CORE * WAVES_PER_COMPUTE_UNIT / waves;
+        let max_resident = units * WAVES_PER_COMPUTE_UNIT / waves;
         let max_resident = if is_cooperative { u32::MAX } else { max_resident };
         let backlog = Mutex::new(Backlog {
             fresh: 0..counts.into_iter().map(u64::from).product(),

@@ -10,7 +10,7 @@ mod ring;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 pub(crate) use grid::Spare;
 use grid::{Grid, Turn};
@@ -22,7 +22,7 @@ use ring::{MAX_RUNNING, Ring};
 pub(crate) use ring::{read_index, write_index};
 
 use crate::exec::{Fault, FaultKind};
-use crate::runtime::{Agent, Device, Runtime, fresh_handle};
+use crate::runtime::{Agent, COMPUTE_UNITS_PER_CORE, Device, Runtime, fresh_handle};
 use crate::scheduler::{self, Progress, Source, Worker};
 use crate::signal::Signal;
 use crate::{Result, clock, events};
@@ -40,6 +40,8 @@ pub(crate) struct Queue {
     id: u64,
     ring: Ring,
     is_cooperative: bool,
+    /// How many compute units hold its workgroups.
+    units: AtomicU32,
     on_error: Option<ErrorCallback>,
     /// How many packets have completed. Once that covers the doorbell, there is nothing to do.
     completed: AtomicU64,
@@ -135,6 +137,7 @@ impl Queue {
             id: fresh_handle(),
             ring: Ring::new(runtime, device, size.max(MIN_SIZE), kind)?,
             is_cooperative: kind == HSA_QUEUE_TYPE_COOPERATIVE,
+            units: AtomicU32::new(runtime.cores * COMPUTE_UNITS_PER_CORE),
             on_error,
             completed: AtomicU64::new(0),
             stop: AtomicBool::new(false),
@@ -165,6 +168,11 @@ impl Queue {
 
     pub(crate) fn set_profiling(&self, on: bool) {
         self.ring.set_profiling(on);
+    }
+
+    /// Gives its later grids only the room of this many compute units.
+    pub(crate) fn confine(&self, units: u32) {
+        self.units.store(units, Relaxed);
     }
 
     fn complete(&self, completion: Completion) {
@@ -201,8 +209,8 @@ impl Queue {
             dispatch.packet = self.ring.keep(seat, words);
             dispatch.queue = self.ring.address();
             dispatch.id = index;
-            let grid =
-                Grid::new(self.runtime, self.id, kernel, program, dispatch, self.is_cooperative);
+            let units = self.units.load(Relaxed);
+            let grid = Grid::new(units, self.id, kernel, program, dispatch, self.is_cooperative);
             state.running.push(Running { grid: Arc::new(grid), completion, seat });
         }
         Ok(false)
