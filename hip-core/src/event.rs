@@ -1,6 +1,6 @@
 //! Events: places in a stream that can be waited for and timed.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hip_sys::{EventFlags, hipEvent_t};
 use parking_lot::Mutex;
@@ -20,6 +20,7 @@ pub struct Event(Arc<State>);
 struct State {
     device: Device,
     timed: bool,
+    handle: OnceLock<usize>,
     /// Its last recording. Whoever waits for it keeps that one, whatever is recorded later.
     mark: Mutex<Option<Arc<Mark>>>,
 }
@@ -41,7 +42,7 @@ impl Event {
             fail!(InvalidValue, "an interprocess event must have timing disabled");
         }
         device.check()?;
-        Ok(Self(Arc::new(State { device, timed, mark: Mutex::new(None) })))
+        Ok(Self(Arc::new(State { device, timed, handle: OnceLock::new(), mark: Mutex::new(None) })))
     }
 
     /// Moves it to the end of `stream`'s work so far.
@@ -99,7 +100,18 @@ impl Event {
 
     /// Gives it a handle, which keeps it alive until [`Event::destroy`].
     pub fn into_handle(self) -> hipEvent_t {
-        HANDLES.insert(self)
+        let handle: hipEvent_t = HANDLES.insert(self.clone());
+        self.0.handle.get_or_init(|| handle.addr());
+        handle
+    }
+
+    /// The first handle that it was given, which may have ended, or else null.
+    pub fn handle(&self) -> hipEvent_t {
+        std::ptr::without_provenance_mut(self.0.handle.get().copied().unwrap_or(0))
+    }
+
+    pub(crate) fn device(&self) -> Device {
+        self.0.device
     }
 
     /// The event that a handle names.

@@ -21,6 +21,7 @@ mod copy;
 mod device;
 mod error;
 mod event;
+mod graph;
 mod handle;
 mod launch;
 mod memory;
@@ -38,6 +39,10 @@ pub use copy::{Batch, BatchError, Copy3d, Fill3d, Operand, Pattern, Pitched, Row
 pub use device::{Device, MemoryInfo};
 pub use error::{Code, Error, Result, error_description, error_name};
 pub use event::Event;
+pub use graph::{
+    CopyWork, FillWork, Graph, HostWork, Item, KernelWork, MemOpsWork, Node, Snapshot, UserObject,
+    Work,
+};
 /// HIP's C types.
 pub use hip_sys as sys;
 pub use launch::{Arguments, DeviceLaunch, LaunchConfig, LaunchMode, Parameter};

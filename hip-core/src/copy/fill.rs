@@ -2,11 +2,11 @@
 
 use std::ffi::c_void;
 
-use hip_sys::{hipExtent, hipPitchedPtr};
+use hip_sys::{hipExtent, hipMemsetParams, hipPitchedPtr};
 
-use super::Pitched;
 use super::descriptor::invalid;
 use super::side::{Role, Side, merge};
+use super::{Operand, Pitched};
 use crate::backend::{Command, Fill, Place};
 use crate::error::{Result, fail};
 use crate::memory::Region;
@@ -70,6 +70,48 @@ impl Fill3d {
         let size = count.saturating_mul(pattern.spread().0);
         Self::new(Pitched::new(to, size), pattern, [count, 1, 1])
     }
+
+    /// Checks a box that is not empty, whose memory is `operand`. It also returns whether the memory
+    /// asks that blocking calls finish with it.
+    fn resolve<'a>(&self, operand: &'a Operand) -> Result<(Side<'a>, bool, Fill)> {
+        let (side, synchronous) =
+            Side::resolve(Role::Destination, operand, self.extent).map_err(invalid)?;
+        if side.is_pageable() {
+            fail!(InvalidValue, "{:#x} is not in any allocation", self.to.address);
+        }
+        let mut merged = [side];
+        let extent = merge(&mut merged, self.extent);
+        let Place::Memory(to) = merged[0].place() else { unreachable!("it is no array") };
+        let (element, pattern) = self.pattern.spread();
+        if !(to.address | to.pitch | self.extent[0]).is_multiple_of(element) {
+            fail!(
+                InvalidValue,
+                "the address ({:#x}), pitch ({}) and width ({}) must be multiples of {element} bytes",
+                to.address,
+                to.pitch,
+                self.extent[0]
+            );
+        }
+        Ok((side, synchronous, Fill { to, extent, pattern, element }))
+    }
+
+    /// Checks it against the allocations as they are now.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.extent.contains(&0) { Ok(()) } else { self.resolve(&self.to.into()).map(drop) }
+    }
+
+    /// Its first slice, as a graph's node gives it back.
+    pub(crate) fn to_params(self) -> hipMemsetParams {
+        let (element, spread) = self.pattern.spread();
+        hipMemsetParams {
+            dst: std::ptr::with_exposed_provenance_mut(self.to.address),
+            elementSize: element as u32,
+            height: self.extent[1],
+            pitch: self.to.pitch,
+            value: spread >> (32 - 8 * element),
+            width: self.extent[0] / element,
+        }
+    }
 }
 
 impl Stream {
@@ -82,24 +124,8 @@ impl Stream {
             return self.device().check();
         }
         let operand = fill.to.into();
-        let (side, synchronous) =
-            Side::resolve(Role::Destination, &operand, fill.extent).map_err(invalid)?;
-        if side.is_pageable() {
-            fail!(InvalidValue, "{:#x} is not in any allocation", fill.to.address);
-        }
-        let mut merged = [side];
-        let extent = merge(&mut merged, fill.extent);
-        let Place::Memory(to) = merged[0].place() else { unreachable!("it is no array") };
-        let (element, pattern) = fill.pattern.spread();
-        if !(to.address | to.pitch | fill.extent[0]).is_multiple_of(element) {
-            fail!(
-                InvalidValue,
-                "the address ({:#x}), pitch ({}) and width ({}) must be multiples of {element} bytes",
-                to.address,
-                to.pitch,
-                fill.extent[0]
-            );
-        }
+        let (side, synchronous, command) = fill.resolve(&operand)?;
+        let to = command.to;
         debug!(Copy, "{:?} fills {:?} at {side}, {completion:?}", fill.pattern, fill.extent);
         let owner = side.device().unwrap_or(self.device());
         // AMD's synchronous fill returns early only from the start of a device allocation.
@@ -109,7 +135,7 @@ impl Stream {
         if wait {
             self.settle_other(owner)?;
         }
-        let command = Command::Fill(Fill { to, extent, pattern, element });
+        let command = Command::Fill(command);
         // SAFETY: the box is aligned, and inside an allocation that the stream's device can reach.
         self.by_way_of(owner, |stream| unsafe { stream.submit(&command) })?;
         self.finish_if(wait)

@@ -1,6 +1,7 @@
 //! Copies and fills. Every form of either is one box of bytes, validated here once.
 
 mod batch;
+mod describe;
 mod descriptor;
 mod fill;
 mod route;

@@ -19,7 +19,7 @@ impl Stream {
     /// # Safety
     /// As for [`Stream::launch`].
     #[inline(always)]
-    unsafe fn dispatch<'a>(
+    pub(crate) unsafe fn dispatch<'a>(
         &self,
         function: &'a Function,
         config: &LaunchConfig,

@@ -81,6 +81,13 @@ impl Function {
         self.signature().map(Signature::parameters)
     }
 
+    /// Where each explicit argument lies among packed ones, as far as the driver says.
+    pub(crate) fn offsets(&self) -> Vec<usize> {
+        let described = self.parameters().map(<[_]>::to_vec);
+        let parameters = described.or_else(|| self.prepared().ok()?.parameters());
+        parameters.into_iter().flatten().map(|parameter| parameter.offset).collect()
+    }
+
     pub(crate) fn signature(&self) -> Option<&Signature> {
         self.entry.described.as_ref().map(|(_, signature)| signature)
     }

@@ -22,6 +22,7 @@ pub(crate) use handles::release_all;
 use hip_sys::{StreamFlags, SynchronizationPolicy};
 pub(crate) use mark::Mark;
 pub(crate) use order::Streams;
+pub(crate) use owned::pack;
 use parking_lot::{Condvar, Mutex};
 pub use progress::Progress;
 use submit::Lane;

@@ -92,7 +92,7 @@ impl OwnedCommand {
 ///
 /// # Safety
 /// Each argument pointer is valid for its parameter.
-unsafe fn pack(dispatch: &Dispatch) -> Result<Vec<u8>> {
+pub(crate) unsafe fn pack(dispatch: &Dispatch) -> Result<Vec<u8>> {
     let pointers = match dispatch.arguments {
         Arguments::Packed(bytes) => return Ok(bytes.to_vec()),
         Arguments::Pointers([]) => return Ok(Vec::new()),

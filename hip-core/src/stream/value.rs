@@ -136,6 +136,31 @@ impl ValueOp {
         (0..count).map(read).collect()
     }
 
+    /// The reverse of [`ValueOp::from_c`], whose waits have no mask.
+    pub(crate) fn to_c(self) -> hipStreamBatchMemOpParams {
+        use StreamBatchMemOpType::*;
+        let (size, value) = self.value.size_and_value();
+        let (narrow, wide, flags) = match self.until.map(|(comparison, _)| comparison) {
+            None => (WriteValue32, WriteValue64, 0),
+            Some(Comparison::AtLeast) => (WaitValue32, WaitValue64, hipStreamWaitValueGte),
+            Some(Comparison::Equal) => (WaitValue32, WaitValue64, hipStreamWaitValueEq),
+            Some(Comparison::And) => (WaitValue32, WaitValue64, hipStreamWaitValueAnd),
+            Some(Comparison::Nor) => (WaitValue32, WaitValue64, hipStreamWaitValueNor),
+        };
+        // A write has the layout of a wait, and the narrow value is the low half of the wide.
+        let mut item = hipStreamBatchMemOpParams::default();
+        item.operation = if size == 4 { narrow } else { wide }.into();
+        item.waitValue.address = ptr::with_exposed_provenance_mut(self.address);
+        item.waitValue.value.value64 = value;
+        item.waitValue.flags = flags;
+        item
+    }
+
+    /// Checks it against the allocations as they are now.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.resolve().map(drop)
+    }
+
     fn resolve(&self) -> Result<Site> {
         let (address, (size, _)) = (self.address, self.value.size_and_value());
         let Some(region) = Region::find(address) else {

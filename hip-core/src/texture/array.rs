@@ -42,6 +42,8 @@ impl Storage {
 pub struct Array {
     pub(super) storage: Arc<Storage>,
     pub(super) level: u32,
+    /// The handle that it was found by, or zero.
+    pub(super) handle: usize,
 }
 
 impl Array {
@@ -50,7 +52,7 @@ impl Array {
         if desc.levels != 1 {
             fail!(InvalidValue, "only a mipmapped array can have {} levels", desc.levels);
         }
-        Ok(Self { storage: Storage::new(device, desc)?, level: 0 })
+        Ok(Self { storage: Storage::new(device, desc)?, level: 0, handle: 0 })
     }
 
     /// The device that it is on.
@@ -86,9 +88,14 @@ impl Array {
     /// The array that a handle names.
     pub fn from_handle(handle: *const hipArray) -> Result<Self> {
         match HANDLES.get(handle).or_else(|| MipmappedArray::find_level(handle)) {
-            Some(array) => Ok(array),
+            Some(array) => Ok(Self { handle: handle.addr(), ..array }),
             None => fail!(InvalidHandle, "{handle:p} is not a live array"),
         }
+    }
+
+    /// The handle that it was found by, or else null.
+    pub(crate) fn handle(&self) -> hipArray_t {
+        std::ptr::without_provenance_mut(self.handle)
     }
 
     /// `hipFreeArray`: ends a handle and waits for the device. Textures keep their array.

@@ -74,7 +74,7 @@ impl MipmappedArray {
         if level >= levels {
             fail!(InvalidValue, "there is no level {level} in an array of {levels} levels");
         }
-        Ok(Array { storage: self.0.clone(), level })
+        Ok(Array { storage: self.0.clone(), level, handle: 0 })
     }
 
     /// Gives it a handle, which keeps it alive until [`MipmappedArray::destroy`].
