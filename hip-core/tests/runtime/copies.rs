@@ -313,5 +313,5 @@ fn a_copy_between_devices_passes_through_the_host_only_without_peer_access() {
     });
     let Some(log) = log else { return };
     let (before, after) = log.split_once("enabled\n").unwrap();
-    assert_eq!([before, after].map(|log| log.contains("passes between devices")), [true, false]);
+    assert_eq!([before, after].map(|log| log.contains("passes through")), [true, false]);
 }

@@ -11,6 +11,8 @@ __global__ void below(unsigned limit) {
 }
 
 int main() {
+  // The choice of a back end may print a line.
+  EXPECT(hipInit(0) == hipSuccess);
   hipError_t status;
   auto run = [&](unsigned limit) {
     return printed(STDERR_FILENO, [&] {

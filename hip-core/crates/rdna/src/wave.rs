@@ -46,7 +46,7 @@ impl WaveSize {
     /// For a node with this `origin`, in lane number `lane` of its workgroup: the number of the
     /// work-item, and the offset of the instruction.
     pub fn locate(self, lane: u32, origin: u32) -> (u32, u32) {
-        let (wave, lane, half) = (lane / LANES as u32, lane % LANES as u32, origin & 1);
+        let (wave, lane, half) = (lane / LANES as u32, lane % LANES as u32, origin % self.halves());
         ((wave * self.halves() + half) * LANES as u32 + lane, origin - half)
     }
 }
