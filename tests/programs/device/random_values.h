@@ -80,8 +80,9 @@ INLINE To convert(From x) {
   if constexpr (std::is_integral_v<To> && !std::is_integral_v<From>) {
     return std::is_signed_v<To> || x >= 0 ? To(tame(x)) : To(-tame(x) + 2);
   } else if constexpr (std::is_same_v<To, f16> && sizeof(From) > 2) {
-    // Compilers differ on whether this rounds once or twice, unless it is spelled out.
-    return f16(f32(x));
+    // Compilers differ on whether this rounds once or twice, unless it is spelled out. And clang 19
+    // narrows a product with `v_fma_mixlo_f16 a, b, 0`, which loses a zero's sign, so both sides drop it.
+    return f16(f32(x) + 0.0f);
   } else {
     return To(x);
   }
