@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_uint};
 
+use hip::raw::capture::check_unsafe_call;
 use hip::raw::sys::{
     HIP_ARRAY_DESCRIPTOR, HIP_ARRAY3D_DESCRIPTOR, hipArray_const_t, hipArray_t,
     hipChannelFormatDesc, hipChannelFormatKind, hipExtent, hipMipmappedArray_const_t,
@@ -29,6 +30,7 @@ entry! {
     /// Allocates `height` rows of `width` texels. A height of 0 makes a one-dimensional array.
     fn hipMallocArray(handle: *mut hipArray_t, desc: *const hipChannelFormatDesc, width: usize,
                       height: usize, flags: c_uint) {
+        check_unsafe_call()?;
         let extent = hipExtent { width, height, depth: 0 };
         out!(handle).set(array(ArrayDesc::from_c(given(desc, "desc")?, extent, flags)?)?)
     }
@@ -36,26 +38,31 @@ entry! {
     /// Allocates an array of any geometry.
     fn hipMalloc3DArray(handle: *mut hipArray_t, desc: *const hipChannelFormatDesc,
                         extent: hipExtent, flags: c_uint) {
+        check_unsafe_call()?;
         out!(handle).set(array(ArrayDesc::from_c(given(desc, "desc")?, extent, flags)?)?)
     }
 
     /// [`hipMallocArray`], in the driver's style.
     fn hipArrayCreate(handle: *mut hipArray_t, desc: *const HIP_ARRAY_DESCRIPTOR) {
+        check_unsafe_call()?;
         out!(handle).set(array(given(desc, "desc")?.try_into()?)?)
     }
 
     /// [`hipMalloc3DArray`], in the driver's style.
     fn hipArray3DCreate(handle: *mut hipArray_t, desc: *const HIP_ARRAY3D_DESCRIPTOR) {
+        check_unsafe_call()?;
         out!(handle).set(array(given(desc, "desc")?.try_into()?)?)
     }
 
     /// Waits for the device, then frees an array.
     fn hipFreeArray(array: hipArray_t) {
+        check_unsafe_call()?;
         Array::destroy(array)
     }
 
     /// Another name for [`hipFreeArray`].
     fn hipArrayDestroy(array: hipArray_t) {
+        check_unsafe_call()?;
         Array::destroy(array)
     }
 
@@ -67,6 +74,7 @@ entry! {
     /// Gives whichever of an array's format, extent and flags the caller asks for.
     fn hipArrayGetInfo(desc: *mut hipChannelFormatDesc, extent: *mut hipExtent, flags: *mut c_uint,
                        array: hipArray_t) {
+        check_unsafe_call()?;
         let shape = *Array::from_handle(array)?.desc();
         optional(desc, shape.format.into())?;
         optional(extent, shape.extent())?;
@@ -75,12 +83,14 @@ entry! {
 
     /// Gives an array's width, height and format.
     fn hipArrayGetDescriptor(desc: *mut HIP_ARRAY_DESCRIPTOR, array: hipArray_t) {
+        check_unsafe_call()?;
         let array = Array::from_handle(array)?;
         out!(desc).set(array.desc().into())
     }
 
     /// Gives the description that would make such an array.
     fn hipArray3DGetDescriptor(desc: *mut HIP_ARRAY3D_DESCRIPTOR, array: hipArray_t) {
+        check_unsafe_call()?;
         let array = Array::from_handle(array)?;
         out!(desc).set(array.desc().into())
     }
@@ -88,18 +98,21 @@ entry! {
     /// Allocates a chain of `levels` arrays, each half the size of the last.
     fn hipMallocMipmappedArray(handle: *mut hipMipmappedArray_t, desc: *const hipChannelFormatDesc,
                                extent: hipExtent, levels: c_uint, flags: c_uint) {
+        check_unsafe_call()?;
         out!(handle).set(mipmapped(ArrayDesc::from_c(given(desc, "desc")?, extent, flags)?, levels)?)
     }
 
     /// [`hipMallocMipmappedArray`], in the driver's style.
     fn hipMipmappedArrayCreate(handle: *mut hipMipmappedArray_t, desc: *mut HIP_ARRAY3D_DESCRIPTOR,
                                levels: c_uint) {
+        check_unsafe_call()?;
         out!(handle).set(mipmapped(given(desc, "desc")?.try_into()?, levels)?)
     }
 
     /// Gives one level as an array, which lasts as long as the whole.
     fn hipGetMipmappedArrayLevel(handle: *mut hipArray_t, array: hipMipmappedArray_const_t,
                                  level: c_uint) {
+        check_unsafe_call()?;
         out!(handle).set(MipmappedArray::level_handle(array, level)?)
     }
 
@@ -110,11 +123,13 @@ entry! {
 
     /// Waits for the device, then frees a mipmapped array.
     fn hipFreeMipmappedArray(array: hipMipmappedArray_t) {
+        check_unsafe_call()?;
         MipmappedArray::destroy(array)
     }
 
     /// Another name for [`hipFreeMipmappedArray`].
     fn hipMipmappedArrayDestroy(array: hipMipmappedArray_t) {
+        check_unsafe_call()?;
         MipmappedArray::destroy(array)
     }
 }

@@ -30,7 +30,9 @@ entry! {
     fn hipMemcpyWithStream(dst: *mut c_void, src: *const c_void, size: usize, kind: hipMemcpyKind,
                            stream: hipStream_t) {
         let copy = Copy3d::linear(dst, src, size).direction(kind.try_into()?);
-        Stream::from_handle(stream)?.copy(&copy, Blocking)
+        let stream = Stream::from_handle(stream)?;
+        stream.check_host_access()?;
+        stream.copy(&copy, Blocking)
     }
 
     /// Copies `height` rows of `width` bytes.
@@ -61,7 +63,7 @@ entry! {
 
     /// The same as [`hipMemcpyParam2D`], which needs no alignment either.
     fn hipDrvMemcpy2DUnaligned(copy: *const hip_Memcpy2D) {
-        Streams::Legacy.null()?.copy(&Copy3d::from_driver_2d(&given(copy, "copy")?)?, Blocking)
+        Streams::Legacy.unchecked_null()?.copy(&Copy3d::from_driver_2d(&given(copy, "copy")?)?, Blocking)
     }
 
     /// Copies the box that `copy` describes.
@@ -101,7 +103,7 @@ entry! {
 
     /// Copies a box between devices, with or without peer access.
     fn hipMemcpy3DPeer(copy: *mut hipMemcpy3DPeerParms) {
-        Streams::Legacy.null()?.copy(&Copy3d::from_peer_parms(&given(copy, "copy")?)?, Blocking)
+        Streams::Legacy.unchecked_null()?.copy(&Copy3d::from_peer_parms(&given(copy, "copy")?)?, Blocking)
     }
 
     /// Queues [`hipMemcpy3DPeer`].

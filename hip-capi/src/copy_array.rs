@@ -101,7 +101,7 @@ entry! {
 
     /// [`hipMemcpyAtoH`] to device memory.
     fn hipMemcpyAtoD(dst: hipDeviceptr_t, src: hipArray_t, x: usize, size: usize) {
-        Streams::Legacy.null()?.copy(&Copy3d::within_row(Device(dst), Array(src, x), size)?, Blocking)
+        Streams::Legacy.unchecked_null()?.copy(&Copy3d::within_row(Device(dst), Array(src, x), size)?, Blocking)
     }
 
     /// Copies between the first rows of two arrays.

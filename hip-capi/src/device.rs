@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
+use hip::raw::capture::check_device_wait;
 use hip::raw::sys::{
     hipChannelFormatDesc, hipDevice_t, hipDeviceAttribute_t, hipDeviceProp_tR0000,
     hipDeviceProp_tR0600, hipUUID,
@@ -50,6 +51,7 @@ entry! {
 
     /// Waits for all the work on the current device.
     fn hipDeviceSynchronize() {
+        check_device_wait()?;
         Device::current()?.synchronize()
     }
 

@@ -139,8 +139,14 @@ impl Streams {
         Stream::from_handle(self.handle(stream))
     }
 
-    /// The stream of a call that takes none.
+    /// The stream of a synchronous copy or fill, which is not allowed during a capture.
     pub(crate) fn null(self) -> Result<Cow<'static, Stream>> {
+        hip::raw::capture::check_synchronous()?;
+        self.unchecked_null()
+    }
+
+    /// [`Streams::null`], for the few such calls that AMD's runtime allows during a capture.
+    pub(crate) fn unchecked_null(self) -> Result<Cow<'static, Stream>> {
         self.get(ptr::null_mut())
     }
 }

@@ -35,17 +35,22 @@ entry! {
     /// [`hipEventRecord`], with flags that matter only while a stream is captured.
     fn hipEventRecordWithFlags(event: hipEvent_t, stream: hipStream_t, flags: c_uint) {
         known_flags(flags, EventRecordFlags::all().bits())?;
-        Event::from_handle(event)?.record(&*Stream::from_handle(stream)?)
+        let (event, stream) = (Event::from_handle(event)?, Stream::from_handle(stream)?);
+        if flags == 0 { event.record(&stream) } else { event.record_external(&stream) }
     }
 
     /// Waits for the work before an event.
     fn hipEventSynchronize(event: hipEvent_t) {
-        Event::from_handle(event)?.synchronize()
+        let event = Event::from_handle(event)?;
+        event.check_host_access()?;
+        event.synchronize()
     }
 
     /// Returns `hipErrorNotReady` until the work before an event has finished.
     fn hipEventQuery(event: hipEvent_t) {
-        ready(Event::from_handle(event)?.is_done()?)
+        let event = Event::from_handle(event)?;
+        event.check_host_access()?;
+        ready(event.is_done()?)
     }
 
     /// Gives the milliseconds between two events, on the device's clock.

@@ -8,6 +8,7 @@
 mod entry;
 
 mod array;
+mod capture;
 mod context;
 mod cooperative;
 mod copy;
@@ -41,6 +42,7 @@ mod unsupported;
 mod virtual_memory;
 
 pub use array::*;
+pub use capture::*;
 pub use context::*;
 pub use cooperative::*;
 pub use copy::*;
@@ -69,5 +71,4 @@ pub use stream_ops::*;
 pub use symbol::*;
 pub use texture::*;
 pub use texture_reference::*;
-pub use unsupported::*;
 pub use virtual_memory::*;

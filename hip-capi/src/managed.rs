@@ -2,6 +2,7 @@
 
 use std::ffi::{c_int, c_uint, c_void};
 
+use hip::raw::capture::{check_none_strict, check_unsafe_call};
 use hip::raw::sys::{
     MemAttachFlags, MemLocationType, MemoryAdvise, hipCpuDeviceId, hipMemLocation,
     hipMemRangeAttribute, hipMemoryAdvise, hipStream_t, hipStreamLegacy,
@@ -22,6 +23,8 @@ fn advise(
     advice: hipMemoryAdvise,
     at: hipMemLocation,
 ) -> Result<()> {
+    check_unsafe_call()?;
+    check_none_strict()?;
     let advice = advice.try_into()?;
     let anywhere = matches!(advice, MemoryAdvise::SetReadMostly | MemoryAdvise::UnsetReadMostly);
     let location = match Location::for_advice(start, size, at) {
@@ -38,6 +41,7 @@ fn prefetch(
     to: hipMemLocation,
     stream: hipStream_t,
 ) -> Result<()> {
+    check_unsafe_call()?;
     match Location::for_prefetch(start, size, to)? {
         to @ Location::Device(device) if stream.is_null() || stream == hipStreamLegacy => {
             device.null_stream()?.prefetch(start, size, to)

@@ -3,6 +3,7 @@
 use std::ffi::{c_uint, c_void};
 use std::ptr;
 
+use hip::raw::capture::{check_none_strict, check_unsafe_call};
 use hip::raw::sys::{
     HostMallocFlags, HostRegisterFlags, hipDeviceptr_t, hipExtent, hipMemAttachGlobal,
     hipMemAttachHost, hipPitchedPtr,
@@ -32,6 +33,7 @@ fn rows(pointer: Out<*mut c_void>, pitch: Out<usize>, width: usize, height: usiz
 entry! {
     /// Allocates memory on the current device.
     fn hipMalloc(pointer: *mut *mut c_void, size: usize) {
+        check_unsafe_call()?;
         hand_over(out!(pointer), |device| Memory::device(device, size))
     }
 
@@ -42,6 +44,7 @@ entry! {
 
     /// Allocates `height` rows of `width` bytes, and gives their pitch.
     fn hipMallocPitch(pointer: *mut *mut c_void, pitch: *mut usize, width: usize, height: usize) {
+        check_unsafe_call()?;
         rows(out!(pointer), out!(pitch), width, height)
     }
 
@@ -49,6 +52,7 @@ entry! {
     fn hipMemAllocPitch(
         pointer: *mut hipDeviceptr_t, pitch: *mut usize, width: usize, height: usize, element: c_uint,
     ) {
+        check_unsafe_call()?;
         if width == 0 || height == 0 || ![4, 8, 16].contains(&element) {
             let shape = format!("{height} rows of {width} bytes");
             return Err(invalid(format!("cannot allocate {shape} for elements of {element}")));
@@ -58,6 +62,7 @@ entry! {
 
     /// Allocates slices of pitched rows.
     fn hipMalloc3D(pitched: *mut hipPitchedPtr, extent: hipExtent) {
+        check_unsafe_call()?;
         let (pitched, hipExtent { width, height, depth }) = (out!(pitched), extent);
         let (memory, pitch) = Memory::volume(Device::current()?, [width, height, depth])?;
         pitched.set(hipPitchedPtr { ptr: memory.into_raw(), pitch, xsize: width, ysize: height })
@@ -65,16 +70,19 @@ entry! {
 
     /// Waits for the device, then frees memory.
     fn hipFree(pointer: *mut c_void) {
+        check_unsafe_call()?;
         Memory::free(pointer)
     }
 
     /// Allocates pinned host memory.
     fn hipHostMalloc(pointer: *mut *mut c_void, size: usize, flags: c_uint) {
+        check_unsafe_call()?;
         pinned(out!(pointer), size, flags)
     }
 
     /// [`hipHostMalloc`], with only the flags that CUDA has and the uncached one.
     fn hipHostAlloc(pointer: *mut *mut c_void, size: usize, flags: c_uint) {
+        check_unsafe_call()?;
         use HostMallocFlags as F;
         let known = F::PORTABLE | F::MAPPED | F::WRITE_COMBINED | F::UNCACHED;
         pinned(out!(pointer), size, known_flags(flags, known.bits())?)
@@ -82,37 +90,45 @@ entry! {
 
     /// [`hipHostMalloc`] with no flags.
     fn hipMallocHost(pointer: *mut *mut c_void, size: usize) {
+        check_unsafe_call()?;
         pinned(out!(pointer), size, 0)
     }
 
     /// The driver-style name for [`hipMallocHost`].
     fn hipMemAllocHost(pointer: *mut *mut c_void, size: usize) {
+        check_unsafe_call()?;
         pinned(out!(pointer), size, 0)
     }
 
     /// Waits for the device, then frees pinned memory.
     fn hipHostFree(pointer: *mut c_void) {
+        check_unsafe_call()?;
         Memory::free(pointer)
     }
 
     /// An older name for [`hipHostFree`].
     fn hipFreeHost(pointer: *mut c_void) {
+        check_unsafe_call()?;
         Memory::free(pointer)
     }
 
     /// Lets every device reach a range of the program's own memory.
     fn hipHostRegister(host: *mut c_void, size: usize, flags: c_uint) {
+        check_unsafe_call()?;
         let flags = known_flags(flags, HostRegisterFlags::all().bits())?;
         raw::register_host(Device::current()?, host, size, HostRegisterFlags::from_bits_retain(flags))
     }
 
     /// Waits for the devices, then undoes [`hipHostRegister`].
     fn hipHostUnregister(host: *mut c_void) {
+        check_unsafe_call()?;
         raw::unregister_host(host)
     }
 
     /// Allocates memory that the host and every device use at one address.
     fn hipMallocManaged(pointer: *mut *mut c_void, size: usize, flags: c_uint) {
+        check_unsafe_call()?;
+        check_none_strict()?;
         let pointer = out!(pointer);
         if size == 0 || ![hipMemAttachGlobal, hipMemAttachHost].contains(&flags) {
             return Err(invalid(format!("cannot manage {size} bytes with the flags {flags:#x}")));

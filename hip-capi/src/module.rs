@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, c_char, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
 
+use hip::raw::capture::check_unsafe_call;
 use hip::raw::sys::{hipDeviceptr_t, hipFunction_t, hipJitOption, hipModule_t};
 use hip::raw::{Code, Device, Error, Function, Module};
 
@@ -40,6 +41,7 @@ entry! {
 
     /// Ends a module's handle, and those of its kernels. Launches already queued still run.
     fn hipModuleUnload(module: hipModule_t) {
+        check_unsafe_call()?;
         Module::destroy(module)
     }
 

@@ -3,6 +3,7 @@
 use std::ffi::c_uint;
 
 use hip::raw::Device;
+use hip::raw::capture::check_none_strict;
 use hip::raw::sys::{FuncCache, SharedMemConfig, hipFuncCache_t, hipLimit_t, hipSharedMemConfig};
 
 entry! {
@@ -35,7 +36,7 @@ entry! {
     fn hipDeviceSetCacheConfig(config: hipFuncCache_t) {
         Device::current()?;
         FuncCache::try_from(config)?;
-        Ok(())
+        check_none_strict()
     }
 
     /// Gives the preference in force, which is always none.
@@ -48,7 +49,7 @@ entry! {
     fn hipDeviceSetSharedMemConfig(config: hipSharedMemConfig) {
         Device::current()?;
         SharedMemConfig::try_from(config)?;
-        Ok(())
+        check_none_strict()
     }
 
     /// Gives the size of shared memory's banks, which is always four bytes.

@@ -50,24 +50,24 @@ entry! {
 
     /// Waits for a stream's work.
     fn hipStreamSynchronize(stream: hipStream_t) and hipStreamSynchronize_spt, streams {
-        streams.get(stream)?.synchronize()
+        let stream = streams.get(stream)?;
+        stream.check_host_access()?;
+        stream.synchronize()
     }
 
     /// Returns `hipErrorNotReady` while a stream has work.
     fn hipStreamQuery(stream: hipStream_t) and hipStreamQuery_spt, streams {
-        ready(streams.get(stream)?.is_done()?)
+        let stream = streams.get(stream)?;
+        stream.check_host_access()?;
+        ready(stream.is_done()?)
     }
 
     /// Makes a stream's later work wait for an event.
     fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint)
     and hipStreamWaitEvent_spt, streams {
         known_flags(flags, EventWaitFlags::all().bits())?;
-        let event = Event::from_handle(event)?;
-        if flags != 0 {
-            let cause = "hipEventWaitExternal needs a stream that is being captured";
-            return Err(Error::new(Code::IllegalState, cause));
-        }
-        streams.get(stream)?.wait_event(&event)
+        let (event, stream) = (Event::from_handle(event)?, streams.get(stream)?);
+        if flags == 0 { stream.wait_event(&event) } else { stream.wait_external(&event) }
     }
 
     /// Gives the flags of a stream other than the null one.
@@ -109,7 +109,9 @@ entry! {
     fn hipStreamSetAttribute(stream: hipStream_t, attr: hipLaunchAttributeID,
                              value: *const hipLaunchAttributeValue) {
         let value = value.as_ref().ok_or_else(|| null("value"))?;
-        live(stream)?.set_attribute(attr.try_into()?, value)
+        let stream = live(stream)?;
+        stream.check_host_access()?;
+        stream.set_attribute(attr.try_into()?, value)
     }
 
     /// Gives one stream the synchronization policy of another.

@@ -3,8 +3,10 @@
 use std::ffi::{c_uint, c_void};
 use std::ptr::with_exposed_provenance_mut as pointer;
 
-use hip::raw::sys::{hipHostFn_t, hipStream_t, hipStreamBatchMemOpParams, hipStreamCallback_t};
-use hip::raw::{Code, Result, Stream, ValueOp, Word};
+use hip::raw::sys::{
+    hipHostFn_t, hipHostNodeParams, hipStream_t, hipStreamBatchMemOpParams, hipStreamCallback_t,
+};
+use hip::raw::{Code, HostWork, Result, Stream, ValueOp, Word, Work};
 
 use crate::entry::{known_flags, null};
 
@@ -32,7 +34,9 @@ entry! {
         let callback = callback.ok_or_else(|| null("callback"))?;
         known_flags(flags, 0)?;
         let (handle, data) = (streams.handle(stream).addr(), userData.expose_provenance());
-        streams.get(stream)?.on_host(move |earlier| {
+        let stream = streams.get(stream)?;
+        stream.check_callback()?;
+        stream.on_host(move |earlier| {
             let status = earlier.map_or_else(|error| error.code(), |()| Code::Success);
             callback(pointer(handle), status.into(), pointer(data));
         })
@@ -41,13 +45,9 @@ entry! {
     /// Calls a function in stream order, unless the device has faulted.
     fn hipLaunchHostFunc(stream: hipStream_t, function: hipHostFn_t, userData: *mut c_void)
     and hipLaunchHostFunc_spt, streams {
-        let function = function.ok_or_else(|| null("function"))?;
-        let data = userData.expose_provenance();
-        streams.get(stream)?.on_host(move |earlier| {
-            if earlier.is_ok() {
-                function(pointer(data));
-            }
-        })
+        let work = Work::from(HostWork::from_c(&hipHostNodeParams { fn_: function, userData })?);
+        let stream = streams.get(stream)?;
+        if stream.is_capturing() { stream.capture(work) } else { work.run(&stream) }
     }
 
     /// Holds a stream's later work until a 32-bit word compares with a value.

@@ -1,5 +1,6 @@
 //! Texture and surface objects.
 
+use hip::raw::capture::check_none_strict;
 use hip::raw::sys::{
     HIP_RESOURCE_DESC, HIP_RESOURCE_VIEW_DESC, HIP_TEXTURE_DESC, hipResourceDesc,
     hipResourceViewDesc, hipSurfaceObject_t, hipTextureDesc, hipTextureObject_t,
@@ -71,11 +72,15 @@ entry! {
 
     /// Makes a surface over an array.
     fn hipCreateSurfaceObject(surface: *mut hipSurfaceObject_t, resource: *const hipResourceDesc) {
+        check_none_strict()?;
         out!(surface).set(Surface::create(Device::current()?, &given(resource, "resource")?)?)
     }
 
     /// Ends a surface. Launches already queued can still use it.
     fn hipDestroySurfaceObject(surface: hipSurfaceObject_t) {
+        if !surface.is_null() {
+            check_none_strict()?;
+        }
         Surface::destroy(surface)
     }
 }

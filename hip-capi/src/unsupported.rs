@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use hip::raw::sys::{hipError_t, hipStream_t, hipStreamCaptureStatus};
+use hip::raw::sys::hipError_t;
 use hip::raw::trace::Call;
 use hip::raw::{Code, Error};
 
@@ -23,14 +23,4 @@ unsafe extern "C" fn amdhip_not_supported(name: *const c_char) -> hipError_t {
     entry::status(name, call, || {
         Err(Error::new(Code::NotSupported, format!("{name} is not implemented")))
     })
-}
-
-entry! {
-    /// No capture can begin, so none is active. Libraries ask this before ordinary work.
-    fn hipStreamIsCapturing(stream: hipStream_t, status: *mut hipStreamCaptureStatus)
-    and hipStreamIsCapturing_spt, streams {
-        let status = out!(status);
-        streams.get(stream)?;
-        status.set(hipStreamCaptureStatus::hipStreamCaptureStatusNone)
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use hip_sys::{EventFlags, hipEvent_t};
 use parking_lot::Mutex;
 
+use crate::capture::LastRecord;
 use crate::error::{Code, Error, Result, fail};
 use crate::handle::{HandleTable, Tag};
 use crate::stream::Mark;
@@ -23,6 +24,7 @@ struct State {
     handle: OnceLock<usize>,
     /// Its last recording. Whoever waits for it keeps that one, whatever is recorded later.
     mark: Mutex<Option<Arc<Mark>>>,
+    last_record: LastRecord,
 }
 
 impl Event {
@@ -42,13 +44,22 @@ impl Event {
             fail!(InvalidValue, "an interprocess event must have timing disabled");
         }
         device.check()?;
-        Ok(Self(Arc::new(State { device, timed, handle: OnceLock::new(), mark: Mutex::new(None) })))
+        let (handle, mark, last_record) = Default::default();
+        Ok(Self(Arc::new(State { device, timed, handle, mark, last_record })))
     }
 
-    /// Moves it to the end of `stream`'s work so far.
+    /// Moves it to the end of `stream`'s work so far. In a capture, it only stands for that work.
     pub fn record(&self, stream: &Stream) -> Result<()> {
+        if stream.is_capturing() {
+            return self.record_captured(stream);
+        }
         self.check_device(stream)?;
+        self.0.last_record.note(stream);
         stream.record(&self.0.mark, self.0.timed)
+    }
+
+    pub(crate) fn last_record(&self) -> &LastRecord {
+        &self.0.last_record
     }
 
     /// Checks that `stream` can record it.
@@ -62,12 +73,14 @@ impl Event {
 
     /// Whether the work before it has retired.
     pub fn is_done(&self) -> Result<bool> {
+        self.forbid_if_captured()?;
         self.0.device.check()?;
         self.recorded().map_or(Ok(true), |mark| mark.reached())
     }
 
     /// Waits for the work before it.
     pub fn synchronize(&self) -> Result<()> {
+        self.forbid_if_captured()?;
         self.0.device.check()?;
         if let Some(mark) = self.recorded() {
             debug!(Sync, "the host waits for an event of {:?}", self.0.device);
@@ -138,8 +151,14 @@ fn unknown(handle: hipEvent_t) -> Error {
 }
 
 impl Stream {
-    /// Makes its later work wait for the place that `event` has now, on any device.
+    /// Makes its later work wait for the place that `event` has now, on any device. If that is in
+    /// a capture, the stream joins it.
     pub fn wait_event(&self, event: &Event) -> Result<()> {
+        if self.wait_captured(event)? { Ok(()) } else { self.follow_event(event) }
+    }
+
+    /// Waits for the last recording of `event` that really happened, whatever has been captured.
+    pub(crate) fn follow_event(&self, event: &Event) -> Result<()> {
         match event.recorded() {
             Some(mark) => {
                 debug!(Sync, "{self:?} follows an event of {:?}", event.0.device);

@@ -15,6 +15,7 @@
 //! back end's.
 
 mod backend;
+pub mod capture;
 mod check;
 mod config;
 mod copy;

@@ -9,7 +9,7 @@ use hip_sys::{
 };
 
 use super::descriptor::{invalid, live_array};
-use super::{Copy3d, Operand, Pitched};
+use super::{Copy3d, Job, Operand, Pitched};
 use crate::error::{Error, Result, fail};
 use crate::{Completion, Device, Stream};
 
@@ -194,9 +194,12 @@ impl Stream {
         let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
         self.device().check()?;
         for (index, job) in jobs.into_iter().enumerate() {
-            // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
-            job.map_or(Ok(()), |job| unsafe { job.run(self, completion) })
-                .map_err(BatchError::at(index))?;
+            let start = |job: Job| match self.is_capturing() {
+                true => self.capture_copy(&batch.0[index], &job, completion),
+                // SAFETY: the box fits in every allocation, and the caller vouches for the rest.
+                false => unsafe { job.run(self, completion) },
+            };
+            job.map_or(Ok(()), start).map_err(BatchError::at(index))?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::backend::{Command, Fill, Place};
 use crate::error::{Result, fail};
 use crate::memory::Region;
 use crate::trace::debug;
-use crate::{Completion, Stream};
+use crate::{Completion, FillWork, Stream};
 
 /// The element that a fill repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,6 +122,12 @@ impl Stream {
     pub unsafe fn fill(&self, fill: &Fill3d, completion: Completion) -> Result<()> {
         if fill.extent.contains(&0) {
             return self.device().check();
+        }
+        if self.is_capturing() {
+            if completion == Completion::Blocking {
+                self.forbid_in_capture("a synchronous fill")?;
+            }
+            return self.capture(FillWork::new(*fill)?);
         }
         let operand = fill.to.into();
         let (side, synchronous, command) = fill.resolve(&operand)?;

@@ -19,7 +19,7 @@ use side::{Role, Side, merge};
 pub(crate) use staging::StagingPool;
 
 use crate::error::{Result, fail};
-use crate::{Array, Completion, Device, Global, Stream};
+use crate::{Array, Completion, CopyWork, Device, Global, Stream};
 
 /// Memory of any kind that is laid out in rows.
 #[derive(Clone, Copy, Debug)]
@@ -241,10 +241,22 @@ impl Stream {
     /// pageable ones if [`Copy3d::source_order`] asks for stream order.
     pub unsafe fn copy(&self, copy: &Copy3d, completion: Completion) -> Result<()> {
         match copy.resolve()? {
+            Some(job) if self.is_capturing() => self.capture_copy(copy, &job, completion),
             // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
             Some(job) => unsafe { job.run(self, completion) },
             None => self.device().check(),
         }
+    }
+
+    #[cold]
+    fn capture_copy(&self, copy: &Copy3d, job: &Job, completion: Completion) -> Result<()> {
+        if completion == Completion::Blocking {
+            self.forbid_in_capture("a synchronous copy")?;
+        }
+        if job.borrowed.contains(&true) || job.order == MemcpySrcAccessOrder::DuringApiCall {
+            self.refuse_in_capture("a copy of memory that is lent only for the call")?;
+        }
+        self.capture(CopyWork::new(copy.clone())?)
     }
 
     /// `hipMemcpyPeer`: copies in the order of this stream and of the null stream of each side's
@@ -253,6 +265,7 @@ impl Stream {
     /// # Safety
     /// As for [`Stream::copy`].
     pub unsafe fn copy_between_peers(&self, copy: &Copy3d) -> Result<()> {
+        self.forbid_in_capture("a synchronous copy")?;
         match copy.resolve()? {
             // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
             Some(job) => unsafe { job.run_between_peers(self) },

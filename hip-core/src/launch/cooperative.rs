@@ -168,6 +168,7 @@ impl<'a> DeviceLaunch<'a> {
     /// As for [`Stream::launch`].
     unsafe fn dispatch(&self) -> Result<crate::backend::Dispatch<'_>> {
         self.stream.device().check()?;
+        self.stream.refuse_in_capture("a launch on several devices")?;
         // SAFETY: the caller's promise is the same.
         unsafe { self.stream.dispatch(&self.function, &self.config, self.arguments) }
     }

@@ -11,7 +11,7 @@ pub use cooperative::DeviceLaunch;
 
 use crate::backend::{Command, Dispatch, Manner};
 use crate::error::{Code, Result, fail};
-use crate::{Event, Function, Stream};
+use crate::{Event, Function, KernelWork, Stream, Work};
 
 impl Stream {
     /// Checks a launch on this stream, and makes its kernel ready.
@@ -113,13 +113,40 @@ impl Stream {
         arguments: Arguments,
         [start, stop]: [Option<&Event>; 2],
     ) -> Result<()> {
+        if self.is_capturing() {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { self.capture_launch(function, config, arguments, [start, stop]) };
+        }
         // SAFETY: the caller's promise is the same.
         let launch = Command::Launch(unsafe { self.dispatch(function, config, arguments) }?);
         stop.map_or(Ok(()), |stop| stop.check_device(self))?;
         start.map_or(Ok(()), |start| start.record(self))?;
         // SAFETY: the shape and the arguments suit the kernel, which is this device's.
-        unsafe { self.submit(&launch) }?;
+        unsafe { self.enqueue(&launch) }?;
+        self.finish_if_blocking()?;
         stop.map_or(Ok(()), |stop| stop.record(self))
+    }
+
+    /// # Safety
+    /// As for [`Stream::launch`], at each replay.
+    #[cold]
+    unsafe fn capture_launch(
+        &self,
+        function: &Function,
+        config: &LaunchConfig,
+        arguments: Arguments,
+        [start, stop]: [Option<&Event>; 2],
+    ) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        let kernel = unsafe { KernelWork::new(function, config, arguments) }?;
+        if function.device() != self.device() {
+            fail!(InvalidHandle, "`{}` is not loaded on {:?}", function.name(), self.device());
+        }
+        start.into_iter().chain(stop).try_for_each(|event| event.check_device(self))?;
+        let record = |event: &Event| self.capture(Work::Record(event.clone()));
+        start.map_or(Ok(()), record)?;
+        self.capture(kernel)?;
+        stop.map_or(Ok(()), record)
     }
 
     /// [`Stream::launch`], with the limits and error codes of `hipModuleLaunchKernel` and

@@ -175,6 +175,7 @@ impl Stream {
     /// `hipMemPrefetchAsync`: moves a range of managed memory, after this stream's earlier work.
     /// Other memory stays where it is.
     pub fn prefetch(&self, pointer: *const c_void, size: usize, to: Location) -> Result<()> {
+        self.refuse_in_capture("a prefetch")?;
         check_range(pointer, size)?;
         let site = to.site()?;
         if Region::find(pointer.addr()).is_none() {

@@ -216,6 +216,7 @@ impl Function {
         }
         let function =
             resolve(&FUNCTIONS, host, device, Code::InvalidDeviceFunction, Module::function)?;
+        function.entry.stub.get_or_init(|| host.expose_provenance());
         RECENT.with(|recent| recent[slot].set((host.addr(), function.handle().addr())));
         Ok(function)
     }

@@ -22,6 +22,8 @@ pub(super) struct Entry {
     /// Set by the first launch, or the first question that only the driver can answer.
     ready: OnceLock<Result<Box<dyn Kernel>>>,
     handle: OnceLock<usize>,
+    /// The host stub that it was first found by.
+    pub(super) stub: OnceLock<usize>,
     /// What the program has declared as its most dynamic shared memory, or `u32::MAX`.
     pub(super) declared_shared: AtomicU32,
 }
@@ -52,8 +54,8 @@ impl Module {
         } else {
             (None, OnceLock::from(Ok(self.0.loaded.driver.kernel(name, None)?)))
         };
-        let (handle, declared_shared) = (OnceLock::new(), u32::MAX.into());
-        Ok(Entry { name: name.into(), described, ready, handle, declared_shared })
+        let (handle, stub, declared_shared) = (OnceLock::new(), OnceLock::new(), u32::MAX.into());
+        Ok(Entry { name: name.into(), described, ready, handle, stub, declared_shared })
     }
 
     /// A function's handle keeps its module loaded, so unloading starts with them.
@@ -69,6 +71,12 @@ impl Function {
     /// Its name, mangled for C++.
     pub fn name(&self) -> &str {
         &self.entry.name
+    }
+
+    /// What a C program calls it: its host stub, or else its handle.
+    pub(crate) fn c_name(&self) -> *mut std::ffi::c_void {
+        let stub = self.entry.stub.get().copied();
+        stub.map_or_else(|| self.handle().cast(), std::ptr::with_exposed_provenance_mut)
     }
 
     /// The device that it is loaded on.

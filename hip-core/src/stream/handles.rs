@@ -11,12 +11,24 @@ use crate::{Device, Event, Stream};
 
 static HANDLES: HandleTable<Stream> = HandleTable::new(Tag::Stream);
 
+/// A thread's own streams. Nothing can name them once it ends, so they leave their captures.
+struct PerThread(RefCell<Vec<Stream>>);
+
+impl Drop for PerThread {
+    fn drop(&mut self) {
+        if crate::check_process().is_ok() {
+            self.0.get_mut().iter().for_each(Stream::abandon_capture);
+        }
+    }
+}
+
 thread_local! {
-    static PER_THREAD: RefCell<Vec<Stream>> = const { RefCell::new(Vec::new()) };
+    static PER_THREAD: PerThread = const { PerThread(RefCell::new(Vec::new())) };
 }
 
 /// Ends the handles of a device's streams and events.
 pub(crate) fn release_all(device: Device) {
+    crate::capture::release_all(device);
     HANDLES.remove_where(|stream| stream.device() == device);
     Event::release_all(device);
 }
@@ -25,7 +37,7 @@ impl Device {
     /// This thread's own blocking stream.
     pub fn per_thread_stream(self) -> Result<Stream> {
         let own = PER_THREAD.try_with(|streams| {
-            let mut streams = streams.borrow_mut();
+            let mut streams = streams.0.borrow_mut();
             if let Some(stream) = streams.iter().find(|stream| stream.device() == self) {
                 return Ok(stream.clone());
             }
@@ -68,24 +80,25 @@ impl Stream {
         })
     }
 
-    /// Checks that it is a stream of the current device, as that of a launch from C must be.
+    /// Checks that it is a stream of the current device, as a launch from C needs outside a capture.
     #[inline]
     pub fn check_current(&self) -> Result<()> {
         let (own, current) = (self.device(), Device::current()?);
-        if own != current {
+        if own != current && !self.is_capturing() {
             fail!(InvalidHandle, "the stream is on {own:?}, but {current:?} is current");
         }
         Ok(())
     }
 
-    /// Ends a handle. The stream's work goes on.
+    /// Ends a handle. The stream's work goes on, and it leaves its capture.
     pub fn destroy(handle: hipStream_t) -> Result<()> {
         if handle.is_null() || handle == hipStreamLegacy || handle == hipStreamPerThread {
             fail!(InvalidHandle, "the null and per-thread streams cannot be destroyed");
         }
-        match HANDLES.remove(handle) {
-            Some(_) => Ok(()),
-            None => fail!(ContextIsDestroyed, "{handle:p} is not a live stream"),
-        }
+        let Some(stream) = HANDLES.remove(handle) else {
+            fail!(ContextIsDestroyed, "{handle:p} is not a live stream");
+        };
+        stream.abandon_capture();
+        Ok(())
     }
 }

@@ -72,6 +72,8 @@ struct State {
     lane: Mutex<Lane>,
     /// Whether commands stay on the host, for a worker to issue. It changes only under `lane`.
     parked: AtomicBool,
+    /// Whether it is in a capture. It changes only under the lock of the open captures.
+    capturing: AtomicBool,
     /// Notified when a worker has advanced `issued`.
     advanced: Condvar,
     /// The first failure of parked work that nobody has been told of.
@@ -140,6 +142,7 @@ impl Stream {
             units,
             lane: Mutex::default(),
             parked: AtomicBool::new(false),
+            capturing: AtomicBool::new(false),
             advanced: Condvar::new(),
             failure: Mutex::new(None),
             submitted: AtomicU64::new(0),
@@ -171,6 +174,20 @@ impl Stream {
         }
     }
 
+    pub(crate) fn is_null(&self) -> bool {
+        self.0.role == Role::Null
+    }
+
+    /// Whether it is in a capture, valid or not, so that its work does not run.
+    #[inline]
+    pub fn is_capturing(&self) -> bool {
+        self.0.capturing.load(Relaxed)
+    }
+
+    pub(crate) fn set_capturing(&self, capturing: bool) {
+        self.0.capturing.store(capturing, Relaxed);
+    }
+
     /// Its priority, after clamping.
     pub fn priority(&self) -> i32 {
         match self.0.priority {
@@ -185,6 +202,7 @@ impl Stream {
     /// It reports, once, a host function's panic or a parked command that the device refused.
     pub fn synchronize(&self) -> Result<()> {
         crate::check_process()?;
+        self.forbid_in_capture("a wait for a stream")?;
         if self.0.role == Role::Null {
             self.predecessors().try_for_each(|stream| stream.progress().wait())?;
         }
@@ -196,6 +214,7 @@ impl Stream {
     /// Whether [`Stream::synchronize`] would return at once.
     pub fn is_done(&self) -> Result<bool> {
         self.device().check()?;
+        self.forbid_in_capture("a query of a stream")?;
         if self.0.role == Role::Null {
             for stream in self.predecessors() {
                 if !stream.progress().query()? {

@@ -75,6 +75,7 @@ impl Stream {
         &self,
         function: impl FnOnce(Result<()>) -> Result<()> + Send + 'static,
     ) -> Result<()> {
+        self.refuse_in_capture("a function that runs only once")?;
         // The closure's destructor may use the stream, so a failure must not drop it under the lock.
         let mut function = Some(function);
         self.append(|turn| {

@@ -103,12 +103,13 @@ impl Stream {
     /// # Safety
     /// The command obeys the contract in [`crate::backend`].
     pub(crate) unsafe fn submit(&self, command: &Command) -> Result<()> {
+        self.refuse_in_capture("this command")?;
         // SAFETY: the caller's promise is the same.
         unsafe { self.enqueue(command) }?;
         self.finish_if_blocking()
     }
 
-    /// [`Stream::submit`] without its wait, for a command that cannot end before another starts.
+    /// [`Stream::submit`] without its wait, for a caller that knows the stream is not capturing.
     ///
     /// # Safety
     /// As for [`Stream::submit`].

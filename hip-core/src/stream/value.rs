@@ -11,7 +11,7 @@ use super::watcher::Watch;
 use crate::backend::MemoryKind;
 use crate::error::{Error, Result, fail};
 use crate::memory::{Origin, Region, users};
-use crate::{Completion, Copy3d, Device, Fill3d, Pattern, Pitched, Stream};
+use crate::{Completion, Copy3d, Device, Fill3d, MemOpsWork, Pattern, Pitched, Stream};
 
 /// A value, and the width of the word that it is written to or compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -225,6 +225,9 @@ impl Stream {
     /// # Safety
     /// Until they have retired, the host uses their words of pinned memory only atomically.
     pub unsafe fn apply(&self, operations: &[ValueOp]) -> Result<()> {
+        if self.is_capturing() {
+            return self.capture(MemOpsWork::new(operations)?);
+        }
         let sites = operations.iter().map(ValueOp::resolve).collect::<Result<Vec<_>>>()?;
         for (operation, site) in operations.iter().zip(sites) {
             let (_, value) = operation.value.size_and_value();

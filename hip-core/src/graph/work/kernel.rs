@@ -170,7 +170,7 @@ impl KernelWork {
         let list = if is_empty { null_mut() } else { lent.pointers.as_mut_ptr().cast() };
         let [grid, block] = [config.grid, config.block].map(|[x, y, z]| dim3 { x, y, z });
         hipKernelNodeParams {
-            func: name.map_or_else(|| function.handle().cast(), |name| name.0),
+            func: name.map_or_else(|| function.c_name(), |name| name.0),
             gridDim: grid,
             blockDim: block,
             sharedMemBytes: config.shared_memory as u32,

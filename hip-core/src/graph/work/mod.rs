@@ -228,7 +228,7 @@ impl Work {
                 Self::Host(host) => host.run(stream),
                 Self::Child(graph) => run_child(graph, stream),
                 Self::Record(event) => event.record(stream),
-                Self::Wait(event) => stream.wait_event(event),
+                Self::Wait(event) => stream.follow_event(event),
                 Self::MemOps(batch) => stream.apply(batch.operations()),
             }
         }
