@@ -64,6 +64,10 @@ impl Body {
         self.entries.keys().copied()
     }
 
+    pub(super) fn works(&self) -> impl Iterator<Item = (Id, &Work)> {
+        self.entries.iter().map(|(&id, entry)| (id, &entry.work))
+    }
+
     pub(super) fn get(&self, id: Id) -> Result<&Entry> {
         self.entries.get(&id).ok_or_else(|| removed(id))
     }

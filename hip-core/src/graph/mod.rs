@@ -4,6 +4,7 @@
 //! after the lock is released, because a host function or a user object may call back into HIP.
 
 mod body;
+mod dot;
 mod node;
 mod user;
 mod work;

@@ -56,3 +56,9 @@ macro_rules! debug {
     };
 }
 pub(crate) use debug;
+
+/// A kernel's name as its source has it.
+pub(crate) fn demangled(name: &str) -> String {
+    let symbol = cpp_demangle::Symbol::new(name).ok();
+    symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.into())
+}

@@ -118,11 +118,9 @@ fn describe(command: &Command) -> Option<(String, &'static str, Details)> {
     };
     Some(match command {
         Command::Launch(dispatch) => {
-            let symbol = cpp_demangle::Symbol::new(dispatch.name).ok();
-            let name = symbol.and_then(|symbol| symbol.demangle().ok());
             let shape = [("grid", dispatch.blocks), ("block", dispatch.block)];
             let details = shape.map(|(name, sizes)| (name, format!("{sizes:?}"))).into();
-            (name.unwrap_or_else(|| dispatch.name.into()), "kernel", details)
+            (super::demangled(dispatch.name), "kernel", details)
         }
         Command::Copy(copy) => {
             (format!("copy {} to {}", side(copy.from), side(copy.to)), "copy", sized(copy.extent))

@@ -135,6 +135,16 @@ impl KernelWork {
         Ok(())
     }
 
+    /// Its attributes, for a person to read.
+    pub(in crate::graph) fn attribute_lines(&self) -> [String; 2] {
+        let Attributes { window: Given(window), cooperative, priority } = self.0.attributes;
+        let hipAccessPolicyWindow { base_ptr, num_bytes, hitRatio: ratio, .. } = window;
+        [
+            format!("cooperative {cooperative}, priority {priority}"),
+            format!("window of {num_bytes} bytes at {base_ptr:p}, hit ratio {ratio}"),
+        ]
+    }
+
     /// Takes the attributes of `other`.
     pub(in crate::graph) fn inherit(&mut self, other: &Self) {
         self.adopt(other.0.attributes);
