@@ -1,7 +1,10 @@
 //! Everything that a queue can be asked to do.
 
+use std::sync::Arc;
+
 use super::{Addresses, Fill, Kernel, Marker, Prefetch, Signature, Transfer};
 use crate::launch::{Arguments, LaunchMode};
+use crate::stream::Prepared;
 use crate::{Function, TileMapping};
 
 /// One unit of work. It borrows what it names only until it is submitted.
@@ -13,6 +16,10 @@ pub(crate) enum Command<'a> {
     Prefetch(Prefetch),
     /// Changes tiles of sparse arrays in turn. The driver keeps a pool while any of it is mapped.
     MapTiles(&'a [TileMapping]),
+    /// Runs a batch, after all that came before and before all that follows.
+    Replay(&'a Arc<Prepared>),
+    /// Does ahead of time what a batch's first replay would have to.
+    Upload(&'a Arc<Prepared>),
     /// Moves the marker to this place in the queue.
     Record(&'a dyn Marker),
     /// Holds later commands until the marker's present place, already submitted, is reached.

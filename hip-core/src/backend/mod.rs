@@ -22,6 +22,7 @@
 //! - Allocates nothing and takes no global lock to submit a launch that is not cooperative.
 //! - Ends every wait with an error once the device has faulted.
 
+mod batch;
 mod command;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -39,6 +40,7 @@ mod transfer;
 use std::any::Any;
 use std::sync::Arc;
 
+pub(crate) use batch::{Batch, Batches, Entry};
 pub(crate) use command::{Command, Dispatch, GridSync, Manner, Team};
 pub(crate) use doorbell::Doorbell;
 pub use info::NativeDevice;
@@ -56,7 +58,7 @@ use crate::Result;
 use crate::texture::{ArrayDesc, Sampler};
 
 /// One GPU. It lives until the process ends.
-pub(crate) trait Device: Any + Allocator + Mapper + Queues + Send + Sync {
+pub(crate) trait Device: Any + Allocator + Batches + Mapper + Queues + Send + Sync {
     /// What the driver reports.
     fn info(&self) -> &DeviceInfo;
 

@@ -50,6 +50,42 @@ impl Services {
     }
 }
 
+/// The services that some launches have been given.
+#[derive(Default)]
+pub(crate) struct Attendance {
+    doorbell: Option<&'static dyn Doorbell>,
+    heap: Option<usize>,
+}
+
+impl Attendance {
+    /// Fills in the services of `dispatch` that outlast it: all but a buffered `printf`.
+    pub(crate) fn provide(&mut self, device: Device, dispatch: &mut Dispatch) -> Result<()> {
+        let Some(signature) = dispatch.signature else { return Ok(()) };
+        if signature.needs().hostcalls {
+            let (doorbell, address) = device.0.services.hostcalls(device)?;
+            (self.doorbell, dispatch.services.hostcalls) = (Some(doorbell), address);
+        }
+        if signature.needs().heap {
+            dispatch.services.heap = *self.heap.insert(device.0.services.heap.address(device)?);
+            dispatch.stack = dispatch.stack.max(heap::STACK);
+        }
+        Ok(())
+    }
+
+    /// Whether those launches could still use them. A reset ends the heap.
+    pub(crate) fn is_current(&self, device: Device) -> bool {
+        self.heap.is_none_or(|heap| device.0.services.heap.address(device) == Ok(heap))
+    }
+
+    /// Has `submit` submit those launches.
+    pub(crate) fn attend(
+        &self,
+        submit: &dyn Fn() -> Result<TimelinePoint>,
+    ) -> Result<TimelinePoint> {
+        self.doorbell.map_or_else(submit, |doorbell| doorbell.attend(submit))
+    }
+}
+
 /// Submits a launch whose kernel has the hidden argument of a service.
 ///
 /// # Safety
@@ -62,16 +98,14 @@ pub(crate) unsafe fn launch(
 ) -> Result<TimelinePoint> {
     let services = &device.0.services;
     let needs = dispatch.signature.expect("only a signature asks for services").needs();
-    let hostcalls = needs.hostcalls.then(|| services.hostcalls(device)).transpose()?;
-    let heap = needs.heap.then(|| services.heap.address(device)).transpose()?;
-    let stack = if needs.heap { dispatch.stack.max(heap::STACK) } else { dispatch.stack };
+    let (mut dispatch, mut attendance) = (*dispatch, Attendance::default());
+    attendance.provide(device, &mut dispatch)?;
     let submit = |printf| {
-        let (hostcalls, doorbell) = hostcalls.map_or((0, None), |(bell, at)| (at, Some(bell)));
-        let services = Addresses { hostcalls, heap: heap.unwrap_or(0), printf };
+        let services = Addresses { printf, ..dispatch.services };
         // SAFETY: the caller vouches for the launch, and the services outlive it.
-        let submit =
-            || unsafe { queue.submit(&Command::Launch(Dispatch { services, stack, ..*dispatch })) };
-        doorbell.map_or_else(submit, |doorbell| doorbell.attend(&submit))
+        attendance.attend(&|| unsafe {
+            queue.submit(&Command::Launch(Dispatch { services, ..dispatch }))
+        })
     };
     let Some(formats) = &needs.printf else { return submit(0) };
     let spare = services.spare_buffers.lock().pop();

@@ -1,5 +1,8 @@
 //! Commands that outlive the call that made them.
 
+use std::sync::Arc;
+
+use super::Prepared;
 use crate::backend::{Command, Dispatch, Fill, Manner, Place, Prefetch, Rows, Transfer};
 use crate::error::{Result, fail};
 use crate::{Arguments, Array, Function, Parameter, TileMapping};
@@ -15,6 +18,8 @@ pub(crate) enum OwnedCommand {
     Fill(Fill),
     Prefetch(Prefetch),
     MapTiles(Vec<TileMapping>),
+    Replay(Arc<Prepared>),
+    Upload(Arc<Prepared>),
 }
 
 #[derive(Clone)]
@@ -56,6 +61,8 @@ impl OwnedCommand {
             Command::Fill(fill) => Self::Fill(fill),
             Command::Prefetch(prefetch) => Self::Prefetch(prefetch),
             Command::MapTiles(list) => Self::MapTiles(list.to_vec()),
+            Command::Replay(prepared) => Self::Replay(prepared.clone()),
+            Command::Upload(prepared) => Self::Upload(prepared.clone()),
             Command::Record(_) | Command::Wait(_) => unreachable!("markers are parked as marks"),
         })
     }
@@ -84,6 +91,8 @@ impl OwnedCommand {
             Self::Fill(fill) => Command::Fill(fill),
             Self::Prefetch(prefetch) => Command::Prefetch(prefetch),
             Self::MapTiles(ref list) => Command::MapTiles(list),
+            Self::Replay(ref prepared) => Command::Replay(prepared),
+            Self::Upload(ref prepared) => Command::Upload(prepared),
         })
     }
 }

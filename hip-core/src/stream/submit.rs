@@ -156,6 +156,7 @@ impl State {
                 Command::Launch(launch) if launch.signature.is_some_and(|it| it.needs().any()) => {
                     services::launch(self.device, &*self.queue, launch)
                 }
+                Command::Replay(batch) => batch.services.attend(&|| self.queue.submit(command)),
                 _ => self.queue.submit(command),
             }
         }?;

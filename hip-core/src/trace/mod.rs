@@ -8,6 +8,7 @@ mod timeline;
 
 pub use call::Call;
 pub(crate) use queue::{Spans, traced};
+pub(crate) use timeline::open as has_timeline;
 
 use crate::config::CONFIG;
 

@@ -137,7 +137,7 @@ fn append(Track(track): Track, fields: &str) {
 }
 
 /// Makes the file if it is asked for, and says whether this process is writing one.
-pub(super) fn open() -> bool {
+pub(crate) fn open() -> bool {
     own_timeline().is_some()
 }
 

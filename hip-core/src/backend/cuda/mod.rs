@@ -8,6 +8,7 @@ macro_rules! call {
 }
 
 mod array;
+mod batch;
 mod cooperative;
 mod copy;
 mod doorbell;

@@ -8,6 +8,7 @@ use hip_sys::cuda::*;
 use parking_lot::Mutex;
 
 use super::CudaDevice;
+use super::batch::CudaBatch;
 use super::driver::{Gpu, Handle, wait_until};
 use super::kernel::{CudaKernel, Room};
 use crate::backend::{Command, Marker, Priority, Queue, Queues, TimelinePoint, downcast};
@@ -26,13 +27,19 @@ pub(super) struct CudaQueue {
 impl CudaQueue {
     pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Self> {
         // CUDA's default is its lowest priority, and it clamps to the highest.
-        let stream = gpu.create_stream(match priority {
+        let priority = match priority {
             Priority::High => -2,
             Priority::Normal => -1,
             Priority::Low => 0,
-        })?;
-        gpu.releases.streams.lock().push(Handle(stream.0));
-        let room = Mutex::new(Room::new());
+        };
+        let queue = Self::unlisted(gpu, priority)?;
+        gpu.releases.streams.lock().push(Handle(queue.stream.0));
+        Ok(queue)
+    }
+
+    /// A queue that nobody asks whether it is idle, as that would spoil a capture.
+    pub(super) fn unlisted(gpu: &'static Gpu, priority: i32) -> Result<Self> {
+        let (stream, room) = (gpu.create_stream(priority)?, Mutex::new(Room::new()));
         Ok(Self { gpu, stream, submitted: 0.into(), retired: 0.into(), room })
     }
 }
@@ -62,6 +69,8 @@ impl Queue for CudaQueue {
                 Command::Fill(ref fill) => self.fill(fill),
                 Command::Prefetch(ref prefetch) => self.prefetch(prefetch),
                 Command::MapTiles(list) => self.map_tiles(list),
+                Command::Replay(it) => downcast::<CudaBatch>(it.batch()).replay(stream),
+                Command::Upload(it) => downcast::<CudaBatch>(it.batch()).upload(stream),
                 Command::Record(marker) => call!(self.gpu, cuEventRecord(event(marker), stream)),
                 Command::Wait(marker) => {
                     call!(self.gpu, cuStreamWaitEvent(stream, event(marker), 0))

@@ -9,6 +9,7 @@ use hip_sys::hsa::{HSA_AMD_SDMA_ENGINE_0, HSA_AMD_SDMA_ENGINE_1};
 use super::Gpu;
 use super::array::LinearArray;
 use super::executable::{Executable, LoadedKernel};
+use super::packet::Sink;
 use super::ring::Writer;
 use super::signal::Signal;
 use super::sparse;
@@ -99,18 +100,34 @@ fn rows(place: Place, at: [usize; 3]) -> Rows {
     }
 }
 
+/// Whether it goes to a copy engine, which takes signals of its own each time.
+pub(super) fn needs_engine(copy: &Transfer) -> bool {
+    matches!(copy.extent, [size, 1, 1] if size >= ENGINE_THRESHOLD || copy.on_engine)
+        && sparse::pieces(copy).is_none()
+}
+
 /// # Safety
 /// The transfer obeys the back ends' contract.
 pub(super) unsafe fn copy(gpu: &'static Gpu, writer: &mut Writer, copy: &Transfer) -> Result<()> {
+    if !needs_engine(copy) {
+        // SAFETY: the caller's promise is the same.
+        return unsafe { copy_with_kernel(gpu, writer, copy) };
+    }
+    let (sides, size) = ([copy.to, copy.from].map(|side| rows(side, [0; 3])), copy.extent[0]);
+    debug!(CopyDetail, "{size} bytes go to a copy engine");
+    // SAFETY: the caller vouches for both sides.
+    unsafe { copy_with_engine(gpu, writer, sides, size, copy.on_engine) }
+}
+
+/// # Safety
+/// The transfer obeys the back ends' contract.
+pub(super) unsafe fn copy_with_kernel(
+    gpu: &'static Gpu,
+    writer: &mut impl Sink,
+    copy: &Transfer,
+) -> Result<()> {
     let (to, from) = (rows(copy.to, [0; 3]), rows(copy.from, [0; 3]));
     let pieces = sparse::pieces(copy);
-    if let ([size, 1, 1], None) = (copy.extent, &pieces)
-        && (size >= ENGINE_THRESHOLD || copy.on_engine)
-    {
-        debug!(CopyDetail, "{size} bytes go to a copy engine");
-        // SAFETY: the caller vouches for both sides.
-        return unsafe { copy_with_engine(gpu, writer, [to, from], size, copy.on_engine) };
-    }
     if from.kind == MemoryKind::Pinned || copy.from_peer {
         writer.acquire_system();
     }
@@ -127,7 +144,7 @@ pub(super) unsafe fn copy(gpu: &'static Gpu, writer: &mut Writer, copy: &Transfe
 
 /// # Safety
 /// The fill obeys the back ends' contract.
-pub(super) unsafe fn fill(gpu: &'static Gpu, writer: &mut Writer, fill: &Fill) -> Result<()> {
+pub(super) unsafe fn fill(gpu: &'static Gpu, writer: &mut impl Sink, fill: &Fill) -> Result<()> {
     // SAFETY: the caller vouches for the destination, and the kernel reads no source.
     unsafe { run(writer, &blitter(gpu)?.fill, fill.to, fill.to, fill.extent, fill.pattern) }
 }
@@ -221,7 +238,7 @@ fn widest_unit(bits: usize) -> usize {
 /// # Safety
 /// Both sides are valid for `extent`.
 unsafe fn run(
-    writer: &mut Writer,
+    writer: &mut impl Sink,
     built_in: &BuiltIn,
     to: Rows,
     from: Rows,

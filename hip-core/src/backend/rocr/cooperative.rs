@@ -3,6 +3,7 @@
 //! So two grids never each hold a part of the device and wait for the rest. Only that queue can use
 //! the hardware's barrier between workgroups (GWS), which code for gfx90a and gfx10 relies on.
 
+use super::packet::Sink;
 use super::ring::{Purpose, Ring, Writer};
 use super::signal::Signal;
 use super::{Gpu, blit};

@@ -9,6 +9,7 @@ use hip_sys::hsa::*;
 
 use super::Gpu;
 use super::agent::Agent;
+use super::packet::Sink;
 use super::ring::Writer;
 use super::signal::Signal;
 use super::system::{System, call};

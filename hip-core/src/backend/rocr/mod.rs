@@ -4,6 +4,7 @@
 
 mod agent;
 mod array;
+mod batch;
 mod blit;
 mod cooperative;
 mod doorbell;
@@ -14,6 +15,7 @@ mod managed;
 mod mapper;
 mod memory;
 mod occupancy;
+mod packet;
 mod queue;
 mod ring;
 mod rings;

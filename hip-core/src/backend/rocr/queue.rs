@@ -7,6 +7,8 @@ use hip_sys::hsa::hsa_amd_profiling_dispatch_time_t;
 use parking_lot::Mutex;
 
 use super::agent::Agent;
+use super::batch::Packets;
+use super::packet::Sink;
 use super::ring::Writer;
 use super::rings::Seat;
 use super::signal::Signal;
@@ -81,6 +83,8 @@ impl Queue for StreamQueue {
                 Command::Fill(ref fill) => blit::fill(self.gpu, writer, fill),
                 Command::Prefetch(ref prefetch) => managed::prefetch(self.gpu, writer, prefetch),
                 Command::MapTiles(list) => sparse::map_tiles(self.gpu.agent, writer, list),
+                Command::Replay(prepared) => downcast::<Packets>(prepared.batch()).replay(writer),
+                Command::Upload(_) => Ok(()),
                 Command::Record(marker) => self.record(writer, downcast(marker)),
                 Command::Wait(marker) => self.await_marker(writer, downcast(marker)),
             }

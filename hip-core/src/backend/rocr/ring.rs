@@ -35,11 +35,11 @@ use hip_sys::hsa::*;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::agent::Agent;
-use super::executable::LoadedKernel;
 use super::memory::Allocation;
+use super::packet::{KERNARG_ALIGNMENT, Sink, dispatch_packet, header, kernarg_alignment};
 use super::signal::Signal;
 use super::system::{System, call, on_queue_error};
-use crate::backend::{Dispatch, GridSync, Implicit, Priority, downcast};
+use crate::backend::{Dispatch, GridSync, Implicit, Priority};
 use crate::{LaunchMode, Result};
 
 const LAPS: usize = 8;
@@ -50,8 +50,6 @@ const LAP_BYTES: usize = MAX_ARGUMENTS + 4096;
 const LAP_PACKETS: u64 = 256;
 /// Twice what the laps hold, since each may overrun by the packets of one command.
 const PACKETS: u32 = 2 * LAPS as u32 * LAP_PACKETS as u32;
-/// A cache line, so that the host never writes one that the device has fetched for another kernel.
-const KERNARG_ALIGNMENT: usize = 128;
 
 /// How long a query waits for a barrier that it had to add, behind packets that have all started.
 const QUERY_MICROSECONDS: u64 = 1000;
@@ -96,21 +94,14 @@ pub(super) struct Ring {
     system: &'static System,
     queue: Hardware,
     kernargs: Allocation,
-    implicit: Implicit,
+    pub(super) implicit: Implicit,
     /// gfx12 may read stale arguments unless every dispatch acquires at the system's scope.
-    always_acquire_system: bool,
+    pub(super) always_acquire_system: bool,
     cursor: Mutex<Cursor>,
     /// The barriers not yet seen to retire, oldest first. Locked after `cursor`.
     barriers: Mutex<VecDeque<Barrier>>,
     /// Packets known to have retired. It moves only while `barriers` is locked.
     retired: AtomicU64,
-}
-
-const fn header(kind: u32, acquire: u32, release: u32) -> u32 {
-    kind << HSA_PACKET_HEADER_TYPE
-        | 1 << HSA_PACKET_HEADER_BARRIER
-        | acquire << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE
-        | release << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE
 }
 
 impl Ring {
@@ -282,11 +273,6 @@ impl Writer<'_> {
         self.ring.queue.0.addr()
     }
 
-    /// Makes the next dispatch see what the host and other devices have written.
-    pub(super) fn acquire_system(&mut self) {
-        self.cursor.acquire_system = true;
-    }
-
     /// A signal that fires after everything written so far, or `None` if it has all retired.
     pub(super) fn tail(&mut self) -> Result<Option<Arc<Signal>>> {
         match self.ring.signal_after(self.cursor.written) {
@@ -309,19 +295,85 @@ impl Writer<'_> {
         self.acquire_system();
         let scope = HSA_FENCE_SCOPE_SYSTEM;
         // SAFETY: the ring holds the packet's signals until it retires.
-        unsafe { self.publish(header(HSA_PACKET_TYPE_BARRIER_AND, scope, scope), &packet) }?;
+        unsafe { self.publish(&[(header(HSA_PACKET_TYPE_BARRIER_AND, scope, scope), packet)]) }?;
         Ok(signal)
     }
 
-    /// Adds a kernel's dispatch.
+    /// Adds any number of finished packets, with one doorbell for each lap that they take.
     ///
     /// # Safety
-    /// The dispatch obeys the back ends' contract.
-    pub(super) unsafe fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let kernel: &LoadedKernel = downcast(dispatch.kernel);
+    /// As for [`Writer::publish`].
+    pub(super) unsafe fn publish_all<P>(&mut self, mut packets: &[(u32, P)]) -> Result<()> {
+        // SAFETY: the queue is live, and its size never changes.
+        let most = u64::from(unsafe { (*self.ring.queue.0).size }) / 2;
+        while !packets.is_empty() {
+            let room = LAP_PACKETS.saturating_sub(self.cursor.written - self.cursor.lap_start);
+            if room == 0 {
+                self.next_lap()?;
+                continue;
+            }
+            let (now, later) = packets.split_at(packets.len().min(room.min(most) as usize));
+            // SAFETY: the caller vouches for the packets.
+            unsafe { self.publish(now) }?;
+            packets = later;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn next_lap(&mut self) -> Result<()> {
+        self.tail()?;
+        let next = (self.cursor.lap + 1) % LAPS;
+        if let Some(signal) = self.ring.signal_after(self.cursor.lap_ends[next]) {
+            signal.wait()?;
+        }
+        let cursor = &mut *self.cursor;
+        cursor.lap_ends[cursor.lap] = cursor.written;
+        (cursor.lap, cursor.lap_start, cursor.lap_bytes) = (next, cursor.written, 0);
+        Ok(())
+    }
+
+    /// Hands the device packets, each with its word in place of its first four bytes. There is at
+    /// least one, and they fill no more than half the queue.
+    ///
+    /// # Safety
+    /// The packets are valid, and what they refer to outlives them.
+    #[inline]
+    unsafe fn publish<P>(&mut self, packets: &[(u32, P)]) -> Result<()> {
+        const { assert!(size_of::<P>() == 64) };
+        let (api, queue, first) = (&self.ring.system.api, self.ring.queue.0, self.cursor.written);
+        let end = first + packets.len() as u64;
+        // SAFETY: the queue is live and we are its only producer. The device is done with a slot
+        // once the read index has passed it, and ignores it until its header is valid.
+        unsafe {
+            let (size, slots) = (u64::from((*queue).size), (*queue).base_address.cast::<P>());
+            // One slot stays empty, as in AMD's runtime. Only a small queue ever waits here.
+            while end - (api.hsa_queue_load_read_index_scacquire)(queue) >= size {
+                self.ring.system.check()?;
+                std::thread::yield_now();
+            }
+            (api.hsa_queue_store_write_index_screlease)(queue, end);
+            for (index, (first_word, packet)) in (first..).zip(packets) {
+                let slot = slots.add((index & (size - 1)) as usize).cast::<u32>();
+                slot.add(1)
+                    .copy_from_nonoverlapping(ptr::from_ref(packet).cast::<u32>().add(1), 15);
+                AtomicU32::from_ptr(slot).store(*first_word, Release);
+            }
+            (api.hsa_signal_store_screlease)((*queue).doorbell_signal, (end - 1) as i64);
+        }
+        self.cursor.written = end;
+        Ok(())
+    }
+}
+
+impl Sink for Writer<'_> {
+    fn acquire_system(&mut self) {
+        self.cursor.acquire_system = true;
+    }
+
+    unsafe fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let signature = dispatch.signature.expect("AMD code has metadata");
-        let alignment = kernel.kernarg_alignment.max(KERNARG_ALIGNMENT);
-        let mut offset = self.cursor.lap_bytes.next_multiple_of(alignment);
+        let mut offset = self.cursor.lap_bytes.next_multiple_of(kernarg_alignment(dispatch));
         let record = signature.size().next_multiple_of(KERNARG_ALIGNMENT);
         let is_cooperative = dispatch.manner.mode == LaunchMode::Cooperative;
         let size = if is_cooperative { record + size_of::<GridSync>() } else { signature.size() };
@@ -343,68 +395,9 @@ impl Writer<'_> {
             signature.write(dispatch, &implicit, block);
             start
         };
-        let (threads, block) = (dispatch.threads(), dispatch.block);
-        let packet = hsa_kernel_dispatch_packet_t {
-            workgroup_size_x: block[0] as u16,
-            workgroup_size_y: block[1] as u16,
-            workgroup_size_z: block[2] as u16,
-            grid_size_x: threads[0],
-            grid_size_y: threads[1],
-            grid_size_z: threads[2],
-            private_segment_size: kernel.private_size(dispatch.stack),
-            group_segment_size: kernel.shared_size + dispatch.dynamic_shared,
-            kernel_object: kernel.object,
-            kernarg_address: kernarg.cast(),
-            ..Default::default()
-        };
         let wide =
             std::mem::replace(&mut self.cursor.acquire_system, self.ring.always_acquire_system);
-        let acquire = if wide { HSA_FENCE_SCOPE_SYSTEM } else { HSA_FENCE_SCOPE_AGENT };
-        let overtakes = u32::from(dispatch.manner.mode == LaunchMode::AnyOrder);
-        let header = header(HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, HSA_FENCE_SCOPE_AGENT)
-            & !(overtakes << HSA_PACKET_HEADER_BARRIER);
-        let three_dimensions = 3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS << 16;
         // SAFETY: the caller vouches for the kernel and its arguments.
-        unsafe { self.publish(header | three_dimensions, &packet) }
-    }
-
-    #[cold]
-    fn next_lap(&mut self) -> Result<()> {
-        self.tail()?;
-        let next = (self.cursor.lap + 1) % LAPS;
-        if let Some(signal) = self.ring.signal_after(self.cursor.lap_ends[next]) {
-            signal.wait()?;
-        }
-        let cursor = &mut *self.cursor;
-        cursor.lap_ends[cursor.lap] = cursor.written;
-        (cursor.lap, cursor.lap_start, cursor.lap_bytes) = (next, cursor.written, 0);
-        Ok(())
-    }
-
-    /// Hands the device a packet, with `first_word` in place of its first four bytes.
-    ///
-    /// # Safety
-    /// The packet is valid, and what it refers to outlives it.
-    unsafe fn publish<P>(&mut self, first_word: u32, packet: &P) -> Result<()> {
-        const { assert!(size_of::<P>() == 64) };
-        let (api, queue, index) = (&self.ring.system.api, self.ring.queue.0, self.cursor.written);
-        // SAFETY: the queue is live and we are its only producer. The device is done with a slot
-        // once the read index has passed it, and ignores it until its header is valid.
-        unsafe {
-            let size = u64::from((*queue).size);
-            // One slot stays empty, as in AMD's runtime. Only a small queue ever waits here.
-            while index - (api.hsa_queue_load_read_index_scacquire)(queue) >= size - 1 {
-                self.ring.system.check()?;
-                std::thread::yield_now();
-            }
-            (api.hsa_queue_store_write_index_screlease)(queue, index + 1);
-            let slot = (*queue).base_address.cast::<P>().add((index & (size - 1)) as usize);
-            let (slot, body) = (slot.cast::<u32>(), ptr::from_ref(packet).cast::<u32>());
-            slot.add(1).copy_from_nonoverlapping(body.add(1), 15);
-            AtomicU32::from_ptr(slot).store(first_word, Release);
-            (api.hsa_signal_store_screlease)((*queue).doorbell_signal, index as i64);
-        }
-        self.cursor.written += 1;
-        Ok(())
+        unsafe { self.publish(&[dispatch_packet(dispatch, kernarg, wide)]) }
     }
 }

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use super::Gpu;
 use super::agent::units_per_multiprocessor;
+use super::packet::Sink;
 use super::ring::{Purpose, Ring, Writer};
 use crate::Result;
 use crate::backend::{Priority, TimelinePoint};
