@@ -27,6 +27,7 @@ pub(crate) enum Tag {
     Link,
     Graph,
     GraphNode,
+    GraphExec,
     UserObject,
     PhysicalMemory,
     Array,

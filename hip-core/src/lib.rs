@@ -6,7 +6,7 @@
 //!
 //! # Lock order
 //!
-//! A thread takes these only downwards: the registry of fat binaries, or a library; a module's tables; an event;
+//! A thread takes these only downwards: an executable graph; the registry of fat binaries, or a library; a module's tables; an event;
 //! the null stream; any other stream; a device's list of busy streams; a back end's own. The handle tables,
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
 //! above a back end while they are locked. Nor do the records of advice, of peer access and of
@@ -40,6 +40,7 @@ pub use copy::{Batch, BatchError, Copy3d, Fill3d, Operand, Pattern, Pitched, Row
 pub use device::{Device, MemoryInfo};
 pub use error::{Code, Error, Result, error_description, error_name};
 pub use event::Event;
+pub use graph::{CopyChange, Executable, UpdateError};
 pub use graph::{
     CopyWork, FillWork, Graph, HostWork, Item, KernelWork, MemOpsWork, Node, Snapshot, UserObject,
     Work,

@@ -11,7 +11,7 @@ use crate::backend::{Command, Fill, Place};
 use crate::error::{Result, fail};
 use crate::memory::Region;
 use crate::trace::debug;
-use crate::{Completion, FillWork, Stream};
+use crate::{Completion, Device, FillWork, Stream};
 
 /// The element that a fill repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +98,16 @@ impl Fill3d {
     /// Checks it against the allocations as they are now.
     pub(crate) fn check(&self) -> Result<()> {
         if self.extent.contains(&0) { Ok(()) } else { self.resolve(&self.to.into()).map(drop) }
+    }
+
+    /// The command that it is, unless it is empty, and the device whose memory it uses.
+    pub(crate) fn command(&self) -> Result<Option<(Option<Device>, Command<'static>)>> {
+        if self.extent.contains(&0) {
+            return Ok(None);
+        }
+        let operand = self.to.into();
+        let (side, _, fill) = self.resolve(&operand)?;
+        Ok(Some((side.device(), Command::Fill(fill))))
     }
 
     /// Its first slice, as a graph's node gives it back.

@@ -18,6 +18,7 @@ use route::Job;
 use side::{Role, Side, merge};
 pub(crate) use staging::StagingPool;
 
+use crate::backend::Command;
 use crate::error::{Result, fail};
 use crate::{Array, Completion, CopyWork, Device, Global, Stream};
 
@@ -158,6 +159,11 @@ impl Copy3d {
         Self { order, ..self }
     }
 
+    /// The one command that it is, if it needs no staging, and the device whose memory it uses.
+    pub(crate) fn command(&self) -> Result<Option<(Option<Device>, Command<'_>)>> {
+        Ok(self.resolve()?.and_then(Job::command))
+    }
+
     /// Finds where both sides lie, and checks that the box fits in them. An empty box is no job.
     fn resolve(&self) -> Result<Option<Job<'_>>> {
         if self.order == MemcpySrcAccessOrder::Invalid {
@@ -245,6 +251,23 @@ impl Stream {
             // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
             Some(job) => unsafe { job.run(self, completion) },
             None => self.device().check(),
+        }
+    }
+
+    /// [`Stream::copy`] for a graph, which does not wait even for a pageable destination.
+    ///
+    /// # Safety
+    /// The copy asks for stream order, and both sides are valid until it has retired.
+    pub(crate) unsafe fn copy_unattended(&self, copy: &Copy3d) -> Result<()> {
+        // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
+        unsafe {
+            match copy.resolve()? {
+                Some(job) if job.to.is_pageable() && !job.borrowed.contains(&true) => {
+                    job.in_stream_order(self)
+                }
+                Some(job) => job.run(self, Completion::Async),
+                None => Ok(()),
+            }
         }
     }
 

@@ -36,7 +36,22 @@ fn scratch(device: Device, size: usize) -> Result<Deferred<Block>> {
     Block::new(device, MemoryKind::Pinned, size).map(Deferred::new)
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// See [`Copy3d::command`](super::Copy3d::command). Access between devices can end, so a copy
+    /// between two is routed each time.
+    pub(super) fn command(self) -> Option<(Option<Device>, Command<'a>)> {
+        let Self { to, from, extent, on_engine, .. } = self;
+        let mover = to.device().or(from.device())?;
+        let is_direct = |side: Side, other| {
+            let is_local = side.device().is_none_or(|owner| owner == mover);
+            is_local && !side.is_pageable() && reaches(mover, side) && suits(side, other)
+        };
+        (is_direct(to, from) && is_direct(from, to) && !on_engine).then(|| {
+            let (to, from) = (to.place(), from.place());
+            (Some(mover), Command::Copy(Transfer { to, from, extent, on_engine, from_peer: false }))
+        })
+    }
+
     /// # Safety
     /// As for [`Stream::copy`].
     pub(super) unsafe fn run(self, stream: &Stream, completion: Completion) -> Result<()> {
@@ -63,7 +78,7 @@ impl Job<'_> {
             } else if read_now {
                 self.read_during_call(stream)
             } else if from.is_pageable() {
-                self.read_in_stream_order(stream)
+                self.in_stream_order(stream)
             } else {
                 self.start(stream, completion)
             }
@@ -115,24 +130,26 @@ impl Job<'_> {
     }
 
     /// # Safety
-    /// The source is pageable, and both sides are valid until the copy retires.
-    unsafe fn read_in_stream_order(self, stream: &Stream) -> Result<()> {
+    /// A side is pageable, and both are valid until the copy retires.
+    pub(super) unsafe fn in_stream_order(self, stream: &Stream) -> Result<()> {
         let Self { to, from, extent, .. } = self;
-        let source = from.on_host().expect("it is pageable");
-        if let Some(target) = to.on_host() {
-            // SAFETY: the caller vouches for both sides.
-            return unsafe { copy_later(stream, target, source, extent) };
+        // SAFETY: the caller vouches for both sides, and a staged piece fits its buffer.
+        let step = |to: Side, from: Side, extent| unsafe {
+            match (to.on_host(), from.on_host()) {
+                (Some(target), Some(source)) => copy_later(stream, target, source, extent),
+                _ => Job { to, from, extent, ..self }.start(stream, Completion::Async),
+            }
+        };
+        if to.on_host().is_some() && from.on_host().is_some() {
+            return step(to, from, extent);
         }
         let size = staging::window().min(extent.iter().product());
         let buffer = scratch(stream.device(), size)?;
+        // The stream takes one step at a time, so one buffer serves every piece.
         pieces(extent, size).try_for_each(|(origin, extent)| {
-            let (to, from) = (to.offset(origin), Side::staged(buffer.address, extent));
-            let staged = Strides::packed(buffer.address, extent);
-            // SAFETY: the piece fits the buffer, and the stream takes one step at a time.
-            unsafe {
-                copy_later(stream, staged, source.offset(origin), extent)?;
-                Self { to, from, extent, ..self }.start(stream, Completion::Async)
-            }
+            let staged = Side::staged(buffer.address, extent);
+            step(staged, from.offset(origin), extent)?;
+            step(to.offset(origin), staged, extent)
         })
     }
 

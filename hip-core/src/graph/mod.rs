@@ -5,6 +5,7 @@
 
 mod body;
 mod dot;
+mod exec;
 mod node;
 mod user;
 mod work;
@@ -15,6 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 
 use body::{Body, Id};
+pub use exec::{CopyChange, Executable, UpdateError};
 use hip_sys::hipGraph_t;
 pub use node::Node;
 use parking_lot::Mutex;

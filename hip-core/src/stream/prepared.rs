@@ -69,6 +69,10 @@ impl Prepared {
         Ok(true)
     }
 
+    pub(crate) fn device(&self) -> Device {
+        self.device
+    }
+
     pub(crate) fn batch(&self) -> &dyn Batch {
         &**self.batch
     }
