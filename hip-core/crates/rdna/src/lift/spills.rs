@@ -11,7 +11,7 @@ use super::Lifter;
 use super::flow::Flow;
 use super::trace::{STACK_REGISTERS, may_write, spill_slot};
 use crate::decode::operand::EXEC;
-use crate::decode::{Fields, Flat, Instruction, Opcode};
+use crate::decode::{Fields, Flat, Instruction, Opcode, Scalar};
 use crate::ir::BlockId;
 
 /// The operand code of -1.
@@ -42,15 +42,16 @@ impl Spills {
         // The functions with a whole-wave access that might be to any slot.
         let mut obscure = FxHashSet::default();
         for (id, (code, &function)) in (0..).map(BlockId).zip(flow.code.iter().zip(&flow.owners)) {
-            let mut is_whole = false;
+            let mut lanes = Lanes::Own;
             for (index, instruction) in code.iter().enumerate() {
-                is_whole = serves_whole_wave(instruction, is_whole);
+                lanes = lanes.after(instruction, code[..index].last());
+                let is_whole = lanes == Lanes::Whole;
                 if is_whole && STACK_REGISTERS.iter().any(|&base| may_write(instruction, base)) {
                     obscure.insert(function);
                 }
                 let Fields::Flat(fields) = &instruction.fields else { continue };
                 let Some((base, offset)) = spill_slot(fields, code[..index].iter().rev()) else {
-                    obscure.extend(is_whole.then_some(function));
+                    obscure.extend((lanes != Lanes::Own).then_some(function));
                     continue;
                 };
                 for word in 0..instruction.opcode.source.bits.div_ceil(32) as i32 {
@@ -80,16 +81,40 @@ impl Spills {
     }
 }
 
-/// Whether inactive lanes are switched on after `instruction`, given whether they were `before`.
-fn serves_whole_wave(instruction: &Instruction, before: bool) -> bool {
-    match (&instruction.fields, instruction.opcode.stem.as_str()) {
-        (Fields::Scalar(fields), "or_saveexec" | "xor_saveexec") => fields.src[0] == ALL_LANES,
-        (Fields::Scalar(fields), "mov" | "movk" | "add") => {
-            let fills = instruction.opcode.stem == "mov" && fields.src[0] == ALL_LANES;
-            before && (fills || fields.dst < EXEC)
+/// The lanes that are switched on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lanes {
+    /// Those that the program's own branches leave.
+    Own,
+    /// Inactive ones too, in a sequence that is known to save or restore registers.
+    Whole,
+    /// Inactive ones too, for some other end. An access there may be to any slot.
+    Unexplained,
+}
+
+impl Lanes {
+    /// Those after `instruction`, if these were on before it.
+    fn after(self, instruction: &Instruction, previous: Option<&Instruction>) -> Self {
+        let saved_exec = previous.is_some_and(|previous| {
+            previous.opcode.stem == "mov"
+                && matches!(previous.fields, Fields::Scalar(Scalar { src: [EXEC, _], .. }))
+        });
+        match (&instruction.fields, instruction.opcode.stem.as_str()) {
+            (
+                Fields::Scalar(Scalar { src: [ALL_LANES, _], .. }),
+                "or_saveexec" | "xor_saveexec",
+            ) => Self::Whole,
+            (Fields::Scalar(Scalar { dst: EXEC, src: [ALL_LANES, _], .. }), "mov") => {
+                if self == Self::Whole || saved_exec { Self::Whole } else { Self::Unexplained }
+            }
+            (Fields::Scalar(Scalar { dst: EXEC, .. }), "mov") => Self::Own,
+            (_, "mov" | "movk" | "add" | "add_nc" | "waitcnt" | "clause" | "delay_alu" | "nop") => {
+                self
+            }
+            (Fields::Flat(_), _) => self,
+            _ if self == Self::Own => self,
+            _ => Self::Unexplained,
         }
-        (Fields::Flat(_), _) | (_, "waitcnt" | "clause" | "delay_alu" | "nop") => before,
-        _ => false,
     }
 }
 

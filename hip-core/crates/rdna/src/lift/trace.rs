@@ -81,23 +81,30 @@ pub(super) fn spill_slot<'a>(
     fields: &Flat,
     earlier: impl Iterator<Item = &'a Instruction>,
 ) -> Option<Slot> {
-    if fields.segment != Segment::Scratch || fields.vaddr.is_some() {
-        return None;
-    }
-    let Some(sum) = fields.saddr.filter(|base| !STACK_REGISTERS.contains(base)) else {
-        return Some((fields.saddr, fields.offset));
-    };
-    let setter = earlier.take(4).find(|instruction| may_write(instruction, sum))?;
-    let Fields::Scalar(Scalar { src, literal, immediate, .. }) = setter.fields else { return None };
-    let (base, distance) = match (setter.opcode.name, src) {
-        ("s_add_i32", [base, LITERAL]) if STACK_REGISTERS.contains(&base) => {
-            (Some(base), literal as i32)
+    let is_base = |register: u32| STACK_REGISTERS.contains(&register);
+    let sum = match (fields.segment, fields.vaddr, fields.saddr) {
+        (Segment::Scratch, None, base) if base.is_none_or(is_base) => {
+            return Some((base, fields.offset));
         }
-        ("s_mov_b32", [LITERAL, _]) => (None, literal as i32),
-        ("s_movk_i32", _) => (None, (immediate as i16).into()),
+        // The sum is made in a VGPR where SCC must be kept, or no SGPR is free.
+        (Segment::Scratch, None, Some(sum)) | (Segment::Scratch, Some(sum), None) => sum,
         _ => return None,
     };
-    Some((base, distance.wrapping_add(fields.offset)))
+    let setter = earlier.take(4).find(|instruction| may_write(instruction, sum))?;
+    let (src, literal) = match setter.fields {
+        Fields::Scalar(Scalar { immediate, .. }) if setter.opcode.name == "s_movk_i32" => {
+            return Some((None, fields.offset.wrapping_add((immediate as i16).into())));
+        }
+        Fields::Scalar(Scalar { src, literal, .. }) => (src, literal),
+        Fields::Vector(Vector { src, literal, .. }) => ([src[0], src[1]], literal),
+        _ => return None,
+    };
+    let base = match (setter.opcode.name, src) {
+        ("s_add_i32" | "v_add_nc_u32", [base, LITERAL]) if is_base(base) => Some(base),
+        ("s_mov_b32" | "v_mov_b32", [LITERAL, _]) => None,
+        _ => return None,
+    };
+    Some((base, (literal as i32).wrapping_add(fields.offset)))
 }
 
 /// The offset that `holder` stands for, if `instruction` is the `s_getpc_b64` that it comes from.
