@@ -1,5 +1,6 @@
 // A formatted load whose offset is in a register, as unoptimized code has it. Zero reads the texel.
 // Any other is not implemented, and must fault rather than give a wrong one.
+// unchecked: it ends with a fault
 #include "../check.h"
 
 using Descriptor = int __attribute__((ext_vector_type(4)));
