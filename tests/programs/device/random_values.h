@@ -109,7 +109,10 @@ INLINE T integer_operation(T a, T b) {
   else if constexpr (Kind == 11) return __builtin_popcountll(x) + __builtin_clzll(y | 1);
   else if constexpr (Kind == 12) return Wrapping(a / 7) + Wrapping(b % 10);
   else if constexpr (Kind == 13) return __builtin_add_overflow(a, b, &a) ? top : a;
+  // Unoptimised, clang 22 copies only half of each word (`v_mov_b16`) before it swaps the bytes.
+#if __clang_major__ < 22 || defined(__OPTIMIZE__)
   else if constexpr (Kind == 14) return (__builtin_bswap64(x) >> (64 - bits)) + y;
+#endif
   else return (__builtin_bitreverse64(x) >> (64 - bits)) & (y | 0x5a);
 }
 
