@@ -41,6 +41,7 @@ mod stream_ops;
 mod symbol;
 mod texture;
 mod texture_reference;
+mod tools;
 mod unsupported;
 mod virtual_memory;
 
@@ -77,4 +78,5 @@ pub use stream_ops::*;
 pub use symbol::*;
 pub use texture::*;
 pub use texture_reference::*;
+pub use tools::*;
 pub use virtual_memory::*;

@@ -59,10 +59,12 @@ unsafe fn look_up(
 }
 
 entry! {
-    /// Finds a function as a program built for `version` (600 for HIP 6.0) would call it.
+    /// Finds a function as a program built for `version` would call it. HIP 7.2 is 702, or the
+    /// number that `hipDriverGetVersion` gives.
     fn hipGetProcAddress(name: *const c_char, function: *mut *mut c_void, version: c_int, flags: u64,
                          status: *mut hipDriverProcAddressQueryResult) {
         let name = text(name, "name")?;
+        let version = if version >= 10_000_000 { version / 100_000 } else { version };
         let renamed = version >= 600 && [c"hipGetDeviceProperties", c"hipChooseDevice"].contains(&name);
         look_up(name, if renamed { b"R0600" } else { b"" }, flags, out!(function), status.cast())
     }

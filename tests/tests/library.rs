@@ -3,7 +3,7 @@
 //! A process chooses once, so each case runs this program again as a client of the library.
 
 use std::env;
-use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -12,7 +12,7 @@ use hip_sys::{hipError_t, hsa};
 use hip_tests::{lib_folder, test};
 use libloading::Library;
 use xtask::debian::rocr_folder;
-use xtask::exports::{Interface, SONAME};
+use xtask::exports::{self, Interface, SONAME};
 use xtask::process::time_limited;
 
 const CUDA: &str = "libcuda.so.1";
@@ -41,6 +41,16 @@ fn main() -> Result<ExitCode> {
             assert_eq!(interface.exports["hipGetDevicePropertiesR0600"], "hip_6.0");
             Ok(())
         }),
+        test("a_missing_export_or_a_wrong_version_is_a_fault", None, || {
+            let mut interface = Interface::of(&lib_folder()?.join(SONAME))?;
+            interface.exports.remove("hipFree");
+            interface.exports.insert("hipMalloc".into(), "hip_6.0".into());
+            let expected =
+                ["hipMalloc has the version \"hip_6.0\", not hip_4.2", "hipFree is not exported"];
+            assert_eq!(interface.faults(), expected);
+            Ok(())
+        }),
+        test("every_export_is_found_by_name_for_each_form_of_version", None, every_export_is_found),
         test("naming_the_software_gpu_prints_nothing", None, || {
             let reply = ask(client("soft")?.env("HIP_SOFT_DEVICES", "3"))?;
             assert_eq!((&*reply.result, &*reply.stderr), ("hipSuccess 3", ""));
@@ -94,6 +104,41 @@ fn main() -> Result<ExitCode> {
             has_no_device(&mut client("cuda")?, CUDA)
         }),
     ]))
+}
+
+fn every_export_is_found() -> Result<()> {
+    type Find = unsafe extern "C" fn(*const c_char, &mut usize, c_int, u64, &mut u32) -> hipError_t;
+    // SAFETY: the library is ours.
+    let hip = unsafe { Library::new(lib_folder()?.join(SONAME)) }?;
+    // SAFETY: the address is only compared.
+    let exported = |name: &str| unsafe { hip.get::<usize>(name.as_bytes()) }.ok().map(|it| *it);
+    let mut driver = 0;
+    // SAFETY: the signatures are those of the headers.
+    let find = unsafe {
+        hip.get::<unsafe extern "C" fn(&mut c_int) -> hipError_t>(b"hipDriverGetVersion")?(
+            &mut driver,
+        );
+        hip.get::<Find>(b"hipGetProcAddress")?
+    };
+    assert_eq!(driver / 100_000, 702);
+
+    let versions = [(507, false), (50_731_921, false), (600, true), (702, true), (driver, true)];
+    for name in exports::allowed().keys() {
+        let is_renamed = ["hipGetDeviceProperties", "hipChooseDevice"].contains(&&**name);
+        for (version, is_new) in versions {
+            let plain = if is_renamed && is_new { format!("{name}R0600") } else { name.clone() };
+            let twin = exported(&format!("{name}_spt")).or(exported(&plain));
+            for (flags, expected) in [(0, exported(&plain)), (1, exported(&plain)), (2, twin)] {
+                let (name, mut found, mut status) = (CString::new(&**name)?, 0, 9);
+                // SAFETY: the name is a C string.
+                let code = unsafe { find(name.as_ptr(), &mut found, version, flags, &mut status) };
+                let (got, want) =
+                    ((code, status, Some(found)), (hipError_t::hipSuccess, 0, expected));
+                assert_eq!(got, want, "{name:?} for {version}, with the flags {flags}");
+            }
+        }
+    }
+    Ok(())
 }
 
 fn falls_back(client: &mut Command, reasons: &[&str]) -> Result<()> {

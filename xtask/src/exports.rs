@@ -1,6 +1,6 @@
 //! The functions of `libamdhip64.so.7` and `libhiprtc.so.7`, and the symbol version of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -53,10 +53,12 @@ pub struct Interface {
     pub soname: String,
     /// Each symbol that it defines. One with no version has an empty string.
     pub exports: Exports,
+    /// Each symbol that it takes from another library.
+    pub imports: BTreeSet<String>,
 }
 
 impl Interface {
-    /// Reads a shared library.
+    /// Reads a shared library or a program.
     pub fn of(library: &Path) -> Result<Self> {
         let context = || format!("cannot read {}", library.display());
         Self::parse(&fs::read(library).with_context(context)?).with_context(context)
@@ -79,8 +81,11 @@ impl Interface {
 
         let versions = sections.versions(endian, data)?.unwrap_or_default();
         for (index, symbol) in symbols.enumerate() {
-            // The absolute symbols are the names of the versions themselves.
-            if ![elf::SHN_UNDEF, elf::SHN_ABS].contains(&symbol.st_shndx(endian)) {
+            let section = symbol.st_shndx(endian);
+            if section == elf::SHN_UNDEF {
+                interface.imports.insert(text(symbols.symbol_name(endian, symbol)?));
+            } else if section != elf::SHN_ABS {
+                // The absolute symbols are the names of the versions themselves.
                 let version = versions.version(versions.version_index(endian, index))?;
                 let version = version.map(|version| text(version.name())).unwrap_or_default();
                 interface.exports.insert(text(symbols.symbol_name(endian, symbol)?), version);

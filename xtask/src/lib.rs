@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod cargo;
+pub mod coverage;
 pub mod debian;
 pub mod dist;
 pub mod exports;

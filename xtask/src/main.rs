@@ -11,7 +11,7 @@ use xtask::hipcc::Hipcc;
 use xtask::pack::{Contents, Pack};
 use xtask::process::Run;
 use xtask::sdk::Sdk;
-use xtask::{bench, debian, dist, kernels};
+use xtask::{bench, coverage, debian, dist, kernels, workspace};
 
 /// The project's build and check tasks.
 #[derive(Parser)]
@@ -47,6 +47,8 @@ enum Task {
     Bindings,
     /// Check layouts, constants, signatures and exports against AMD's headers and library
     Abi,
+    /// Regenerate docs/coverage.md from xtask/exceptions.txt
+    Coverage,
     /// Measure the performance targets, then run the criterion benchmarks
     Bench {
         /// Leave out the criterion benchmarks
@@ -106,6 +108,7 @@ fn run(task: Task) -> Result<()> {
         Task::Kernels { check } => kernels::rebuild(&hipcc()?, check)?,
         Task::Bindings => headers("bindings")?,
         Task::Abi => headers("abi")?,
+        Task::Coverage => workspace::write(&coverage::path(), coverage::page()?)?,
         Task::Bench { no_criterion } => match Pack::enclosing() {
             Some(pack) => bench::run(&pack)?,
             None => {

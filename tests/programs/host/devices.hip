@@ -6,6 +6,7 @@
 // What a program built before HIP 6 calls, and the start of what it passes.
 #undef hipGetDeviceProperties
 extern "C" hipError_t hipGetDeviceProperties(void*, int);
+extern "C" hipError_t hipGetDevicePropertiesR0000(void*, int);
 struct OldProperties {
   char name[256];
   size_t totalGlobalMem, sharedMemPerBlock;
@@ -95,8 +96,7 @@ int main() {
   FAILS(hipErrorInvalidValue, hipDeviceGetName(name, 0, 0));
   FAILS(hipErrorInvalidValue, hipDeviceGetName(nullptr, 9, 0));
 
-  auto numbered = reinterpret_cast<hipError_t (*)(void*, int)>(dlsym(RTLD_DEFAULT, "hipGetDevicePropertiesR0000"));
-  for (auto get : {numbered, &hipGetDeviceProperties}) {
+  for (auto get : {&hipGetDevicePropertiesR0000, &hipGetDeviceProperties}) {
     OldProperties old[2] = {};
     old[1].name[0] = '#';
     OK(get(old, 0));

@@ -111,6 +111,16 @@ hipError_t add_ptx(hipLinkState_t link, std::string ptx) {
   return hipLinkAddData(link, hipJitInputPtx, ptx.data(), ptx.size(), nullptr, 0, nullptr, nullptr);
 }
 
+hipError_t add_ptx_file(hipLinkState_t link, std::string ptx) {
+  char path[] = "/tmp/hip-link-XXXXXX";
+  int file = mkstemp(path);
+  EXPECT(write(file, ptx.data(), ptx.size()) == ssize_t(ptx.size()));
+  close(file);
+  hipError_t status = hipLinkAddFile(link, hipJitInputPtx, path, 0, nullptr, nullptr);
+  unlink(path);
+  return status;
+}
+
 void nvidia_links_ptx_into_a_cubin() {
   std::string first = PTX_ADD, second = first.substr(0, first.find(".visible")) + PTX_TWICE;
   loads_in_every_way(first + PTX_TWICE);
@@ -120,7 +130,7 @@ void nvidia_links_ptx_into_a_cubin() {
   size_t size;
   OK(hipLinkCreate(0, nullptr, nullptr, &link));
   OK(add_ptx(link, first));
-  OK(add_ptx(link, second));
+  OK(add_ptx_file(link, second));
   OK(hipLinkComplete(link, &cubin, &size));
   loads_in_every_way({static_cast<char*>(cubin), size});
   OK(add_ptx(link, first));
@@ -142,6 +152,7 @@ int main(int, char** argv) {
     hipLinkState_t link;
     OK(hipLinkCreate(0, nullptr, nullptr, &link));
     FAILS(hipErrorInvalidValue, add_ptx(link, PTX_ADD));
+    FAILS(hipErrorInvalidValue, add_ptx_file(link, PTX_ADD));
     OK(hipLinkDestroy(link));
   }
 

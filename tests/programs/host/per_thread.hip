@@ -29,7 +29,13 @@ int main() {
   OK(hipStreamWaitEvent_spt(nullptr, event, 0));
   OK(hipMemcpy_spt(&value, state.p, 4, D2H));
   EXPECT(value == slow_mix(0x01010101));
+  std::string order;
+  auto function = [](void* order) { *static_cast<std::string*>(order) += "function "; };
+  auto callback = [](hipStream_t, hipError_t, void* order) { *static_cast<std::string*>(order) += "callback"; };
+  OK(hipLaunchHostFunc_spt(nullptr, function, &order));
+  OK(hipStreamAddCallback_spt(nullptr, callback, &order, 0));
   OK(hipStreamSynchronize_spt(nullptr));
+  EXPECT(order == "function callback");
   OK(hipStreamQuery_spt(nullptr));
   EXPECT(hipStreamQuery(nullptr) == hipErrorNotReady && hipStreamQuery_spt(other) == hipErrorNotReady);
   __atomic_store_n(flag, 1, __ATOMIC_SEQ_CST);
