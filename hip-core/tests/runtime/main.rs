@@ -11,6 +11,7 @@ mod ordering;
 mod parking;
 mod programs;
 mod queues;
+mod replay;
 mod sharing;
 mod sparse;
 mod support;
