@@ -9,7 +9,7 @@ use hip::raw::sys::{
 };
 use hip::raw::{CopyWork, FillWork, HostWork, KernelWork, MemOpsWork, Node, Result, Work};
 
-use crate::entry::{given, null};
+use crate::entry::{given, null, optional};
 use crate::graph::add_node;
 
 fn work(node: hipGraphNode_t) -> Result<Work> {
@@ -40,14 +40,30 @@ macro_rules! nodes {
     }};
 }
 
+entry! {
+    /// Adds a node that is of the type that its parameters name. One that allocates sets its `dptr`.
+    fn hipGraphAddNode(node: *mut hipGraphNode_t, graph: hipGraph_t, dependencies: *const hipGraphNode_t,
+                       count: usize, params: *mut hipGraphNodeParams) {
+        let mut allocated = None;
+        add_node(node, graph, dependencies, count, || {
+            let work = Work::from_c(&given(params, "params")?)?;
+            if let Work::Alloc(alloc) = &work {
+                allocated = Some(alloc.as_ptr());
+            }
+            Ok(work)
+        })?;
+        allocated.map_or(Ok(()), |dptr| optional(&raw mut (*params).params.alloc.dptr, dptr))
+    }
+
+    /// Changes a node to what [`hipGraphAddNode`] would add.
+    fn hipGraphNodeSetParams(node: hipGraphNode_t, params: *mut hipGraphNodeParams) {
+        Node::from_handle(node)?.set_work(Work::from_c(&given(params, "params")?)?)
+    }
+}
+
 nodes! {
     /// does nothing.
     [hipGraphAddEmptyNode]() { Ok(Work::Empty) }
-
-    /// is of the type that its parameters name.
-    [hipGraphAddNode, hipGraphNodeSetParams](params: *mut hipGraphNodeParams) {
-        Work::from_c(&given(params, "params")?)
-    }
 
     /// launches a kernel, with a copy of its arguments.
     [hipGraphAddKernelNode, hipGraphKernelNodeSetParams](params: *const hipKernelNodeParams) {

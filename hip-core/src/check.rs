@@ -81,7 +81,7 @@ impl Bounds {
             #[cfg(feature = "soft")]
             entry: Entry::new(
                 match origin {
-                    Origin::Device | Origin::Variable => Kind::Device,
+                    Origin::Device | Origin::Variable | Origin::Graph => Kind::Device,
                     Origin::Pinned | Origin::Signal => Kind::Pinned,
                     Origin::Managed => Kind::Managed,
                     Origin::Registered => Kind::Registered,

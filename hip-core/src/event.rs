@@ -85,6 +85,7 @@ impl Event {
         if let Some(mark) = self.recorded() {
             debug!(Sync, "the host waits for an event of {:?}", self.0.device);
             mark.wait()?;
+            self.0.device.settle_pools();
         }
         self.0.device.check()
     }

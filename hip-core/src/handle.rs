@@ -30,6 +30,7 @@ pub(crate) enum Tag {
     GraphExec,
     UserObject,
     PhysicalMemory,
+    Pool,
     Array,
     Mipmap,
     FatBinary,

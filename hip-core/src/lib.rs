@@ -40,7 +40,7 @@ pub use copy::{Batch, BatchError, Copy3d, Fill3d, Operand, Pattern, Pitched, Row
 pub use device::{Device, MemoryInfo};
 pub use error::{Code, Error, Result, error_description, error_name};
 pub use event::Event;
-pub use graph::{CopyChange, Executable, UpdateError};
+pub use graph::{AllocWork, CopyChange, Executable, FreeWork, UpdateError};
 pub use graph::{
     CopyWork, FillWork, Graph, HostWork, Item, KernelWork, MemOpsWork, Node, Snapshot, UserObject,
     Work,
@@ -49,8 +49,8 @@ pub use graph::{
 pub use hip_sys as sys;
 pub use launch::{Arguments, DeviceLaunch, LaunchConfig, LaunchMode, Parameter};
 pub use memory::{
-    Location, Memory, PhysicalMemory, PointerValue, Reservation, access, address_range, advise,
-    allocation_size, device_pointer, pinned_flags, pointer_attribute, pointer_attributes,
+    Location, Memory, PhysicalMemory, PointerValue, Pool, Reservation, access, address_range,
+    advise, allocation_size, device_pointer, pinned_flags, pointer_attribute, pointer_attributes,
     range_attribute, register_host, set_access, set_pointer_attribute, unmap, unregister_host,
 };
 pub use module::{FatBinary, Function, Global, Library, Link, Module, Occupancy};

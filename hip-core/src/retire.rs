@@ -19,6 +19,12 @@ impl<T: Send> Deferred<T> {
     pub(crate) fn new(value: T) -> Self {
         Self(ManuallyDrop::new(value))
     }
+
+    /// The value, for a caller who knows better when it may go.
+    pub(crate) fn into_inner(self) -> T {
+        // SAFETY: `self` is forgotten, so the value is taken once.
+        unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).0) }
+    }
 }
 
 impl<T: Send> Deref for Deferred<T> {

@@ -24,6 +24,7 @@
 //! - Device memory holds only [`Pod`] values and never lends references, so a race between streams
 //!   gives stale values at worst.
 //! - [`Pinned`] and [`Managed`] memory lends a slice only after waiting for the work that uses it.
+//! - A [`Pooled`] buffer, whose bytes its stream reuses, is refused by every other stream.
 //! - A [`Texture`] or a [`Surface`] shares the ownership of its texels.
 //! - A copy has finished with a slice or a `Vec` when it returns.
 //! - Dropping anything is allowed at any time, and never waits. What the device may still use is
@@ -59,6 +60,7 @@ pub use hip_core::{
 };
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
 pub use memory::{Advice, Buffer, Growable, Location, Managed, Memory, Pinned, Pitched, Volume};
+pub use memory::{Pool, PoolUsage, Pooled};
 pub use module::{Global, Kernel, Module};
 pub use stream::Stream;
 pub use texture::{Array, Geometry, MipmappedArray, Surface, Texel, Texture, TextureBuilder};
@@ -69,6 +71,6 @@ const _: () = {
     shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
     shared_between_threads::<(TilePool, Tiles)>();
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
-    shared_between_threads::<(Growable<u8>, Managed<u8>, Volume<u8>)>();
+    shared_between_threads::<(Growable<u8>, Managed<u8>, Volume<u8>, Pool, Pooled<u8>)>();
     shared_between_threads::<(MipmappedArray<u8>, Surface)>();
 };

@@ -240,8 +240,9 @@ fn reaches(device: Device, side: Side) -> bool {
     }
     let is_shared = |owner: Device| {
         let Side::Device(_, rows) = side else { return false };
-        // A module's variables are not shared.
-        let is_allocated = |region: Region| region.origin != Origin::Variable;
+        // A module's variables are not shared, and nor is what a graph allocates.
+        let is_allocated =
+            |region: Region| !matches!(region.origin, Origin::Variable | Origin::Graph);
         device.has_peer_access(owner) && Region::find(rows.address).is_some_and(is_allocated)
     };
     side.device().is_none_or(|owner| owner == device || is_shared(owner))

@@ -23,6 +23,7 @@ pub(crate) struct DeviceState {
     settings: settings::Settings,
     pub(crate) driver: Box<dyn backend::Device>,
     pub(crate) streams: Streams,
+    pub(crate) pools: crate::memory::Pools,
     pub(crate) services: crate::services::Services,
     pub(crate) spans: crate::trace::Spans,
     pub(crate) staging: StagingPool,
@@ -37,6 +38,7 @@ impl DeviceState {
             settings: Default::default(),
             driver,
             streams: Streams::default(),
+            pools: Default::default(),
             services: Default::default(),
             spans: Default::default(),
             staging: StagingPool::default(),
@@ -144,6 +146,7 @@ impl Device {
         runtime::check_process()?;
         self.pending().try_for_each(|progress| progress.wait())?;
         retire::sweep();
+        self.settle_pools();
         self.check()
     }
 

@@ -1,11 +1,11 @@
 //! One device's access to another's memory.
 
-use hip_sys::{DeviceP2pAttr, hipDeviceP2PAttr};
+use hip_sys::{DeviceP2pAttr, MemAccessFlags, hipDeviceP2PAttr};
 
 use crate::Device;
 use crate::backend::Link;
 use crate::error::{Result, fail};
-use crate::memory::{Origin, Region, users};
+use crate::memory::{Origin, Region, granted, users};
 
 impl Device {
     fn link(self, owner: Self) -> Result<Link> {
@@ -45,11 +45,13 @@ impl Device {
 
     /// Whether `address` is in device memory, its own or a peer's, that its kernels may use.
     pub fn may_use(self, address: usize) -> bool {
-        Region::find(address).is_some_and(|Region { device, origin, .. }| {
+        Region::find(address).is_some_and(|region @ Region { device, origin, .. }| {
             if origin == Origin::Mapped {
                 return users("memory", address, 1, false).is_ok_and(|(_, all)| all.contains(self));
             }
-            device == self || origin == Origin::Device && self.has_peer_access(device)
+            device == self
+                || origin == Origin::Device && self.has_peer_access(device)
+                || granted(&region, self) != MemAccessFlags::None
         })
     }
 

@@ -103,6 +103,7 @@ impl Device {
             ECCEnabled: info.ecc.into(),
             canMapHostMemory: 1,
             hostRegisterSupported: 1,
+            memoryPoolsSupported: 1,
             managedMemory: info.managed_memory.into(),
             concurrentManagedAccess: info.managed_memory.into(),
             unifiedAddressing: 1,

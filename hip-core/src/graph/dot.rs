@@ -102,6 +102,10 @@ fn describe(work: &Work, flags: Flags, lines: &mut Vec<String>) -> &'static str 
         Work::MemOps(batch) => {
             add("BATCH_MEM_OP", Flags::VERBOSE, format!("{} operations", batch.operations().len()));
         }
+        Work::Alloc(it) => {
+            add("MEM_ALLOC", Flags::VERBOSE, format!("{} bytes at {:p}", it.size(), it.as_ptr()));
+        }
+        Work::Free(it) => add("MEM_FREE", Flags::VERBOSE, format!("{:p}", it.as_ptr())),
         Work::Child(child) => lines.push(format!("graph_{}", child.0.id)),
         Work::Empty => lines.push("EMPTY".into()),
     }

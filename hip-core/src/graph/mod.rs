@@ -6,18 +6,20 @@
 mod body;
 mod dot;
 mod exec;
+mod memory;
 mod node;
 mod user;
 mod work;
 
 use std::fmt;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock, Weak};
 
 use body::{Body, Id};
 pub use exec::{CopyChange, Executable, UpdateError};
 use hip_sys::hipGraph_t;
+pub use memory::{AllocWork, FreeWork};
 pub use node::Node;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -40,6 +42,10 @@ struct State {
     handle: OnceLock<usize>,
     /// The graph itself, while a C program owns it.
     owner: Mutex<Option<Graph>>,
+    /// Whether an allocation has the addresses of one that its edges free before it.
+    shares_addresses: AtomicBool,
+    /// Lives as long as its executable, if it allocates or frees.
+    executable: Mutex<Weak<()>>,
     body: Mutex<Body>,
 }
 
@@ -74,7 +80,8 @@ impl Graph {
     fn with(body: Body, origin: Option<(Weak<State>, Id)>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (id, body) = (NEXT_ID.fetch_add(1, Relaxed), Mutex::new(body));
-        Self(Arc::new(State { id, origin, handle: OnceLock::new(), owner: Mutex::new(None), body }))
+        let (handle, owner, shares_addresses, executable) = Default::default();
+        Self(Arc::new(State { id, origin, handle, owner, shares_addresses, executable, body }))
     }
 
     fn node(&self, id: Id) -> Node {
@@ -96,7 +103,7 @@ impl Graph {
 
     /// Adds a node that follows `dependencies`. A child graph is copied.
     pub fn add(&self, work: impl Into<Work>, dependencies: &[Node]) -> Result<Node> {
-        let work = work.into().detached()?;
+        let work = work.into().detached();
         let mut body = self.0.body.lock();
         let mut seen = FxHashSet::default();
         for node in dependencies {
@@ -124,6 +131,9 @@ impl Graph {
     pub fn disconnect(&self, edges: &[(Node, Node)]) -> Result<()> {
         let mut body = self.0.body.lock();
         self.check_edges(&body, edges, true)?;
+        if self.0.shares_addresses.load(Relaxed) && !edges.is_empty() {
+            fail!(NotSupported, "the edges of {self:?} keep apart allocations at one address");
+        }
         edges.iter().for_each(|(from, to)| body.unlink(from.id, to.id));
         Ok(())
     }
@@ -188,7 +198,21 @@ impl Graph {
     }
 
     /// `hipGraphClone`: an independent copy, with copies of its children.
+    /// One with a node that allocates or frees has none.
     pub fn duplicate(&self) -> Result<Self> {
+        if self.has_memory_nodes() {
+            fail!(NotSupported, "{self:?} allocates or frees memory, so it cannot be cloned");
+        }
+        Ok(self.copy())
+    }
+
+    fn has_memory_nodes(&self) -> bool {
+        let body = self.0.body.lock();
+        body.ids().any(|id| body.get(id).is_ok_and(|entry| entry.work.is_about_memory()))
+    }
+
+    /// [`Graph::duplicate`] of any graph. The copy allocates at the same addresses.
+    fn copy(&self) -> Self {
         let shallow = |graph: &Self| {
             let body = graph.0.body.lock().duplicate();
             let origin = (Arc::downgrade(&graph.0), body.next_id());
@@ -205,7 +229,7 @@ impl Graph {
             }
             *graph.0.body.lock() = body;
         }
-        Ok(copy)
+        copy
     }
 
     /// `hipGraphNodeFindInClone`: its copy of a node of the graph that it was copied from.

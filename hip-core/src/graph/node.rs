@@ -72,9 +72,10 @@ impl Node {
 
     /// Gives it other work of the same type. A child graph is copied.
     pub fn set_work(&self, work: impl Into<Work>) -> Result<()> {
-        let mut work = work.into().detached()?;
+        let mut work = work.into().detached();
         self.with(|entry| {
             work.inherit(&entry.work)?;
+            entry.work.check_changeable()?;
             std::mem::swap(&mut entry.work, &mut work);
             Ok(())
         })
@@ -82,6 +83,7 @@ impl Node {
 
     /// Takes it out of its graph, with its edges.
     pub fn remove(&self) -> Result<()> {
+        self.with(|entry| entry.work.check_changeable())?;
         let graph = self.graph()?;
         let entry = graph.0.body.lock().remove(self.id);
         entry.map(drop)

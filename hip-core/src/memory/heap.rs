@@ -58,6 +58,14 @@ impl Block {
         Self::take(device, backing, None, size)
     }
 
+    /// Allocates a pool's chunk, which is too large for a slab, and reclaims nothing for it.
+    pub(super) fn at_once(device: Device, size: usize, apart: bool) -> Result<Self> {
+        let backing = Backing::Device;
+        let heap = heap_of(device, backing).filter(|_| !apart);
+        let address = obtain(device, backing, heap, size)?;
+        Ok(Self { device, backing, heap, address, size })
+    }
+
     fn take(
         device: Device,
         backing: Backing,
@@ -72,10 +80,7 @@ impl Block {
         }
         retire::sweep();
         let size = heap.map_or(size.next_multiple_of(super::PAGE), |heap| heap.round(size));
-        let address = reclaiming(device, || match heap {
-            Some(heap) => heap.take(device, size),
-            None => allocate(device, backing, size),
-        })?;
+        let address = reclaiming(device, || obtain(device, backing, heap, size))?;
         Ok(Self { device, backing, heap, address, size })
     }
 }
@@ -92,6 +97,10 @@ impl Drop for Block {
 
 fn heap_of(device: Device, backing: Backing) -> Option<&'static Heap> {
     matches!(backing, Backing::Device | Backing::Pinned).then(|| device.heap(backing.kind()))
+}
+
+fn obtain(device: Device, backing: Backing, heap: Option<&Heap>, size: usize) -> Result<usize> {
+    heap.map_or_else(|| allocate(device, backing, size), |heap| heap.take(device, size))
 }
 
 fn allocate(device: Device, backing: Backing, size: usize) -> Result<usize> {
@@ -113,6 +122,7 @@ pub(crate) fn reclaiming<T>(device: Device, allocate: impl Fn() -> Result<T>) ->
     match allocate() {
         Err(error) if error.code() == Code::OutOfMemory => {
             retire::drain()?;
+            super::pool::reclaim(device)?;
             super::guarded::end_quarantine();
             for heap in [MemoryKind::Device, MemoryKind::Pinned].map(|kind| device.heap(kind)) {
                 heap.trim(device, &mut heap.state.lock(), 0);

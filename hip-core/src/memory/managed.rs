@@ -256,7 +256,7 @@ pub fn range_attribute(
 /// Whether it was allocated with no promise of coherence while a kernel runs.
 fn is_coarse(region: &Region) -> bool {
     match region.origin {
-        Origin::Variable | Origin::Device => region.flags == hipDeviceMallocDefault,
+        Origin::Variable | Origin::Device | Origin::Graph => region.flags == hipDeviceMallocDefault,
         Origin::Mapped => true,
         Origin::Pinned => region.flags & HostMallocFlags::NON_COHERENT.bits() != 0,
         Origin::Signal | Origin::Registered | Origin::Managed => false,

@@ -21,6 +21,8 @@ pub(crate) enum Origin {
     Device,
     /// It is physical memory at reserved addresses.
     Mapped,
+    /// It is where a graph allocates, and has memory only while that is allocated.
+    Graph,
     Pinned,
     /// It is a word for streams to wait on.
     Signal,
@@ -100,7 +102,9 @@ impl Region {
     pub(crate) fn new(origin: Origin, device: Device, address: usize, size: usize) -> Self {
         static IDS: AtomicU64 = AtomicU64::new(1);
         let kind = match origin {
-            Origin::Variable | Origin::Device | Origin::Mapped => MemoryKind::Device,
+            Origin::Variable | Origin::Device | Origin::Mapped | Origin::Graph => {
+                MemoryKind::Device
+            }
             _ => MemoryKind::Pinned,
         };
         let (id, host, mapped) = (IDS.fetch_add(1, Ordering::Relaxed), address, address);
@@ -161,6 +165,11 @@ impl Region {
             }
         }
         GENERATION.fetch_add(1, Ordering::Release);
+    }
+
+    /// Whether they are one allocation, and not merely at one address.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.id == other.id
     }
 
     fn starts(&self) -> impl Iterator<Item = usize> {

@@ -8,6 +8,7 @@ mod map;
 mod peers;
 mod physical;
 mod pointer;
+mod pool;
 mod register;
 mod space;
 mod variable;
@@ -34,6 +35,8 @@ pub use pointer::{
     PointerValue, address_range, allocation_size, device_pointer, pinned_flags, pointer_attribute,
     pointer_attributes, set_pointer_attribute,
 };
+pub use pool::Pool;
+pub(crate) use pool::{Pools, Slot, granted};
 pub(crate) use register::Pin;
 pub use register::{register_host, unregister_host};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -42,6 +45,7 @@ pub use space::{Reservation, unmap};
 pub(crate) use variable::ManagedVariable;
 
 use crate::backend::{Backing, ImageLimits};
+use crate::check::Bounds;
 use crate::error::{Result, fail};
 use crate::retire::Deferred;
 use crate::trace::debug;
@@ -59,6 +63,7 @@ pub(crate) fn release_all(device: Device) {
     let owned = Vec::from_iter(RAW.lock().extract_if(|_, memory| is_own(memory)));
     drop(owned);
     register::release_all(device);
+    pool::release_all(device);
 }
 
 /// Reports all that C still owns, oldest first.
@@ -67,11 +72,7 @@ pub(crate) fn report_leaks() {
     let Some(owned) = RAW.try_lock_for(std::time::Duration::from_secs(1)) else { return };
     let mut held = Vec::from_iter(owned.values().filter_map(|memory| memory.held.as_ref()));
     held.sort_by_key(|(listing, _)| listing.0.id);
-    for (_, storage) in held {
-        if let Storage::Allocated { block: Guarded { bounds: Some(bounds), .. }, .. } = &**storage {
-            bounds.report_leak();
-        }
-    }
+    held.iter().filter_map(|(_, storage)| storage.bounds()).for_each(Bounds::report_leak);
 }
 
 /// An allocation, whose bytes start out unspecified. One of zero bytes has a null pointer.
@@ -83,7 +84,20 @@ pub struct Memory {
 /// What keeps a [`Memory`]'s bytes usable. The fields are dropped in order.
 enum Storage {
     Allocated { _hints: Option<managed::Record>, block: Guarded },
+    Pooled { apart: Option<Guarded>, lease: pool::Lease },
     Adopted { _pin: Pin },
+}
+
+impl Storage {
+    /// What `HIP_CHECK` knows of it.
+    fn bounds(&self) -> Option<&Bounds> {
+        match self {
+            Self::Allocated { block, .. } | Self::Pooled { apart: Some(block), .. } => {
+                block.bounds.as_ref()
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Memory {
@@ -219,12 +233,20 @@ impl Memory {
         pointer
     }
 
+    /// The region of what [`Memory::into_raw`] gave as `address`.
+    pub(crate) fn raw_region(address: usize) -> Option<Region> {
+        RAW.lock().get(&address)?.region().copied()
+    }
+
     /// `hipFree` and `hipHostFree`: waits for the device, then frees what [`Memory::into_raw`] gave.
     pub fn free(pointer: *mut c_void) -> Result<()> {
         if pointer.is_null() {
             return Device::current()?.check();
         }
         pointer::region_of(pointer)?.device.synchronize()?;
+        if let Some(slot) = Slot::at(pointer.addr()) {
+            return slot.free(None);
+        }
         let Some(_memory) = RAW.lock().remove(&pointer.addr()) else {
             fail!(InvalidValue, "{pointer:p} is not a pointer that an allocation call returned");
         };

@@ -8,7 +8,7 @@ use hip_sys::{
     hipInvalidDeviceId, hipPointerAttribute_t,
 };
 
-use super::{Origin, PhysicalMemory, Region, access};
+use super::{Origin, PhysicalMemory, Pool, Region, access, granted};
 use crate::backend::MemoryKind;
 use crate::error::{Result, fail};
 use crate::{Array, Device, runtime};
@@ -28,7 +28,9 @@ pub fn pointer_attributes(pointer: *const c_void) -> Result<hipPointerAttribute_
     };
     let host = with_exposed_provenance_mut(region.on_host(pointer.addr()));
     let (type_, host) = match region.origin {
-        Origin::Variable | Origin::Device | Origin::Mapped => (MemoryType::Device, null_mut()),
+        Origin::Variable | Origin::Device | Origin::Mapped | Origin::Graph => {
+            (MemoryType::Device, null_mut())
+        }
         Origin::Pinned | Origin::Signal | Origin::Registered => (MemoryType::Host, host),
         Origin::Managed => (MemoryType::Managed, host),
     };
@@ -144,9 +146,9 @@ pub fn pointer_attribute(
         A::AccessFlags => {
             let shared = on_host || allocated && current.has_peer_access(region.device);
             let usable = shared || current == region.device;
-            Word(if usable { MemAccessFlags::ReadWrite } else { MemAccessFlags::None } as u32)
+            Word(if usable { MemAccessFlags::ReadWrite } else { granted(&region, current) } as u32)
         }
-        A::MempoolHandle => Wide(0),
+        A::MempoolHandle => Wide(Pool::of(region.address).map_or(0, |pool| pool.handle().addr())),
         _ => fail!(NotSupported, "no driver gives a meaning to the attribute {attribute:?}"),
     })
 }

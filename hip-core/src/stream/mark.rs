@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::ticket::Position;
 use crate::backend::Marker;
 use crate::{Device, Result};
 
@@ -12,6 +13,7 @@ use crate::{Device, Result};
 /// It is recorded again only while nothing else refers to it, so a reference is a fixed place.
 pub(crate) struct Mark {
     pub(super) marker: Box<dyn Marker>,
+    pub(super) position: Mutex<Position>,
     /// How recording `marker` went. `None` while its stream keeps that step on the host.
     outcome: Mutex<Option<Result<()>>>,
     decided: Condvar,
@@ -30,7 +32,8 @@ impl Mark {
             return Ok(mark.clone());
         }
         let marker = device.0.driver.create_marker(timed)?;
-        Ok(Arc::new(Self { marker, outcome: Mutex::new(None), decided: Condvar::new() }))
+        let (position, outcome, decided) = Default::default();
+        Ok(Arc::new(Self { marker, position, outcome, decided }))
     }
 
     pub(super) fn set_outcome(&self, outcome: Option<Result<()>>) {

@@ -9,6 +9,7 @@ mod park;
 mod prepared;
 mod progress;
 mod submit;
+mod ticket;
 mod value;
 mod watcher;
 mod workers;
@@ -28,6 +29,7 @@ use parking_lot::{Condvar, Mutex};
 pub(crate) use prepared::Prepared;
 pub use progress::Progress;
 use submit::Lane;
+pub(crate) use ticket::Ticket;
 pub use value::{Comparison, ValueOp, Word};
 
 use crate::backend::{Priority, Queue};
@@ -210,6 +212,7 @@ impl Stream {
         }
         self.finish()?;
         retire::sweep();
+        self.device().settle_pools();
         self.device().check()
     }
 

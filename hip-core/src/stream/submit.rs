@@ -8,6 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::owned::OwnedCommand;
 use super::park::Step;
+use super::ticket::Trail;
 use super::{Mark, State, Stream};
 use crate::backend::Command;
 use crate::config::CONFIG;
@@ -22,6 +23,7 @@ pub(super) struct Lane {
     /// What other streams wait on to keep the null stream's order, and how many commands precede it.
     pub(super) fence: Option<Arc<Mark>>,
     pub(super) fenced: u64,
+    pub(super) trail: Trail,
 }
 
 /// The right to add to a stream.
@@ -43,6 +45,7 @@ impl<'a> Turn<'a> {
     /// Puts a mark at the end of the stream, and in `slot`.
     pub(super) fn record(&mut self, slot: &mut Option<Arc<Mark>>, timed: bool) -> Result<()> {
         let mark = Mark::renew(slot, self.stream.device(), timed)?;
+        *mark.position.lock() = self.stream.position();
         if self.is_parked() {
             mark.set_outcome(None);
             self.park(Step::Record(mark.clone()))?;
@@ -57,16 +60,20 @@ impl<'a> Turn<'a> {
 
     /// Holds later commands until `mark` is reached.
     pub(super) fn wait(&mut self, mark: Arc<Mark>) -> Result<()> {
+        let position = *mark.position.lock();
         if !mark.is_issued()? || self.is_parked() {
-            return self.park(Step::Wait(mark));
+            self.park(Step::Wait(mark))?;
+        } else {
+            // SAFETY: the marker has been recorded, and the turn excludes other submissions.
+            unsafe { self.stream.0.issue(&Command::Wait(&*mark.marker)) }?;
         }
-        // SAFETY: the marker has been recorded, and the turn excludes other submissions.
-        unsafe { self.stream.0.issue(&Command::Wait(&*mark.marker)) }
+        self.lane.trail.note_wait(position);
+        Ok(())
     }
 
     /// Counts what was last added as a command. Order between streams adds steps that are none.
     #[inline]
-    fn count(mut self) {
+    pub(super) fn count(mut self) {
         let state = &*self.stream.0;
         let count = state.submitted.load(Relaxed) + 1;
         match self.lane.backlog.back_mut() {

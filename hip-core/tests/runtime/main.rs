@@ -9,6 +9,7 @@ mod memory;
 mod modules;
 mod ordering;
 mod parking;
+mod pools;
 mod programs;
 mod queues;
 mod replay;

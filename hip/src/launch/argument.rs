@@ -6,8 +6,8 @@ use bytemuck::{NoUninit, Pod};
 
 use crate::memory::{Locate, Storage, Users};
 use crate::{
-    Buffer, Device, Global, Grid, Growable, Kernel, Managed, Pinned, Pitched, Result, Stream,
-    Surface, Texture, Volume,
+    Buffer, Device, Global, Grid, Growable, Kernel, Managed, Pinned, Pitched, Pooled, Result,
+    Stream, Surface, Texture, Volume,
 };
 
 /// One argument of a kernel.
@@ -15,7 +15,7 @@ use crate::{
 /// | The kernel takes | Pass |
 /// | --- | --- |
 /// | A number, a `bool` or a struct | A value of the same layout that is [`NoUninit`], as every [`Pod`] is |
-/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Growable`], [`Pitched`], [`Volume`], [`Global`], [`Pinned`] or [`Managed`], or a [`Pointer`] |
+/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Growable`], [`Pooled`], [`Pitched`], [`Volume`], [`Global`], [`Pinned`] or [`Managed`], or a [`Pointer`] |
 /// | A `hipTextureObject_t` | `&`[`Texture`] |
 /// | A `hipSurfaceObject_t` | `&`[`Surface`] |
 ///
@@ -64,6 +64,8 @@ pub trait Launch {
 pub struct Passed<'a> {
     type_name: &'static str,
     value: Value<'a>,
+    /// The one stream that may use it, if there is only one.
+    pub(super) owner: Option<&'a Stream>,
 }
 
 enum Value<'a> {
@@ -73,17 +75,24 @@ enum Value<'a> {
 
 impl<'a> Passed<'a> {
     fn address<A>(address: u64, device: Option<Device>, users: Option<&'a Users>) -> Self {
-        Self { type_name: type_name::<A>(), value: Value::Address { address, device, users } }
+        Self {
+            type_name: type_name::<A>(),
+            value: Value::Address { address, device, users },
+            owner: None,
+        }
     }
 
     fn memory<T, M: Locate<T>>(memory: &'a M) -> Self {
         let storage = memory.place().storage;
-        let (Storage::Pinned(start, _) | Storage::Linear(_, start) | Storage::Pitched(_, start, _)) =
-            storage
+        let (Storage::Pinned(start, _)
+        | Storage::Linear(_, start)
+        | Storage::Pooled(_, start)
+        | Storage::Pitched(_, start, _)) = storage
         else {
             unreachable!("slices and arrays are not arguments");
         };
-        Self::address::<M>(start.addr() as u64, storage.device(), storage.users())
+        let passed = Self::address::<M>(start.addr() as u64, storage.device(), storage.users());
+        Self { owner: storage.owner(), ..passed }
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -100,7 +109,11 @@ impl<'a> Passed<'a> {
 
 impl<T: NoUninit> Pass for T {
     fn pass(&self) -> Passed<'_> {
-        Passed { type_name: type_name::<T>(), value: Value::Bytes(bytemuck::bytes_of(self)) }
+        Passed {
+            type_name: type_name::<T>(),
+            value: Value::Bytes(bytemuck::bytes_of(self)),
+            owner: None,
+        }
     }
 }
 
@@ -134,7 +147,7 @@ macro_rules! pass_memory {
 
 pass_memory!(&Buffer<T>, &Pitched<T>, &Global<T>, &Pinned<T>);
 pass_memory!(&mut Buffer<T>, &mut Pitched<T>, &mut Global<T>, &mut Pinned<T>);
-pass_memory!(&Growable<T>, &mut Growable<T>);
+pass_memory!(&Growable<T>, &mut Growable<T>, &Pooled<T>, &mut Pooled<T>);
 pass_memory!(&Volume<T>, &mut Volume<T>, &Managed<T>, &mut Managed<T>);
 
 macro_rules! tuples {

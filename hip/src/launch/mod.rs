@@ -41,7 +41,8 @@ impl Stream {
     /// its module's constructors must:
     ///
     /// - Stay inside the memory that they are given. Memory that they reach through a [`Pointer`],
-    ///   or an address kept elsewhere, must be alive at this call.
+    ///   or an address kept elsewhere, must be alive at this call, and if it is
+    ///   [`Pooled`](crate::Pooled), must belong to this stream.
     /// - Use a texture or a surface only with the functions for its [`Geometry`](crate::Geometry).
     /// - Touch [`Pinned`](crate::Pinned) memory only if it is one of the arguments, and write it
     ///   only if it is passed as `&mut`.
@@ -72,6 +73,7 @@ impl Stream {
         arguments: [Passed; N],
     ) -> Result<()> {
         argument::check(&arguments, kernel, self.device())?;
+        arguments.iter().try_for_each(|argument| self.check_owns(argument.owner))?;
         let Some(config) = grid.config(kernel.0.max_threads_per_block())? else {
             return self.raw.device().check();
         };

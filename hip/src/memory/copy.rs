@@ -88,6 +88,7 @@ impl Stream {
 
     fn copy_between<T: Pod>(&self, to: Corner, from: Corner, extent: [usize; 3]) -> Result<()> {
         let sides = [to.0.storage, from.0.storage];
+        sides.iter().try_for_each(|side| self.check_owns(side.owner()))?;
         let (to, from) =
             (operand::<T>("destination", to, extent)?, operand::<T>("source", from, extent)?);
         let users = sides.map(Storage::users);
@@ -146,6 +147,7 @@ impl Stream {
             &[("stream", &self.raw), ("origin", &origin), ("extent", &extent)],
             || {
                 let (place, [width, height, depth]) = (to.place_mut(), padded(extent, 1));
+                self.check_owns(place.storage.owner())?;
                 let target = operand::<T>(
                     "destination",
                     (place, padded(origin, 0)),
@@ -223,7 +225,9 @@ fn operand<T>(what: &str, (place, origin): Corner, extent: [usize; 3]) -> Result
     let memory = match place.storage {
         Storage::Array(array) => return Ok(Operand::Array(array.clone(), origin)),
         Storage::Slice(start) => raw::Pitched::pageable(start, row),
-        Storage::Pinned(start, _) | Storage::Linear(_, start) => raw::Pitched::new(start, row),
+        Storage::Pinned(start, _) | Storage::Linear(_, start) | Storage::Pooled(_, start) => {
+            raw::Pitched::new(start, row)
+        }
         Storage::Pitched(_, start, pitch) => {
             raw::Pitched::new(start, pitch).rows_per_slice(whole[1])
         }

@@ -6,6 +6,7 @@ mod growable;
 mod managed;
 mod pinned;
 mod pitched;
+mod pool;
 mod volume;
 
 use std::any::type_name;
@@ -19,13 +20,14 @@ pub use managed::{Advice, Location, Managed};
 pub use pinned::Pinned;
 pub(crate) use pinned::Users;
 pub use pitched::Pitched;
+pub use pool::{Pool, PoolUsage, Pooled};
 pub use volume::Volume;
 
-use crate::{Device, Result, raw};
+use crate::{Device, Result, Stream, raw};
 
 /// Elements of type `T` that [`Stream::copy`](crate::Stream::copy) can read or write.
 ///
-/// It is implemented for [`Buffer`], [`Growable`], [`Pitched`], [`Volume`], [`Array`](crate::Array),
+/// It is implemented for [`Buffer`], [`Growable`], [`Pooled`], [`Pitched`], [`Volume`], [`Array`](crate::Array),
 /// [`Global`](crate::Global), [`Pinned`] and [`Managed`], and for slices, arrays and vectors.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not memory that holds `{T}`")]
 pub trait Memory<T: Pod>: Locate<T> {}
@@ -58,6 +60,8 @@ pub(crate) enum Storage<'a> {
     Pinned(*const c_void, &'a Users),
     /// Device memory with no gaps.
     Linear(Device, *const c_void),
+    /// The same, which only this stream may use.
+    Pooled(&'a Stream, *const c_void),
     /// Device memory in rows, with their pitch.
     Pitched(Device, *const c_void, usize),
     Array(&'a raw::Array),
@@ -69,8 +73,14 @@ impl<'a> Storage<'a> {
         match self {
             Self::Slice(_) | Self::Pinned(..) => None,
             Self::Linear(device, _) | Self::Pitched(device, ..) => Some(device),
+            Self::Pooled(stream, _) => Some(stream.device()),
             Self::Array(array) => Some(Device(array.device())),
         }
+    }
+
+    /// The one stream that may use it, if there is only one.
+    pub(crate) fn owner(self) -> Option<&'a Stream> {
+        if let Self::Pooled(stream, _) = self { Some(stream) } else { None }
     }
 
     pub(crate) fn users(self) -> Option<&'a Users> {

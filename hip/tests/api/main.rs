@@ -5,6 +5,7 @@ mod growable;
 mod launch;
 mod memory;
 mod ordering;
+mod pools;
 mod shared;
 
 use std::fmt::Debug;

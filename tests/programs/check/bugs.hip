@@ -116,6 +116,39 @@ static std::vector<Case> cases() {
         "0 bytes past the end of the block's 252 bytes of shared memory", "@fill_shared"}},
       {"stack_overrun", "1", [] { use_stack<<<1, 64>>>(100, output()); }, ILLEGAL, {"out-of-bounds"},
        {"read of 4 bytes", "thread [5, 0, 0]", "past the end of the thread's", "bytes of stack", "@use_stack"}},
+      {"pool_overrun", "1",
+       [] {
+         int *first, *neighbour;
+         OK(hipMallocAsync(&first, 512, nullptr));
+         OK(hipMallocAsync(&neighbour, 512, nullptr));
+         fill<<<1, 1>>>(first + 128, 0);
+       },
+       ILLEGAL, {"out-of-bounds"}, {"0 bytes past the end of the 512-byte device allocation"}},
+      {"use_after_async_free", "1",
+       [] {
+         int *stale, *next;
+         OK(hipMallocAsync(&stale, 128, nullptr));
+         fill<<<1, 32>>>(stale, 0);
+         OK(hipFreeAsync(stale, nullptr));
+         OK(hipMallocAsync(&next, 128, nullptr));
+         fill<<<1, 1>>>(stale + 3, 0);
+       },
+       ILLEGAL, {"use-after-free"}, {"12 bytes into the freed 128-byte device allocation"}},
+      {"use_after_free_in_graph", "1",
+       [] {
+         int* stale;
+         hipGraph_t graph;
+         hipGraphExec_t exec;
+         OK(hipStreamBeginCapture(hipStreamPerThread, hipStreamCaptureModeGlobal));
+         OK(hipMallocAsync(&stale, 128, hipStreamPerThread));
+         fill<<<1, 32, 0, hipStreamPerThread>>>(stale, 0);
+         OK(hipFreeAsync(stale, hipStreamPerThread));
+         fill<<<1, 1, 0, hipStreamPerThread>>>(stale + 3, 0);
+         OK(hipStreamEndCapture(hipStreamPerThread, &graph));
+         OK(hipGraphInstantiateWithFlags(&exec, graph, 0));
+         OK(hipGraphLaunch(exec, nullptr));
+       },
+       ILLEGAL, {"use-after-free"}, {"12 bytes into the freed 128-byte device allocation"}},
       {"use_after_free", "1",
        [] {
          int* stale = device<int>(32);

@@ -19,6 +19,7 @@ use rustc_hash::FxHashMap;
 use task::{Retained, Role, Task};
 pub use update::{CopyChange, UpdateError};
 
+use super::memory::MemoryPlan;
 use super::{Graph, Node, Work};
 use crate::error::{Code, Error, Result, fail};
 use crate::handle::{HandleTable, Tag};
@@ -36,6 +37,8 @@ struct Shared {
     flags: GraphInstantiateFlags,
     /// The task of each node that it was made from, the children's included.
     nodes: FxHashMap<Node, usize>,
+    /// Keeps a graph that allocates or frees from having another executable.
+    _claim: Option<Arc<()>>,
     state: Mutex<State>,
 }
 
@@ -44,6 +47,8 @@ struct State {
     objects: Retained,
     /// `None` once a task's placement has changed.
     plan: Option<Plan>,
+    /// `None` once a task that allocates or frees has changed.
+    memory: Option<Arc<MemoryPlan>>,
     /// The stream of the last launch, and where that ends.
     last: Option<(Stream, End)>,
     /// Whether the plan has the batches that the last launch had.
@@ -63,12 +68,15 @@ impl Executable {
         if !GraphInstantiateFlags::all().contains(flags) || flags.bits().count_ones() > 1 {
             fail!(InvalidValue, "{:#x} is not one flag of an executable graph", flags.bits());
         }
+        let _claim = graph.claim_executable()?;
         let (tasks, objects) = task::flatten(graph)?;
         let named = tasks.iter().enumerate().filter(|(_, task)| task.role != Role::Closes);
         let nodes = named.map(|(index, task)| (task.node.clone(), index)).collect();
-        let mut state = State { tasks, objects, plan: None, last: None, same_batches: false };
+        let mut state =
+            State { tasks, objects, plan: None, memory: None, last: None, same_batches: false };
+        state.memory_plan()?;
         state.prepare()?;
-        Ok(Self(Arc::new(Shared { flags, nodes, state: Mutex::new(state) })))
+        Ok(Self(Arc::new(Shared { flags, nodes, _claim, state: Mutex::new(state) })))
     }
 
     /// The flags that it was made with.
@@ -89,8 +97,9 @@ impl Executable {
             drop(state);
             return stream.capture(Work::Child(graph?));
         }
+        let auto_free = self.0.flags.contains(GraphInstantiateFlags::AUTO_FREE_ON_LAUNCH);
         // SAFETY: the caller's promise is the same.
-        unsafe { state.launch(stream) }
+        unsafe { state.memory_plan()?.launch(stream, auto_free, || state.launch(stream)) }
     }
 
     /// Does now, in the order of `stream`, the preparation that the next launch would have to.
@@ -122,6 +131,14 @@ fn unknown(handle: hipGraphExec_t) -> Error {
 }
 
 impl State {
+    fn memory_plan(&mut self) -> Result<Arc<MemoryPlan>> {
+        let works = self.tasks.iter().map(|task| &task.work);
+        Ok(match &mut self.memory {
+            Some(plan) => plan.clone(),
+            none => none.insert(Arc::new(MemoryPlan::new(works)?)).clone(),
+        })
+    }
+
     fn prepare(&mut self) -> Result<&Plan> {
         let plan = match &mut self.plan {
             Some(plan) => plan,

@@ -3,10 +3,11 @@
 use hip_sys::GraphNodeType;
 
 use crate::backend::Command;
+use crate::graph::memory::names_graph_memory;
 use crate::graph::{Graph, Item, Node, UserObject, Work};
 use crate::retire::Deferred;
 use crate::stream::Prepared;
-use crate::{Device, KernelWork, LaunchConfig, LaunchMode, Result, Stream};
+use crate::{Device, KernelWork, LaunchConfig, LaunchMode, Result, Stream, check};
 
 /// User objects, which outlive the launches that were made while they were held.
 #[derive(Default)]
@@ -74,7 +75,7 @@ impl Task {
 
     /// Whether it has anything to do.
     pub(super) fn is_active(&self) -> bool {
-        self.enabled && !matches!(self.work, Work::Empty)
+        self.enabled && !is_idle(&self.work)
     }
 
     /// # Safety
@@ -90,6 +91,12 @@ impl Task {
             }
         }
     }
+}
+
+/// Whether a stream has nothing to do for it. A launch allocates and frees around all its tasks, but
+/// `HIP_CHECK` must hear of each in its place.
+fn is_idle(work: &Work) -> bool {
+    matches!(work, Work::Empty) || work.is_about_memory() && !check::is_on()
 }
 
 /// Edges alone order a graph, so none of its kernels may overtake.
@@ -120,11 +127,13 @@ impl Placement {
     /// Work that has become invalid goes alone, and reports that when it is launched.
     pub(super) fn of(work: &Work) -> Self {
         let (device, route) = match (work, command(work)) {
-            (_, Ok(Some((Some(device), command)))) if Prepared::can_hold(device, &command) => {
+            (_, Ok(Some((Some(device), command))))
+                if Prepared::can_hold(device, &command) && !names_graph_memory(work) =>
+            {
                 (Some(device), Route::Batched)
             }
             (_, Ok(Some((device, _)))) => (device, Route::Alone),
-            (Work::Empty, _) => (None, Route::Batched),
+            _ if is_idle(work) => (None, Route::Batched),
             (Work::Host(_) | Work::Wait(_) | Work::MemOps(_), _) => (None, Route::Blocking),
             _ => (work.device(), Route::Alone),
         };

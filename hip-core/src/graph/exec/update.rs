@@ -99,6 +99,7 @@ impl Executable {
         let mut state = self.0.state.lock();
         let old = &state.tasks[index];
         check_type(old, work.node_type())?;
+        old.work.check_changeable()?;
         work.inherit(&old.work)?;
         check(&old.work, &work)?;
         let placement = Placement::of(&work);
@@ -142,6 +143,9 @@ impl State {
     fn swap_work(&mut self, index: usize, work: &mut Work, placement: Placement) {
         let task = &mut self.tasks[index];
         swap(&mut task.work, work);
+        if work.is_about_memory() {
+            self.memory = None;
+        }
         match &mut self.plan {
             Some(plan) if task.placement == placement => plan.touch(index),
             _ => (self.plan, task.placement) = (None, placement),

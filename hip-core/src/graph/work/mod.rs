@@ -16,7 +16,7 @@ pub use kernel::KernelWork;
 pub use transfer::{CopyWork, FillWork};
 pub use values::MemOpsWork;
 
-use super::Graph;
+use super::{AllocWork, FreeWork, Graph};
 use crate::error::{Code, Error, Result, fail};
 use crate::{Completion, Device, Event, Stream};
 
@@ -42,12 +42,16 @@ pub enum Work {
     Wait(Event),
     /// Waits for and writes words of memory.
     MemOps(MemOpsWork),
+    /// Allocates memory.
+    Alloc(AllocWork),
+    /// Frees memory.
+    Free(FreeWork),
 }
 
 /// One of C's structs, which is kept only to be given back.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-struct Given<T>(T);
+pub(super) struct Given<T>(pub(super) T);
 
 // SAFETY: the runtime never follows the pointers in it.
 unsafe impl<T> Send for Given<T> {}
@@ -87,6 +91,8 @@ accessors! {
     as_record: Record(Event) is EventRecord;
     as_wait: Wait(Event) is WaitEvent;
     as_mem_ops: MemOps(MemOpsWork) is BatchMemOp;
+    as_alloc: Alloc(AllocWork) is MemAlloc;
+    as_free: Free(FreeWork) is MemFree;
 }
 
 macro_rules! conversions {
@@ -104,7 +110,9 @@ conversions!(
     Copy(CopyWork),
     Fill(FillWork),
     Host(HostWork),
-    MemOps(MemOpsWork)
+    MemOps(MemOpsWork),
+    Alloc(AllocWork),
+    Free(FreeWork)
 );
 
 fn mismatch(found: GraphNodeType, wanted: GraphNodeType) -> Error {
@@ -148,6 +156,8 @@ impl Work {
                 GraphNodeType::Graph => Self::child_from_c(params.graph.graph)?,
                 GraphNodeType::EventRecord => Self::record_from_c(params.eventRecord.event)?,
                 GraphNodeType::WaitEvent => Self::wait_from_c(params.eventWait.event)?,
+                GraphNodeType::MemAlloc => AllocWork::from_c(&params.alloc)?.into(),
+                GraphNodeType::MemFree => FreeWork::of_any(params.free.dptr)?.into(),
                 GraphNodeType::ExtSemaphoreSignal | GraphNodeType::ExtSemaphoreWait => {
                     fail!(NotSupported, "external semaphores are not supported")
                 }
@@ -168,7 +178,22 @@ impl Work {
             Self::Record(_) => GraphNodeType::EventRecord,
             Self::Wait(_) => GraphNodeType::WaitEvent,
             Self::MemOps(_) => GraphNodeType::BatchMemOp,
+            Self::Alloc(_) => GraphNodeType::MemAlloc,
+            Self::Free(_) => GraphNodeType::MemFree,
         }
+    }
+
+    /// Whether it allocates or frees.
+    pub(super) fn is_about_memory(&self) -> bool {
+        matches!(self, Self::Alloc(_) | Self::Free(_))
+    }
+
+    /// Checks that its node may be removed or given other work.
+    pub(super) fn check_changeable(&self) -> Result<()> {
+        if self.is_about_memory() {
+            fail!(NotSupported, "a {self:?} node cannot be changed or removed");
+        }
+        Ok(())
     }
 
     /// The device whose streams alone can do it, if there is one.
@@ -204,14 +229,15 @@ impl Work {
     }
 
     /// The same work with a child of its own, so that no graph can come to contain itself.
-    pub(super) fn detached(self) -> Result<Self> {
+    pub(super) fn detached(self) -> Self {
         match self {
-            Self::Child(graph) => graph.duplicate().map(Self::Child),
-            other => Ok(other),
+            Self::Child(graph) => Self::Child(graph.copy()),
+            other => other,
         }
     }
 
     /// Does it in the order of `stream`, as the ordinary call would. A child's nodes go one by one.
+    /// Only the launch of an executable allocates and frees for the nodes that ask for that.
     ///
     /// # Safety
     /// As for that call. Pageable memory is used in stream order too.
@@ -230,6 +256,8 @@ impl Work {
                 Self::Record(event) => event.record(stream),
                 Self::Wait(event) => stream.follow_event(event),
                 Self::MemOps(batch) => stream.apply(batch.operations()),
+                Self::Alloc(alloc) => alloc.tell_checks(stream),
+                Self::Free(free) => free.tell_checks(stream),
             }
         }
     }
