@@ -43,6 +43,10 @@ impl CopyWork {
 
     /// Reads what `hipDrvGraphAddMemcpyNode` takes.
     pub fn from_driver(params: &HIP_MEMCPY3D) -> Result<Self> {
+        let extent = [params.WidthInBytes, params.Height, params.Depth];
+        if extent.contains(&0) {
+            fail!(InvalidValue, "a node's copy of {extent:?} is empty");
+        }
         Self::of(Copy3d::from_driver_3d(params)?, Form::Driver(Given(*params)))
     }
 
