@@ -4,6 +4,7 @@ mod arrays;
 mod backends;
 mod copies;
 mod devices;
+mod graph_model;
 mod launches;
 mod memory;
 mod modules;
