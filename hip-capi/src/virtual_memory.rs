@@ -11,7 +11,7 @@ use hip::raw::{self, Device, Location, PhysicalMemory, Reservation, Result};
 use crate::entry::{given, invalid};
 
 /// Refuses a value in a parameter that is kept for the future.
-fn zero(parameter: &str, value: c_ulonglong) -> Result<()> {
+pub(crate) fn zero(parameter: &str, value: c_ulonglong) -> Result<()> {
     if value == 0 { Ok(()) } else { Err(invalid(format!("`{parameter}` must be 0, not {value}"))) }
 }
 

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use crate::capture::LastRecord;
 use crate::error::{Code, Error, Result, fail};
 use crate::handle::{HandleTable, Tag};
+use crate::ipc::{IpcHandle, SharedEvent};
 use crate::stream::Mark;
 use crate::trace::debug;
 use crate::{Device, Stream};
@@ -24,6 +25,8 @@ struct State {
     handle: OnceLock<usize>,
     /// Its last recording. Whoever waits for it keeps that one, whatever is recorded later.
     mark: Mutex<Option<Arc<Mark>>>,
+    /// What an interprocess event has in place of that.
+    shared: Option<SharedEvent>,
     last_record: LastRecord,
 }
 
@@ -44,8 +47,27 @@ impl Event {
             fail!(InvalidValue, "an interprocess event must have timing disabled");
         }
         device.check()?;
+        let shared = flags.contains(EventFlags::INTERPROCESS).then(SharedEvent::new).transpose()?;
+        Ok(Self::with(device, timed, shared))
+    }
+
+    fn with(device: Device, timed: bool, shared: Option<SharedEvent>) -> Self {
         let (handle, mark, last_record) = Default::default();
-        Ok(Self(Arc::new(State { device, timed, handle, mark, last_record })))
+        Self(Arc::new(State { device, timed, handle, mark, shared, last_record }))
+    }
+
+    /// `hipIpcGetEventHandle`. The handle is stale once the event has ended where it was made.
+    pub fn export(&self) -> Result<IpcHandle> {
+        match &self.0.shared {
+            Some(shared) => self.0.device.check().map(|()| shared.handle()),
+            None => fail!(InvalidConfiguration, "the event was not made to be interprocess"),
+        }
+    }
+
+    /// `hipIpcOpenEventHandle`: another process's event, for the streams of `device`.
+    pub fn import(device: Device, handle: &IpcHandle) -> Result<Self> {
+        device.check()?;
+        Ok(Self::with(device, false, Some(SharedEvent::open(handle)?)))
     }
 
     /// Moves it to the end of `stream`'s work so far. In a capture, it only stands for that work.
@@ -55,6 +77,9 @@ impl Event {
         }
         self.check_device(stream)?;
         self.0.last_record.note(stream);
+        if let Some(shared) = &self.0.shared {
+            return shared.record(stream);
+        }
         stream.record(&self.0.mark, self.0.timed)
     }
 
@@ -75,6 +100,9 @@ impl Event {
     pub fn is_done(&self) -> Result<bool> {
         self.forbid_if_captured()?;
         self.0.device.check()?;
+        if let Some(shared) = &self.0.shared {
+            return shared.is_done();
+        }
         self.recorded().map_or(Ok(true), |mark| mark.reached())
     }
 
@@ -82,7 +110,9 @@ impl Event {
     pub fn synchronize(&self) -> Result<()> {
         self.forbid_if_captured()?;
         self.0.device.check()?;
-        if let Some(mark) = self.recorded() {
+        if let Some(shared) = &self.0.shared {
+            shared.synchronize()?;
+        } else if let Some(mark) = self.recorded() {
             debug!(Sync, "the host waits for an event of {:?}", self.0.device);
             mark.wait()?;
             self.0.device.settle_pools();
@@ -160,6 +190,9 @@ impl Stream {
 
     /// Waits for the last recording of `event` that really happened, whatever has been captured.
     pub(crate) fn follow_event(&self, event: &Event) -> Result<()> {
+        if let Some(shared) = &event.0.shared {
+            return shared.hold(self);
+        }
         match event.recorded() {
             Some(mark) => {
                 debug!(Sync, "{self:?} follows an event of {:?}", event.0.device);

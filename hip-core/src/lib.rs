@@ -11,7 +11,7 @@
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
 //! above a back end while they are locked. Nor do the records of advice, of peer access and of
 //! texture references. The list of registered ranges, and the reserved address space, are taken
-//! before the allocation map. The locks of a device's services come after a stream's, and before a
+//! before the allocation map, and so is the table of imports. The locks of a device's services come after a stream's, and before a
 //! back end's.
 
 mod backend;
@@ -24,6 +24,7 @@ mod error;
 mod event;
 mod graph;
 mod handle;
+mod ipc;
 mod launch;
 mod memory;
 mod module;
@@ -47,6 +48,7 @@ pub use graph::{
 };
 /// HIP's C types.
 pub use hip_sys as sys;
+pub use ipc::{Import, IpcHandle, export_memory, export_range};
 pub use launch::{Arguments, DeviceLaunch, LaunchConfig, LaunchMode, Parameter};
 pub use memory::{
     Location, Memory, PhysicalMemory, PointerValue, Pool, Reservation, access, address_range,

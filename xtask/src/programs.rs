@@ -8,6 +8,8 @@
 //!
 //! A line `// unchecked: WHY` says that it does on purpose what `HIP_CHECK` reports.
 //!
+//! A line `// needs: root` says that it changes its user.
+//!
 //! A line `// also: nvcc` says that the source is CUDA too, once its names are rewritten. A pack
 //! builds it so, which holds the program's own expectations to NVIDIA's runtime.
 //!
@@ -16,6 +18,7 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -42,6 +45,7 @@ pub struct Program {
     compiler: Option<String>,
     flags: Vec<String>,
     uses_rocrand: bool,
+    needs_root: bool,
     /// Whether it must get no report from `HIP_CHECK=1`.
     pub is_clean: bool,
 }
@@ -100,6 +104,7 @@ pub fn all() -> Result<Vec<Program>> {
                 compiler,
                 flags: common.split_whitespace().map(String::from).chain(words).collect(),
                 is_clean: !text.lines().any(|line| line.starts_with("// unchecked:")),
+                needs_root: text.lines().any(|line| line == "// needs: root"),
                 uses_rocrand: text.contains("#include <rocrand/"),
             });
         }
@@ -108,11 +113,15 @@ pub fn all() -> Result<Vec<Program>> {
 }
 
 impl Program {
-    /// The compiler or library that it asks for, if that is not installed.
+    /// The compiler, library or user that it asks for, if that is not to be had.
     pub fn missing(&self) -> Option<&str> {
         let compiler = self.compiler.as_deref().filter(|compiler| find_clang(compiler).is_err());
         let lacks_rocrand = self.uses_rocrand && !rocrand_prefix().exists();
-        compiler.or(lacks_rocrand.then_some("`cargo xtask sdk --with-rocrand`"))
+        let lacks_root =
+            self.needs_root && !fs::metadata("/proc/self").is_ok_and(|own| own.uid() == 0);
+        compiler
+            .or(lacks_rocrand.then_some("`cargo xtask sdk --with-rocrand`"))
+            .or(lacks_root.then_some("root"))
     }
 
     /// Whether only the slow tier runs it.

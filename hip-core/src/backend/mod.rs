@@ -34,6 +34,7 @@ mod memory;
 mod queue;
 mod rocr;
 mod select;
+mod sharer;
 mod texture;
 mod transfer;
 
@@ -51,6 +52,7 @@ pub(crate) use memory::{Allocator, Backing, MemoryKind, Owner, PinMode, Prefetch
 pub(crate) use queue::{Marker, Priority, Queue, Queues, TimelinePoint};
 pub use select::BackendKind;
 pub(crate) use select::open;
+pub(crate) use sharer::{Sharer, SharingKey};
 pub(crate) use texture::{SAMPLER_OFFSET, Texels, Texture, Window};
 pub(crate) use transfer::{Fill, Place, Rows, Transfer};
 
@@ -58,7 +60,9 @@ use crate::Result;
 use crate::texture::{ArrayDesc, Sampler};
 
 /// One GPU. It lives until the process ends.
-pub(crate) trait Device: Any + Allocator + Batches + Mapper + Queues + Send + Sync {
+pub(crate) trait Device:
+    Any + Allocator + Batches + Mapper + Queues + Sharer + Send + Sync
+{
     /// What the driver reports.
     fn info(&self) -> &DeviceInfo;
 

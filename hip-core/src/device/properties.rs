@@ -104,6 +104,7 @@ impl Device {
             canMapHostMemory: 1,
             hostRegisterSupported: 1,
             memoryPoolsSupported: 1,
+            ipcEventSupported: 1,
             managedMemory: info.managed_memory.into(),
             concurrentManagedAccess: info.managed_memory.into(),
             unifiedAddressing: 1,

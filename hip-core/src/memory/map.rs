@@ -90,6 +90,7 @@ impl Drop for Listing {
         if crate::runtime::forked() {
             return;
         }
+        crate::ipc::revoke(self.0.address);
         let mut regions = REGIONS.write();
         for start in self.0.starts() {
             regions.remove(&start);
@@ -152,7 +153,7 @@ impl Region {
     }
 
     /// A region that shares a byte with the range from `start` up to `end`.
-    pub(super) fn overlapping(start: usize, end: usize) -> Option<Self> {
+    pub(crate) fn overlapping(start: usize, end: usize) -> Option<Self> {
         let (_, &region) = REGIONS.read().range(..end).next_back()?;
         (region.address + region.size > start).then_some(region)
     }

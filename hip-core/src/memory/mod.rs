@@ -64,6 +64,7 @@ pub(crate) fn release_all(device: Device) {
     drop(owned);
     register::release_all(device);
     pool::release_all(device);
+    crate::Import::release_all(device);
 }
 
 /// Reports all that C still owns, oldest first.

@@ -1,6 +1,7 @@
 //! Memory that has no address until it is mapped.
 
 use std::fmt;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -15,6 +16,7 @@ use super::reclaiming;
 use crate::backend::{Physical, PhysicalDesc};
 use crate::error::{Code, Result, fail};
 use crate::handle::{HandleTable, Tag};
+use crate::ipc::refused;
 use crate::retire::{self, Deferred};
 use crate::trace::debug;
 use crate::{Device, TILE_BYTES, runtime};
@@ -136,6 +138,33 @@ impl PhysicalMemory {
         let driver = Deferred::new(reclaiming(device, create)?);
         debug!(Mem, "created {size} bytes of physical memory on {device:?}");
         let (id, flags, handle) = (properties.location.id, properties.allocFlags, OnceLock::new());
+        Ok(Self(Arc::new(Inner { device, size, granularity, desc, id, flags, handle, driver })))
+    }
+
+    /// `hipMemExportToShareableHandle`: a new file descriptor, which keeps the bytes by itself.
+    pub fn export(&self) -> Result<OwnedFd> {
+        let device = self.device();
+        device.check()?;
+        if !self.0.desc.shareable {
+            fail!(InvalidValue, "the memory was not created to be shared by file descriptor");
+        }
+        let exported = device.0.driver.export_physical(self.driver());
+        exported.map_err(|error| refused(device, error, Code::InvalidValue))
+    }
+
+    /// `hipMemImportFromShareableHandle`. Where the driver does not tell the memory's size, that
+    /// of the device's memory stands in, and the driver checks each mapping.
+    ///
+    /// # Safety
+    /// The processes that share the memory order their work on it.
+    pub unsafe fn import(device: Device, file: BorrowedFd) -> Result<Self> {
+        let desc = PhysicalDesc { shareable: true, ..Default::default() };
+        let granularity = device.granularity_of(desc)?;
+        let imported = device.0.driver.import_physical(file);
+        let (driver, size) =
+            imported.map_err(|error| refused(device, error, Code::InvalidValue))?;
+        let (size, driver) = (size.unwrap_or(device.info().memory), Deferred::new(driver));
+        let (id, flags, handle) = (device.ordinal() as i32, Default::default(), OnceLock::new());
         Ok(Self(Arc::new(Inner { device, size, granularity, desc, id, flags, handle, driver })))
     }
 

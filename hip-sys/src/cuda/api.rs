@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_int, c_uint, c_void};
 use super::*;
 
 function_table! {
-    /// The driver's entry points, under the names that it exports. All are in CUDA 11.4 and later.
+    /// The driver's entry points, under the names that it exports. All are in CUDA 11.7 and later.
     pub struct Api;
 
     required {
@@ -86,6 +86,20 @@ function_table! {
         fn cuMemUnmap(address: CUdeviceptr, size: usize) -> CUresult;
         fn cuMemSetAccess(address: CUdeviceptr, size: usize, desc: *const CUmemAccessDesc,
             count: usize) -> CUresult;
+
+        // Sharing between processes.
+        fn cuMemGetAddressRange_v2(start: *mut CUdeviceptr, size: *mut usize,
+            address: CUdeviceptr) -> CUresult;
+        fn cuIpcGetMemHandle(handle: *mut CUipcMemHandle, address: CUdeviceptr) -> CUresult;
+        fn cuIpcOpenMemHandle_v2(address: *mut CUdeviceptr, handle: CUipcMemHandle,
+            flags: c_uint) -> CUresult;
+        fn cuIpcCloseMemHandle(address: CUdeviceptr) -> CUresult;
+        fn cuMemExportToShareableHandle(shared: *mut c_void, handle: CUmemGenericAllocationHandle,
+            kind: c_uint, flags: u64) -> CUresult;
+        fn cuMemImportFromShareableHandle(handle: *mut CUmemGenericAllocationHandle,
+            shared: *mut c_void, kind: c_uint) -> CUresult;
+        fn cuMemGetHandleForAddressRange(shared: *mut c_void, address: CUdeviceptr, size: usize,
+            kind: c_uint, flags: u64) -> CUresult;
 
         // Streams and events.
         fn cuStreamCreateWithPriority(stream: *mut CUstream, flags: c_uint,

@@ -61,6 +61,14 @@ function_table! {
             num_dep_signals: u32, dep_signals: *const hsa_signal_t,
             completion_signal: hsa_signal_t) -> hsa_status_t;
 
+        // Sharing between processes.
+        fn hsa_amd_ipc_memory_create(ptr: *mut c_void, len: usize,
+            handle: *mut hsa_amd_ipc_memory_t) -> hsa_status_t;
+        fn hsa_amd_ipc_memory_attach(handle: *const hsa_amd_ipc_memory_t, len: usize,
+            num_agents: u32, mapping_agents: *const hsa_agent_t,
+            mapped_ptr: *mut *mut c_void) -> hsa_status_t;
+        fn hsa_amd_ipc_memory_detach(mapped_ptr: *mut c_void) -> hsa_status_t;
+
         // Copies and fills.
         fn hsa_memory_copy(dst: *mut c_void, src: *const c_void, size: usize) -> hsa_status_t;
         fn hsa_amd_memory_async_copy(dst: *mut c_void, dst_agent: hsa_agent_t, src: *const c_void,
@@ -194,6 +202,12 @@ function_table! {
             desc: *const hsa_amd_memory_access_desc_t, desc_cnt: usize) -> hsa_status_t;
         fn hsa_amd_vmem_get_access(va: *mut c_void, perms: *mut hsa_access_permission_t,
             agent_handle: hsa_agent_t) -> hsa_status_t;
+        fn hsa_amd_vmem_export_shareable_handle(dmabuf_fd: *mut i32,
+            handle: hsa_amd_vmem_alloc_handle_t, flags: u64) -> hsa_status_t;
+        fn hsa_amd_vmem_import_shareable_handle(dmabuf_fd: i32,
+            handle: *mut hsa_amd_vmem_alloc_handle_t) -> hsa_status_t;
+        fn hsa_amd_portable_export_dmabuf(ptr: *const c_void, size: usize, dmabuf: *mut i32,
+            offset: *mut u64) -> hsa_status_t;
         fn hsa_amd_memory_async_copy_on_engine(dst: *mut c_void, dst_agent: hsa_agent_t,
             src: *const c_void, src_agent: hsa_agent_t, size: usize, num_dep_signals: u32,
             dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t,

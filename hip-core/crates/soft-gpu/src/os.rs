@@ -1,5 +1,6 @@
 //! What the software GPU asks of Linux: mappings, futexes and facts about the machine.
 
+use std::ops::Range;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::ptr;
 use std::sync::atomic::AtomicU32;
@@ -29,14 +30,10 @@ impl Mapping {
         Self::new(len, libc::PROT_NONE, Self::ANONYMOUS | libc::MAP_NORESERVE, -1)
     }
 
-    /// Maps a sparse file. A core dump would fill its holes and a forked child would share its
-    /// pages, so both leave it out.
+    /// Maps a sparse file.
     pub(crate) fn shared(file: BorrowedFd, len: u64) -> Result<Self> {
         let mapping = Self::new(len, Self::READ_WRITE, libc::MAP_SHARED, file.as_raw_fd())?;
-        for advice in [libc::MADV_DONTDUMP, libc::MADV_DONTFORK] {
-            // SAFETY: this advice changes no contents.
-            unsafe { advise(mapping.start, len, advice) };
-        }
+        keep_in_process(mapping.start, len);
         Ok(mapping)
     }
 
@@ -58,6 +55,43 @@ impl Drop for Mapping {
         // SAFETY: the range is this value's own, and its users keep it alive.
         unsafe { libc::munmap(self.start as _, self.len as usize) };
     }
+}
+
+/// A core dump would fill a sparse file's holes and a forked child would share its pages, so both
+/// leave its mapping out.
+fn keep_in_process(start: u64, len: u64) {
+    for advice in [libc::MADV_DONTDUMP, libc::MADV_DONTFORK] {
+        // SAFETY: this advice changes no contents.
+        unsafe { advise(start, len, advice) };
+    }
+}
+
+/// Maps a sparse file from `offset` on at `to`, in place of what was there.
+///
+/// # Safety
+/// The caller owns the addresses, and nothing needs what they held.
+pub(crate) unsafe fn map_over(file: BorrowedFd, offset: u64, to: u64, len: u64) -> Result<()> {
+    let (flags, file) = (libc::MAP_SHARED | libc::MAP_FIXED, file.as_raw_fd());
+    // SAFETY: the caller vouches for the range.
+    let start =
+        unsafe { libc::mmap(to as _, len as usize, Mapping::READ_WRITE, flags, file, offset as _) };
+    succeeded(start != libc::MAP_FAILED).inspect(|()| keep_in_process(to, len))
+}
+
+/// The first run of bytes at or after `offset` of a sparse file that is no hole.
+pub(crate) fn next_data(file: BorrowedFd, offset: u64) -> Option<Range<u64>> {
+    // SAFETY: it takes no pointers.
+    let seek =
+        |from: u64, to| u64::try_from(unsafe { libc::lseek(file.as_raw_fd(), from as _, to) }).ok();
+    let start = seek(offset, libc::SEEK_DATA)?;
+    Some(start..seek(start, libc::SEEK_HOLE)?)
+}
+
+/// Gives a range of a sparse file back to the system. It then reads as zeros.
+pub(crate) fn punch(file: BorrowedFd, offset: u64, len: u64) {
+    let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+    // SAFETY: it takes no pointers.
+    unsafe { libc::fallocate(file.as_raw_fd(), mode, offset as _, len as _) };
 }
 
 /// Makes the pages of a shared mapping at `from` appear at `to` as well, in place of what was there.

@@ -8,7 +8,7 @@ use hip_sys::hsa::*;
 use parking_lot::Mutex;
 
 use crate::check::Shadow;
-use crate::memory::{Allocation, Memory};
+use crate::memory::{Allocation, Memory, STILL};
 use crate::runtime::{Agent, Runtime};
 use crate::scheduler::{self, Progress, Source, Worker};
 use crate::signal::{Condition, Signal, Watcher};
@@ -163,6 +163,7 @@ impl Transfer {
 
     /// Moves the box's bytes from `start` up to `end`, counted as if its rows had no gaps.
     fn run(&self, mut start: u64, end: u64) {
+        let _in_place = STILL.read();
         let [width, rows, _] = self.extent;
         while start < end {
             let at = [start % width, start / width % rows, start / width / rows];

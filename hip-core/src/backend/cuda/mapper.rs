@@ -12,7 +12,7 @@ use crate::error::Result;
 
 /// One of the driver's handles to memory.
 pub(super) struct CudaPhysical {
-    gpu: &'static Gpu,
+    pub(super) gpu: &'static Gpu,
     pub(super) handle: CUmemGenericAllocationHandle,
 }
 

@@ -22,6 +22,7 @@ mod module;
 mod queue;
 mod release;
 mod sampler;
+mod sharer;
 mod sparse;
 mod texture;
 

@@ -20,8 +20,13 @@ const RESPITE: Duration = Duration::from_secs(1);
 
 pub(super) enum Resource {
     Memory(CUdeviceptr),
+    /// Another process's memory.
+    Attached(CUdeviceptr),
     Pinned(usize),
-    Registered { address: usize, _owner: Owner },
+    Registered {
+        address: usize,
+        _owner: Owner,
+    },
     Array(Handle<CUarray_st>),
     Mipmap(Handle<CUmipmappedArray_st>),
     Module(Handle<CUmod_st>),
@@ -92,6 +97,7 @@ impl Gpu {
             let _ = unsafe {
                 match *resource {
                     Resource::Memory(address) => call!(self, cuMemFree_v2(address)),
+                    Resource::Attached(address) => call!(self, cuIpcCloseMemHandle(address)),
                     Resource::Pinned(address) => call!(self, cuMemFreeHost(address as *mut _)),
                     Resource::Registered { address, .. } => {
                         call!(self, cuMemHostUnregister(address as *mut _))

@@ -19,14 +19,15 @@ macro_rules! call_optional {
         }
     };
 }
+pub(super) use call_optional;
 
-fn missing(function: &str) -> Result<()> {
+pub(super) fn missing(function: &str) -> Result<()> {
     fail!(NotSupported, "this ROCr is too old to have {function}")
 }
 
 /// One of ROCr's handles to memory.
 pub(super) struct Handle {
-    system: &'static System,
+    pub(super) system: &'static System,
     pub(super) handle: hsa_amd_vmem_alloc_handle_t,
 }
 

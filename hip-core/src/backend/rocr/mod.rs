@@ -19,6 +19,7 @@ mod packet;
 mod queue;
 mod ring;
 mod rings;
+mod sharer;
 mod signal;
 mod sparse;
 mod system;

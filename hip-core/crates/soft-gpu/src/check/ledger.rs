@@ -122,6 +122,16 @@ fn neighbours(address: u64) -> [Option<Arc<Block>>; 2] {
     [blocks.range(..=address).next_back(), after].map(|entry| Some(entry?.1.clone()))
 }
 
+/// Counts as written all of the block at `address`, which another process may write unseen.
+pub(crate) fn assume_written(address: u64) {
+    if let Some(Mapping { start, len }) =
+        BLOCKS.read().get(&address).and_then(|it| it.written.as_ref())
+    {
+        // SAFETY: the block keeps its marks while it is listed, and no reference spans them.
+        unsafe { (*start as *mut u8).write_bytes(1, *len as usize) };
+    }
+}
+
 /// The block that holds `address`, or else the one closest to it.
 pub(super) fn nearest(address: u64) -> Option<Arc<Block>> {
     let rank = |block: &Arc<Block>| (!block.bytes.contains(&address), block.distance(address));

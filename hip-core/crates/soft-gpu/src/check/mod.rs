@@ -17,8 +17,8 @@ mod waits;
 
 use std::sync::OnceLock;
 
-pub(crate) use ledger::Shadow;
 pub use ledger::{Entry, Kind};
+pub(crate) use ledger::{Shadow, assume_written};
 pub(crate) use module::Listed;
 pub(crate) use monitor::Monitor;
 use parking_lot::RwLock;

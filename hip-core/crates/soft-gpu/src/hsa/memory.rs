@@ -125,6 +125,9 @@ entry! {
             let Pool { owner, flags } = found.pool;
             let locked = found.is_locked();
             info.type_ = if locked { HSA_EXT_POINTER_TYPE_LOCKED } else { HSA_EXT_POINTER_TYPE_HSA };
+            if found.is_imported() {
+                info.type_ = HSA_EXT_POINTER_TYPE_IPC;
+            }
             info.agentBaseAddress = found.start as _;
             if owner == Agent::Cpu {
                 info.hostBaseAddress = found.start as _;

@@ -4,6 +4,7 @@ mod agent;
 mod copy;
 mod entry;
 mod image;
+mod ipc;
 mod loader;
 mod memory;
 mod queue;
@@ -45,6 +46,9 @@ pub fn api(devices: usize) -> Api {
         hsa_amd_pointer_info: memory::hsa_amd_pointer_info,
         hsa_amd_svm_attributes_set: svm::hsa_amd_svm_attributes_set,
         hsa_amd_svm_prefetch_async: svm::hsa_amd_svm_prefetch_async,
+        hsa_amd_ipc_memory_create: ipc::hsa_amd_ipc_memory_create,
+        hsa_amd_ipc_memory_attach: ipc::hsa_amd_ipc_memory_attach,
+        hsa_amd_ipc_memory_detach: ipc::hsa_amd_ipc_memory_detach,
         hsa_memory_copy: copy::hsa_memory_copy,
         hsa_amd_memory_async_copy: copy::hsa_amd_memory_async_copy,
         hsa_amd_memory_async_copy_rect: copy::hsa_amd_memory_async_copy_rect,
@@ -106,6 +110,9 @@ pub fn api(devices: usize) -> Api {
         hsa_amd_vmem_unmap: Some(vmem::hsa_amd_vmem_unmap),
         hsa_amd_vmem_set_access: Some(vmem::hsa_amd_vmem_set_access),
         hsa_amd_vmem_get_access: Some(vmem::hsa_amd_vmem_get_access),
+        hsa_amd_vmem_export_shareable_handle: Some(ipc::hsa_amd_vmem_export_shareable_handle),
+        hsa_amd_vmem_import_shareable_handle: Some(ipc::hsa_amd_vmem_import_shareable_handle),
+        hsa_amd_portable_export_dmabuf: Some(ipc::hsa_amd_portable_export_dmabuf),
         hsa_amd_memory_async_copy_on_engine: Some(copy::hsa_amd_memory_async_copy_on_engine),
         hsa_ext_sampler_create_v2: Some(image::hsa_ext_sampler_create_v2),
     }

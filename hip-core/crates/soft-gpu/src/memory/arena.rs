@@ -7,10 +7,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::os::fd::{AsFd, FromRawFd};
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hip_sys::hsa::HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 use parking_lot::Mutex;
+use shared_file::Locator;
 
 use super::Span;
 use crate::Result;
@@ -21,6 +24,7 @@ const GAP: u64 = 64 << 10;
 
 pub(super) struct Arena {
     pub(super) addresses: Mapping,
+    file: File,
     alias: Mapping,
     free: Mutex<FreeList>,
 }
@@ -46,7 +50,12 @@ impl Arena {
             let first = (addresses.start + GAP).next_multiple_of(GAP);
             let mut free = FreeList::default();
             free.give(first, addresses.start + size - first);
-            Some(Arc::new(Self { addresses, alias, free: Mutex::new(free) }))
+            Some(Arc::new(Self {
+                addresses,
+                file: file.try_clone().ok()?,
+                alias,
+                free: Mutex::new(free),
+            }))
         };
         sizes
             .filter(|&size| size > 2 * GAP)
@@ -59,7 +68,9 @@ impl Arena {
         let start =
             self.free.lock().take(footprint(len)).ok_or(HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
         let host = (self.alias.start + (start - self.addresses.start)) as *mut u8;
-        Ok(Block { span: Span { start, len, host, writable: true }, arena: self.clone() })
+        let (span, arena) = (Span { start, len, host, writable: true }, self.clone());
+        let (is_moved, is_imported, file) = Default::default();
+        Ok(Block { span, arena, is_moved, is_imported, file })
     }
 }
 
@@ -71,12 +82,71 @@ fn footprint(len: u64) -> u64 {
 pub(super) struct Block {
     pub(super) span: Span,
     arena: Arc<Arena>,
+    /// Whether its part of the alias shows a file other than the arena's.
+    is_moved: AtomicBool,
+    pub(super) is_imported: bool,
+    /// That file, if the block can be exported.
+    pub(super) file: Mutex<Option<(File, Locator)>>,
+}
+
+impl Block {
+    fn offset(&self) -> u64 {
+        self.span.start - self.arena.addresses.start
+    }
+
+    pub(super) fn is_moved(&self) -> bool {
+        self.is_moved.load(Ordering::Relaxed)
+    }
+
+    /// Takes its bytes from the start of `file` from now on.
+    ///
+    /// # Safety
+    /// Nothing needs its present bytes, and the file is no shorter and cannot shrink.
+    pub(super) unsafe fn show(&self, file: &File) -> Result<()> {
+        // SAFETY: this part of the alias is the block's own.
+        unsafe { os::map_over(file.as_fd(), 0, self.span.host as u64, self.span.len) }?;
+        self.is_moved.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Copies the pages that have been touched to `file`, which is blank, and then shows that.
+    ///
+    /// # Safety
+    /// Nothing writes the block meanwhile, and the file is no shorter and cannot shrink.
+    pub(super) unsafe fn move_to(&self, file: &File) -> Result<()> {
+        let (first, end) = (self.offset(), self.offset() + self.span.len);
+        let mut next = first;
+        while let Some(run) = os::next_data(self.arena.file.as_fd(), next)
+            && run.start < end
+        {
+            next = run.end.min(end);
+            let (offset, len) = (run.start - first, (next - run.start) as usize);
+            // SAFETY: the run is inside the block, which holds still.
+            let bytes =
+                unsafe { std::slice::from_raw_parts(self.span.host.add(offset as usize), len) };
+            file.write_all_at(bytes, offset).map_err(|_| HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
+        }
+        // SAFETY: the file has the same bytes now.
+        unsafe { self.show(file) }
+    }
+
+    /// Gives back its pages in the arena's file.
+    pub(super) fn release_old_pages(&self) {
+        os::punch(self.arena.file.as_fd(), self.offset(), self.span.len);
+    }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: these pages are this block's alone, and it is going.
-        unsafe { os::advise(self.span.host as u64, self.span.len, libc::MADV_REMOVE) };
+        self.release_old_pages();
+        let (file, Span { host, len, .. }) = (self.arena.file.as_fd(), self.span);
+        // SAFETY: this part of the alias is this block's alone, and it is going.
+        if self.is_moved()
+            && unsafe { os::map_over(file, self.offset(), host as u64, len) }.is_err()
+        {
+            // The next block here would be another process's too.
+            return;
+        }
         self.arena.free.lock().give(self.span.start, footprint(self.span.len));
     }
 }

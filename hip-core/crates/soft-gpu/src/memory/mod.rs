@@ -1,6 +1,7 @@
 //! Memory: what is allocated or locked, and what each device may reach.
 
 mod arena;
+mod export;
 mod page_table;
 mod pool;
 pub(crate) mod sparse;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+pub(crate) use export::STILL;
 use hip_sys::hsa::*;
 pub(crate) use page_table::{PageTable, Span, View};
 use parking_lot::{Mutex, RwLock};
@@ -35,7 +37,7 @@ pub(crate) struct Allocation {
 }
 
 enum Backing {
-    Device { _block: arena::Block },
+    Device { block: arena::Block },
     Host { _pages: Mapping },
     Locked,
     Shared,
@@ -48,6 +50,10 @@ impl Allocation {
 
     pub(crate) fn is_shared(&self) -> bool {
         matches!(self.backing, Backing::Shared)
+    }
+
+    pub(crate) fn is_imported(&self) -> bool {
+        matches!(&self.backing, Backing::Device { block } if block.is_imported)
     }
 
     pub(crate) fn is_accessible_to(&self, agent: Agent) -> bool {
@@ -84,7 +90,9 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         self.set_access(0);
-        if let Agent::Gpu(device) = self.pool.owner {
+        if let Agent::Gpu(device) = self.pool.owner
+            && !self.is_imported()
+        {
             device.used.fetch_sub(self.span.len, Ordering::Relaxed);
         }
     }
@@ -140,7 +148,7 @@ impl Memory {
                 let charged =
                     device.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, charge);
                 charged.map_err(|_| HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
-                (block.span, Backing::Device { _block: block })
+                (block.span, Backing::Device { block })
             }
         };
         Ok(self.wrap(span.start, len, span, pool, backing))

@@ -95,6 +95,11 @@ impl PageTable {
         View(self.0.read())
     }
 
+    /// Waits for the running waves to pause, and keeps them so until the result is dropped.
+    pub(super) fn pause(&self) -> impl Sized {
+        self.0.write()
+    }
+
     /// # Safety
     /// `span.host` is valid for `span.len` bytes (for writes too, if `span.writable`) until the
     /// span is unmapped, and is as aligned as `span.start`, up to 16 bytes.

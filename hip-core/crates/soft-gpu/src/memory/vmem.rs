@@ -2,8 +2,8 @@
 //!
 //! All reservations are cut from one window, which has an alias as the arena has. A mapping makes
 //! the arena's pages appear in that alias, so adjacent mappings are adjacent for the agent too, and
-//! a kernel, a texture or a copy crosses them at no cost. A handle takes no file descriptor.
-//! The rules and the statuses are ROCr's.
+//! a kernel, a texture or a copy crosses them at no cost. A handle takes no file descriptor
+//! until it is exported. The rules and the statuses are ROCr's.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
@@ -68,6 +68,19 @@ impl Mapped {
     /// Its first page in the arena's alias.
     fn pages(&self) -> u64 {
         self.physical.memory.span.host as u64
+    }
+
+    /// Lets the host use it at `start`.
+    ///
+    /// # Safety
+    /// That is its address.
+    unsafe fn show_host(&self, start: u64, permission: hsa_access_permission_t) -> Result<()> {
+        let write = if permission & HSA_ACCESS_PERMISSION_WO != 0 { libc::PROT_WRITE } else { 0 };
+        // SAFETY: the range is this mapping's own.
+        unsafe {
+            os::mirror(self.pages(), start, self.len)?;
+            os::protect(start, self.len, libc::PROT_READ | write)
+        }
     }
 }
 
@@ -280,20 +293,39 @@ impl VirtualMemory {
                 }
                 let (len, writable) = (mapped.len, permission & HSA_ACCESS_PERMISSION_WO != 0);
                 let span = Span { start, len, host: window.host(start) as *mut u8, writable };
-                let protection = libc::PROT_READ | if writable { libc::PROT_WRITE } else { 0 };
                 // SAFETY: both ranges are this mapping's own, and the alias stays valid for ever.
                 unsafe {
                     match (agent, permission == HSA_ACCESS_PERMISSION_NONE) {
                         (Agent::Gpu(device), true) => device.table.clear(start..start + len),
                         (Agent::Gpu(device), false) => device.table.assign(span),
                         (Agent::Cpu, true) => os::blank(start, len, libc::PROT_NONE)?,
-                        (Agent::Cpu, false) => {
-                            os::mirror(mapped.pages(), start, len)?;
-                            os::protect(start, len, protection)?;
-                        }
+                        (Agent::Cpu, false) => mapped.show_host(start, permission)?,
                     }
                 }
                 mapped.permissions.insert(agent.node(), permission);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `replace`, which puts other pages under `memory`, and makes its mappings follow before
+    /// what `replace` returned is dropped.
+    pub(super) fn remapping<T>(
+        &self,
+        memory: &Allocation,
+        replace: impl FnOnce() -> Result<T>,
+    ) -> Result<()> {
+        let state = self.state.write();
+        let _paused = replace()?;
+        let is_of_it = |mapped: &Mapped| std::ptr::eq(&*mapped.physical.memory, memory);
+        for (&start, mapped) in state.mappings.iter().filter(|(_, mapped)| is_of_it(mapped)) {
+            let on_host = mapped.permission(Agent::Cpu);
+            // SAFETY: both ranges are this mapping's own, and the new pages hold the same bytes.
+            unsafe {
+                os::mirror(mapped.pages(), self.window(start)?.host(start), mapped.len)?;
+                if on_host != HSA_ACCESS_PERMISSION_NONE {
+                    mapped.show_host(start, on_host)?;
+                }
             }
         }
         Ok(())
