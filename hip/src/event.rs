@@ -24,7 +24,7 @@ use crate::{Result, Stream, raw};
 /// # Ok::<(), hip::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Event(raw::Event);
+pub struct Event(pub(crate) raw::Event);
 
 impl Stream {
     /// Marks the end of its work so far.

@@ -18,8 +18,9 @@
 //!
 //! # Safety
 //!
-//! [`Stream::launch`] is the one `unsafe` call, because a kernel is foreign code. Nothing else can
-//! cause undefined behaviour, even with `mem::forget`, a panic, or several streams and threads:
+//! [`Stream::launch`] is `unsafe`, because a kernel is foreign code, and so is importing from another
+//! process. Nothing else can cause undefined behaviour, even with `mem::forget`, a panic, or several
+//! streams and threads:
 //!
 //! - Device memory holds only [`Pod`] values and never lends references, so a race between streams
 //!   gives stale values at worst.
@@ -39,6 +40,7 @@ macro_rules! fail {
 
 mod device;
 mod event;
+mod ipc;
 mod launch;
 mod memory;
 mod module;
@@ -58,6 +60,7 @@ pub use hip_core::{
     AddressMode, BackendKind, Code as ErrorCode, Comparison, Compression, Error, MipTail,
     NativeDevice, NativeQueue, Occupancy, Result, Tiling,
 };
+pub use ipc::{Imported, IpcHandle, SharedEvent};
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
 pub use memory::{Advice, Buffer, Growable, Location, Managed, Memory, Pinned, Pitched, Volume};
 pub use memory::{Pool, PoolUsage, Pooled};
@@ -69,6 +72,7 @@ pub use texture::{TilePool, Tiles};
 const _: () = {
     const fn shared_between_threads<T: Send + Sync>() {}
     shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
+    shared_between_threads::<(Imported<u8>, SharedEvent)>();
     shared_between_threads::<(TilePool, Tiles)>();
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
     shared_between_threads::<(Growable<u8>, Managed<u8>, Volume<u8>, Pool, Pooled<u8>)>();

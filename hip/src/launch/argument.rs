@@ -6,8 +6,8 @@ use bytemuck::{NoUninit, Pod};
 
 use crate::memory::{Locate, Storage, Users};
 use crate::{
-    Buffer, Device, Global, Grid, Growable, Kernel, Managed, Pinned, Pitched, Pooled, Result,
-    Stream, Surface, Texture, Volume,
+    Buffer, Device, Global, Grid, Growable, Imported, Kernel, Managed, Pinned, Pitched, Pooled,
+    Result, Stream, Surface, Texture, Volume,
 };
 
 /// One argument of a kernel.
@@ -15,7 +15,7 @@ use crate::{
 /// | The kernel takes | Pass |
 /// | --- | --- |
 /// | A number, a `bool` or a struct | A value of the same layout that is [`NoUninit`], as every [`Pod`] is |
-/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Growable`], [`Pooled`], [`Pitched`], [`Volume`], [`Global`], [`Pinned`] or [`Managed`], or a [`Pointer`] |
+/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Growable`], [`Imported`], [`Pooled`], [`Pitched`], [`Volume`], [`Global`], [`Pinned`] or [`Managed`], or a [`Pointer`] |
 /// | A `hipTextureObject_t` | `&`[`Texture`] |
 /// | A `hipSurfaceObject_t` | `&`[`Surface`] |
 ///
@@ -147,6 +147,7 @@ macro_rules! pass_memory {
 
 pass_memory!(&Buffer<T>, &Pitched<T>, &Global<T>, &Pinned<T>);
 pass_memory!(&mut Buffer<T>, &mut Pitched<T>, &mut Global<T>, &mut Pinned<T>);
+pass_memory!(&Imported<T>, &mut Imported<T>);
 pass_memory!(&Growable<T>, &mut Growable<T>, &Pooled<T>, &mut Pooled<T>);
 pass_memory!(&Volume<T>, &mut Volume<T>, &Managed<T>, &mut Managed<T>);
 

@@ -2,6 +2,7 @@
 
 mod boxes;
 mod growable;
+mod ipc;
 mod launch;
 mod memory;
 mod ordering;
