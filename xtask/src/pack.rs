@@ -125,7 +125,7 @@ impl Pack {
         let nvcc = bench::nvidia_gpu().and(find_program(&["nvcc"]));
         for binary in workspace::files(&self.0)? {
             let name = binary.strip_prefix(&self.0)?.display().to_string();
-            let is_data = programs::EXPECTATIONS.iter().any(|end| name.ends_with(end));
+            let is_data = name.ends_with(programs::EXPECTED);
             if is_data || !filters.is_empty() && !filters.iter().any(|filter| name.contains(filter))
             {
                 continue;

@@ -13,8 +13,7 @@
 //! A line `// also: nvcc` says that the source is CUDA too, once its names are rewritten. A pack
 //! builds it so, which holds the program's own expectations to NVIDIA's runtime.
 //!
-//! A program with a `NAME.expected` beside it passes by printing that instead. It leaves out the
-//! lines in `NAME.pending`, which need something that is not implemented.
+//! A program with a `NAME.expected` beside it must also print that.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -28,8 +27,8 @@ use crate::hipcc::{Hipcc, find_clang};
 use crate::process::{Run, limited_to, time_limited};
 use crate::workspace::{self, own_include};
 
-/// The extensions of the files that say what a program prints.
-pub const EXPECTATIONS: [&str; 2] = ["expected", "pending"];
+/// The extension of a file that says what a program prints.
+pub const EXPECTED: &str = "expected";
 
 /// How the name of a program in the slow tier starts.
 const SLOW: &str = "slow/";
@@ -163,12 +162,14 @@ impl Program {
         Ok(binary)
     }
 
-    /// Puts the files that say what it prints, if it has any, beside a copy of its binary.
+    /// Puts the file that says what it prints, if it has one, beside a copy of its binary.
     pub fn copy_expectations(&self, binary: &Path) -> Result<()> {
-        for extension in EXPECTATIONS {
-            let (from, to) =
-                (self.source.with_extension(extension), binary.with_added_extension(extension));
-            if from.exists() { workspace::copy(&from, &to)? } else { _ = fs::remove_file(to) }
+        let (from, to) =
+            (self.source.with_extension(EXPECTED), binary.with_added_extension(EXPECTED));
+        if from.exists() {
+            workspace::copy(&from, &to)?
+        } else {
+            _ = fs::remove_file(to)
         }
         Ok(())
     }
@@ -201,9 +202,8 @@ fn test_with(binary: &Path, lib: &Path, variables: &[(&str, &str)]) -> Result<St
         // Its checks need no long batches; `cargo xtask bench` runs those.
         command.args(["200", "8"]);
     }
-    let [expected, pending] =
-        EXPECTATIONS.map(|extension| fs::read_to_string(binary.with_added_extension(extension)));
-    let (output, pending) = (command.output()?, pending.unwrap_or_default());
+    let expected = fs::read_to_string(binary.with_added_extension(EXPECTED));
+    let output = command.output()?;
     let [printed, errors] =
         [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it).into_owned());
     ensure!(!errors.lines().any(|line| line.starts_with("HIP_CHECK: ")), "{errors}");
@@ -215,33 +215,26 @@ fn test_with(binary: &Path, lib: &Path, variables: &[(&str, &str)]) -> Result<St
         );
         return Ok(printed);
     };
-    let faults = differences(&printed, &expected, &pending);
-    // A pending line may end the program.
-    let has_ended_well =
-        output.status.success() || output.status.code() == Some(1) && !pending.is_empty();
-    ensure!(faults.is_empty() && has_ended_well, "{} ({})", faults.join("\n"), output.status);
+    let faults = differences(&printed, &expected);
+    ensure!(
+        faults.is_empty() && output.status.success(),
+        "{} ({})",
+        faults.join("\n"),
+        output.status
+    );
     Ok(printed)
 }
 
-/// The lines that differ from those expected, and the pending ones that no longer do.
-fn differences(printed: &str, expected: &str, pending: &str) -> Vec<String> {
+/// The lines that differ from those expected.
+fn differences(printed: &str, expected: &str) -> Vec<String> {
     let printed = printed.lines().chain(std::iter::repeat("nothing"));
-    let fault =
-        |(want, got): (&str, &str)| match (want == got, pending.lines().any(|line| line == want)) {
-            (false, false) => Some(format!("want {want}\n got {got}")),
-            (true, true) => Some(format!("no longer pending: {want}")),
-            _ => None,
-        };
-    expected.lines().zip(printed).filter_map(fault).collect()
+    let faults = expected.lines().zip(printed).filter(|(want, got)| want != got);
+    faults.map(|(want, got)| format!("want {want}\n got {got}")).collect()
 }
 
 #[test]
-fn only_pending_lines_may_differ_and_they_must() {
-    assert_eq!(differences("a\nx\n", "a\nb\nc\n", "b\nc\n"), [""; 0]);
-    assert_eq!(
-        differences("a\nb\n", "a\nb\nc\n", "b\n"),
-        ["no longer pending: b", "want c\n got nothing"]
-    );
+fn a_wrong_or_missing_line_is_a_difference() {
+    assert_eq!(differences("a\nx\n", "a\nb\nc\n"), ["want b\n got x", "want c\n got nothing"]);
 }
 
 /// `LD_LIBRARY_PATH` with `lib` in front. A GPU's driver may be in one of the other folders.
