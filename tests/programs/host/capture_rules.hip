@@ -96,7 +96,12 @@ void forbidden_calls() {
   refused(RELAXED, IMPLICIT, false, {
       CALL(hipStreamIsCapturing(nullptr, &status)), CALL(hipStreamGetCaptureInfo(hipStreamLegacy, &status, nullptr)),
       CALL(hipStreamGetCaptureInfo_v2(nullptr, &status))});
+  hipMemPool_t pool;
+  hipMemPoolProps properties{hipMemAllocationTypePinned, hipMemHandleTypeNone, here};
+  OK(hipMemPoolCreate(&pool, &properties));
   refused(GLOBAL, UNSUPPORTED, false, {
+      CALL(hipMemPoolCreate(&pool, &properties)), CALL(hipMemPoolDestroy(pool)), CALL(hipDeviceSetMemPool(0, pool)),
+      CALL(hipMallocAsync(&p, 4, idle)), CALL(hipFreeAsync(word, idle)),
       CALL(hipDeviceSetCacheConfig(hipFuncCachePreferL1)), CALL(hipDeviceSetSharedMemConfig(hipSharedMemBankSizeDefault)),
       CALL(hipCreateSurfaceObject(nullptr, nullptr)), CALL(hipDestroySurfaceObject(hipSurfaceObject_t(&host))),
       CALL(hipStreamBeginCapture(nullptr, GLOBAL))});
