@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use crate::graph::{Keep, Owner};
 use crate::memory::{Locate, Place, Shape, Storage, element_size};
 use crate::raw::sys::EventFlags;
 use crate::trace::traced;
@@ -102,6 +103,12 @@ impl<T: Pod> Imported<T> {
     /// Its device address in this process.
     pub fn address(&self) -> u64 {
         self.memory.as_ptr().addr() as u64
+    }
+}
+
+impl<T: Pod> Keep for Imported<T> {
+    fn keep(&self) -> Owner {
+        Box::new(self.memory.clone())
     }
 }
 

@@ -18,7 +18,7 @@
 //!
 //! # Safety
 //!
-//! [`Stream::launch`] is `unsafe`, because a kernel is foreign code, and so is importing from another
+//! Launching or capturing a kernel is `unsafe`, because it is foreign code. So is importing from another
 //! process. Nothing else can cause undefined behaviour, even with `mem::forget`, a panic, or several
 //! streams and threads:
 //!
@@ -27,6 +27,8 @@
 //! - [`Pinned`] and [`Managed`] memory lends a slice only after waiting for the work that uses it.
 //! - A [`Pooled`] buffer, whose bytes its stream reuses, is refused by every other stream.
 //! - A [`Texture`] or a [`Surface`] shares the ownership of its texels.
+//! - A [`Graph`] shares the ownership of all that it captured, and each launch borrows the host
+//!   memory among that.
 //! - A copy has finished with a slice or a `Vec` when it returns.
 //! - Dropping anything is allowed at any time, and never waits. What the device may still use is
 //!   freed after the work that was queued before the drop.
@@ -40,6 +42,7 @@ macro_rules! fail {
 
 mod device;
 mod event;
+mod graph;
 mod ipc;
 mod launch;
 mod memory;
@@ -53,6 +56,7 @@ mod trace;
 pub use bytemuck::Pod;
 pub use device::Device;
 pub use event::Event;
+pub use graph::{Capturable, Capture, Executable, Graph};
 pub use half::f16;
 /// The runtime under this API, with HIP's own rules, raw pointers and C's types.
 pub use hip_core as raw;
@@ -72,6 +76,7 @@ pub use texture::{TilePool, Tiles};
 const _: () = {
     const fn shared_between_threads<T: Send + Sync>() {}
     shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
+    shared_between_threads::<(Graph, Executable, Capture<'static>)>();
     shared_between_threads::<(Imported<u8>, SharedEvent)>();
     shared_between_threads::<(TilePool, Tiles)>();
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
+use crate::graph::{Keep, Owner};
 use crate::memory::{Locate, Place, Shape, Storage, element_size};
 use crate::trace::traced;
 use crate::{Device, Occupancy, Result, raw};
@@ -119,6 +120,12 @@ impl<T: Pod> Global<T> {
     /// Whether it holds none.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+}
+
+impl<T: Pod> Keep for Global<T> {
+    fn keep(&self) -> Owner {
+        Box::new(self.raw.clone())
     }
 }
 

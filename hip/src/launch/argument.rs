@@ -4,6 +4,7 @@ use std::any::type_name;
 
 use bytemuck::{NoUninit, Pod};
 
+use crate::graph::{Keep, Owner};
 use crate::memory::{Locate, Storage, Users};
 use crate::{
     Buffer, Device, Global, Grid, Growable, Imported, Kernel, Managed, Pinned, Pitched, Pooled,
@@ -51,6 +52,16 @@ pub struct Pointer(pub u64);
 pub trait Pass {
     /// What the kernel gets.
     fn pass(&self) -> Passed<'_>;
+
+    /// What a graph must keep for that to stay valid.
+    fn keep(&self) -> Option<Owner> {
+        None
+    }
+
+    /// Whether it is an exclusive borrow.
+    fn may_write(&self) -> bool {
+        false
+    }
 }
 
 /// The private half of [`Arguments`].
@@ -58,11 +69,14 @@ pub trait Launch {
     /// # Safety
     /// As for [`Stream::launch`].
     unsafe fn launch(&self, stream: &Stream, kernel: &Kernel, grid: Grid) -> Result<()>;
+
+    /// Shows each argument to `visit`.
+    fn for_each<'a>(&'a self, visit: &mut dyn FnMut(&'a dyn Pass));
 }
 
 /// An argument of any type.
 pub struct Passed<'a> {
-    type_name: &'static str,
+    pub(crate) type_name: &'static str,
     value: Value<'a>,
     /// The one stream that may use it, if there is only one.
     pub(super) owner: Option<&'a Stream>,
@@ -102,7 +116,7 @@ impl<'a> Passed<'a> {
         }
     }
 
-    pub(super) fn users(&self) -> Option<&'a Users> {
+    pub(crate) fn users(&self) -> Option<&'a Users> {
         if let Value::Address { users, .. } = self.value { users } else { None }
     }
 }
@@ -127,29 +141,58 @@ impl Pass for &Texture {
     fn pass(&self) -> Passed<'_> {
         Passed::address::<Texture>(self.address(), Some(self.device()), None)
     }
+
+    fn keep(&self) -> Option<Owner> {
+        Some(Keep::keep(*self))
+    }
 }
 
 impl Pass for &Surface {
     fn pass(&self) -> Passed<'_> {
         Passed::address::<Surface>(self.address(), Some(self.device()), None)
     }
+
+    fn keep(&self) -> Option<Owner> {
+        Some(Keep::keep(*self))
+    }
 }
 
 macro_rules! pass_memory {
-    ($($memory:ty),*) => {$(
-        impl<T: Pod> Pass for $memory {
+    (@one $borrow:ty, $may_write:literal) => {
+        impl<T: Pod> Pass for $borrow {
             fn pass(&self) -> Passed<'_> {
                 Passed::memory(&**self)
             }
+
+            fn keep(&self) -> Option<Owner> {
+                Some(Keep::keep(&**self))
+            }
+
+            fn may_write(&self) -> bool {
+                $may_write
+            }
         }
+    };
+    ($($memory:ident),*) => {$(
+        pass_memory!(@one &$memory<T>, false);
+        pass_memory!(@one &mut $memory<T>, true);
     )*};
 }
 
-pass_memory!(&Buffer<T>, &Pitched<T>, &Global<T>, &Pinned<T>);
-pass_memory!(&mut Buffer<T>, &mut Pitched<T>, &mut Global<T>, &mut Pinned<T>);
-pass_memory!(&Imported<T>, &mut Imported<T>);
-pass_memory!(&Growable<T>, &mut Growable<T>, &Pooled<T>, &mut Pooled<T>);
-pass_memory!(&Volume<T>, &mut Volume<T>, &Managed<T>, &mut Managed<T>);
+pass_memory!(Buffer, Pitched, Volume, Growable, Imported, Global, Pinned, Managed);
+
+// A graph need not keep these: every stream but their own refuses them, and so does a capture.
+impl<T: Pod> Pass for &Pooled<T> {
+    fn pass(&self) -> Passed<'_> {
+        Passed::memory(*self)
+    }
+}
+
+impl<T: Pod> Pass for &mut Pooled<T> {
+    fn pass(&self) -> Passed<'_> {
+        Passed::memory(&**self)
+    }
+}
 
 macro_rules! tuples {
     (@one $($value:ident $type:ident)*) => {
@@ -160,6 +203,11 @@ macro_rules! tuples {
                 let ($($value,)*) = self;
                 // SAFETY: the caller's promise is the same.
                 unsafe { stream.launch_passed(kernel, grid, [$($value.pass()),*]) }
+            }
+
+            fn for_each<'a>(&'a self, visit: &mut dyn FnMut(&'a dyn Pass)) {
+                let ($($value,)*) = self;
+                <[&dyn Pass]>::iter(&[$($value),*]).copied().for_each(visit);
             }
         }
     };

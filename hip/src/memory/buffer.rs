@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{Locate, Place, Shape, Storage, bytes};
+use crate::graph::{Keep, Owner};
 use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
 
@@ -88,6 +89,12 @@ impl<T: Pod> Buffer<T> {
     /// Its device address, for a [`Pointer`](crate::Pointer) or a field of a kernel's argument.
     pub fn address(&self) -> u64 {
         self.memory.as_ptr().addr() as u64
+    }
+}
+
+impl<T: Pod> Keep for Buffer<T> {
+    fn keep(&self) -> Owner {
+        Box::new(self.memory.clone())
     }
 }
 

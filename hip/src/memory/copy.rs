@@ -93,6 +93,9 @@ impl Stream {
             (operand::<T>("destination", to, extent)?, operand::<T>("source", from, extent)?);
         let users = sides.map(Storage::users);
         if sides.iter().all(|side| side.device().is_none()) {
+            if self.raw.is_capturing() {
+                fail!(StreamCaptureUnsupported, "a graph cannot copy host memory to host memory");
+            }
             // The host makes this copy itself, so it must not race with another stream.
             users.iter().flatten().try_for_each(|users| users.wait())?;
         }
@@ -166,6 +169,10 @@ impl Stream {
                         // SAFETY: pinned memory is lent to the host only after its loan has retired.
                         unsafe { self.raw.fill(&fill, Completion::Async) }
                     }
+                    _ if self.raw.is_capturing() => fail!(
+                        StreamCaptureUnsupported,
+                        "a graph fills no array, and only with bytes that repeat every 1, 2 or 4"
+                    ),
                     (Operand::Array(..), _) => {
                         self.fill_in_bands(to, padded(origin, 0), [width, height, depth], value)
                     }

@@ -2,10 +2,12 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::{Locate, Place, Shape, Storage, bytes, element_size};
+use crate::graph::{Keep, Owner};
 use crate::raw::sys::MemAccessFlags;
 use crate::trace::traced;
 use crate::{Device, ErrorCode, Result, Stream, raw};
@@ -27,7 +29,7 @@ use crate::{Device, ErrorCode, Result, Stream, raw};
 /// ```
 #[derive(Debug)]
 pub struct Growable<T: Pod> {
-    reservation: raw::Reservation,
+    reservation: Arc<raw::Reservation>,
     /// The offset at which each mapping ends.
     ends: Vec<usize>,
     granularity: usize,
@@ -46,6 +48,7 @@ impl<T: Pod> Growable<T> {
                 fail!(OutOfMemory, "no address space has room for {limit} elements");
             };
             let reservation = raw::Reservation::new(device.0, size, 0, std::ptr::null_mut())?;
+            let reservation = Arc::new(reservation);
             let (ends, element) = Default::default();
             Ok(Self { reservation, ends, granularity, device, len: 0, limit, element })
         })
@@ -79,6 +82,8 @@ impl<T: Pod> Growable<T> {
 
     /// Gives back the pieces of memory that hold no element. If there are any, it first waits for
     /// the device.
+    ///
+    /// It fails while a [`Graph`](crate::Graph) that captured it, or an executable of that, lives.
     pub fn shrink_to_fit(&mut self) -> Result<()> {
         let len = self.len;
         traced("Growable::shrink_to_fit", &[("len", &len)], || {
@@ -88,6 +93,9 @@ impl<T: Pod> Growable<T> {
                 unreachable!("every element is mapped");
             };
             if kept < self.ends.len() {
+                if Arc::get_mut(&mut self.reservation).is_none() {
+                    fail!(IllegalState, "a graph that captured it may still use its spare memory");
+                }
                 // SAFETY: the mappings are this value's, and no element lies in them.
                 unsafe { raw::unmap(self.at(start), self.mapped() - start) }?;
                 self.ends.truncate(kept);
@@ -169,6 +177,12 @@ impl<T: Pod> Growable<T> {
     /// Its device address, which never changes.
     pub fn address(&self) -> u64 {
         self.at(0).addr() as u64
+    }
+}
+
+impl<T: Pod> Keep for Growable<T> {
+    fn keep(&self) -> Owner {
+        Box::new(self.reservation.clone())
     }
 }
 

@@ -6,6 +6,7 @@ use std::ops::{Bound, RangeBounds};
 use bytemuck::Pod;
 
 use super::{Locate, Pinned, Place, bytes};
+use crate::graph::{Keep, Owner};
 use crate::raw::sys::MemoryAdvise;
 use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
@@ -160,6 +161,12 @@ impl Advice {
             Self::PreferredLocation(at) => ([SetPreferredLocation, UnsetPreferredLocation], at),
             Self::AccessedBy(user) => ([SetAccessedBy, UnsetAccessedBy], user),
         }
+    }
+}
+
+impl<T: Pod> Keep for Managed<T> {
+    fn keep(&self) -> Owner {
+        self.0.keep()
     }
 }
 

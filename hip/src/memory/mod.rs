@@ -18,7 +18,7 @@ use bytemuck::Pod;
 pub use growable::Growable;
 pub use managed::{Advice, Location, Managed};
 pub use pinned::Pinned;
-pub(crate) use pinned::Users;
+pub(crate) use pinned::{Users, WeakUsers};
 pub use pitched::Pitched;
 pub use pool::{Pool, PoolUsage, Pooled};
 pub use volume::Volume;

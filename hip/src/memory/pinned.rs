@@ -3,11 +3,14 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::sync::atomic::{Ordering, fence};
+use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
 use parking_lot::Mutex;
 
 use super::{Locate, Place, Shape, Storage, bytes};
+use crate::graph::{Keep, Owner};
 use crate::raw::sys::HostMallocFlags;
 use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
@@ -64,7 +67,8 @@ use crate::{Device, Result, Stream, raw};
 /// ```
 #[derive(Debug)]
 pub struct Pinned<T: Pod> {
-    memory: raw::Memory,
+    /// Shared with the graphs that captured it.
+    memory: Arc<raw::Memory>,
     mapped: usize,
     len: usize,
     users: Users,
@@ -106,7 +110,13 @@ impl<T: Pod> Pinned<T> {
     /// The host can use `memory`, which holds `len` elements, and no work is using it.
     unsafe fn over(memory: raw::Memory, len: usize) -> Result<Self> {
         let mapped = if len == 0 { 0 } else { raw::device_pointer(memory.as_ptr())?.addr() };
-        Ok(Self { memory, mapped, len, users: Users::default(), element: PhantomData })
+        Ok(Self {
+            memory: Arc::new(memory),
+            mapped,
+            len,
+            users: Users::default(),
+            element: PhantomData,
+        })
     }
 
     /// # Safety
@@ -156,6 +166,12 @@ impl<T: Pod> Pinned<T> {
     }
 }
 
+impl<T: Pod> Keep for Pinned<T> {
+    fn keep(&self) -> Owner {
+        Box::new(self.memory.clone())
+    }
+}
+
 impl<T: Pod> Locate<T> for Pinned<T> {
     fn place(&self) -> Place<'_> {
         let storage = Storage::Pinned(self.mapped(), &self.users);
@@ -165,9 +181,32 @@ impl<T: Pod> Locate<T> for Pinned<T> {
 
 /// For each stream that may still be using some pinned memory, its id and its work up to that use.
 #[derive(Debug, Default)]
-pub(crate) struct Users(Mutex<Vec<(u64, raw::Progress)>>);
+pub(crate) struct Users(Arc<Uses>);
+
+type Uses = Mutex<Vec<(u64, raw::Progress)>>;
+
+/// Tells whether some [`Users`] still exist, and keeps their id from being reused.
+pub(crate) struct WeakUsers(Weak<Uses>);
+
+impl WeakUsers {
+    /// Whether the memory's owner was dropped, and so the host has finished with it.
+    pub(crate) fn is_gone(&self) -> bool {
+        let is_gone = self.0.strong_count() == 0;
+        // The count is read with no ordering.
+        fence(Ordering::Acquire);
+        is_gone
+    }
+}
 
 impl Users {
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakUsers {
+        WeakUsers(Arc::downgrade(&self.0))
+    }
+
     /// Counts the work that `stream` has when the result is dropped, however the caller ends.
     pub(crate) fn lend<'a>(&'a self, stream: &'a Stream) -> Loan<'a> {
         Loan { users: self, stream }

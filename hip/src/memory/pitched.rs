@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{Locate, Place, Shape, Storage, bytes, height};
+use crate::graph::{Keep, Owner};
 use crate::trace::traced;
 use crate::{Device, Result, Stream, raw};
 
@@ -75,6 +76,12 @@ impl<T: Pod> Pitched<T> {
     /// Bytes from the start of one row to the start of the next.
     pub fn pitch(&self) -> usize {
         self.pitch
+    }
+}
+
+impl<T: Pod> Keep for Pitched<T> {
+    fn keep(&self) -> Owner {
+        Box::new(self.memory.clone())
     }
 }
 

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use super::{Locate, Pitched, Place, Shape, height};
+use crate::graph::{Keep, Owner};
 use crate::trace::traced;
 use crate::{Device, Result, Stream};
 
@@ -66,6 +67,12 @@ impl<T: Pod> Volume<T> {
     pub fn slice_pitch(&self) -> usize {
         // Only a box with no slices can overflow.
         self.pitch().saturating_mul(self.extent[1])
+    }
+}
+
+impl<T: Pod> Keep for Volume<T> {
+    fn keep(&self) -> Owner {
+        self.rows.keep()
     }
 }
 

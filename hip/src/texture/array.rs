@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Geometry, Texel};
+use crate::graph::{Keep, Owner};
 use crate::memory::{Locate, Place, Shape, Storage, height};
 use crate::raw::sys::ArrayFlags;
 use crate::trace::traced;
@@ -87,6 +88,12 @@ impl<T: Texel> Array<T> {
 /// Describes an array over which [`Array::surface`] works.
 fn writable<T: Texel>(geometry: Geometry) -> Result<raw::ArrayDesc> {
     geometry.desc::<T>().map(|desc| desc.flags(desc.flags | ArrayFlags::SURFACE_LOAD_STORE))
+}
+
+impl<T: Texel> Keep for Array<T> {
+    fn keep(&self) -> Owner {
+        Box::new(self.raw.clone())
+    }
 }
 
 impl<T: Texel> Locate<T> for Array<T> {

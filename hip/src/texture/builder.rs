@@ -204,7 +204,7 @@ impl TextureBuilder {
             sampler.border = sampler.border.map(|value| self.border_channel(value));
             raw::Texture::with_view(device.0, &self.resource(), &sampler, view)
         })?;
-        Ok(Texture { raw, built_from: self })
+        Ok(Texture { raw: Arc::new(raw), built_from: self })
     }
 
     fn read_as(&self) -> ViewFormat {

@@ -8,6 +8,7 @@ mod surface;
 mod texel;
 
 use std::fmt;
+use std::sync::Arc;
 
 pub use array::{Array, MipmappedArray};
 pub use builder::TextureBuilder;
@@ -16,6 +17,7 @@ pub use sparse::{TilePool, Tiles};
 pub use surface::Surface;
 pub use texel::Texel;
 
+use crate::graph::{Keep, Owner};
 use crate::{Device, raw};
 
 /// What a kernel samples with `tex2D` and its kin. It keeps its texels alive, and sees later
@@ -39,7 +41,7 @@ use crate::{Device, raw};
 /// # Ok::<(), hip::Error>(())
 /// ```
 pub struct Texture {
-    raw: raw::Texture,
+    raw: Arc<raw::Texture>,
     /// Declared last, so that the texels outlive the texture.
     built_from: TextureBuilder,
 }
@@ -53,6 +55,12 @@ impl Texture {
     /// Its `hipTextureObject_t`, for a field of a kernel's argument.
     pub fn address(&self) -> u64 {
         self.raw.as_ptr().addr() as u64
+    }
+}
+
+impl Keep for Texture {
+    fn keep(&self) -> Owner {
+        Box::new((self.raw.clone(), self.built_from.clone()))
     }
 }
 

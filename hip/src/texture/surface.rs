@@ -1,8 +1,10 @@
 //! Surfaces.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::{Array, Texel};
+use crate::graph::{Keep, Owner};
 use crate::trace::traced;
 use crate::{Device, Result, raw};
 
@@ -22,13 +24,13 @@ use crate::{Device, Result, raw};
 /// assert_eq!(stream.download(&heights)?, [1.5, 2.5, 3.5, 4.5]);
 /// # Ok::<(), hip::Error>(())
 /// ```
-pub struct Surface(raw::Surface);
+pub struct Surface(Arc<raw::Surface>);
 
 impl<T: Texel> Array<T> {
     /// Makes a surface over it.
     pub fn surface(&self) -> Result<Surface> {
         traced("Array::surface", &[("array", &self.raw)], || {
-            raw::Surface::new(&self.raw).map(Surface)
+            raw::Surface::new(&self.raw).map(Arc::new).map(Surface)
         })
     }
 }
@@ -42,6 +44,12 @@ impl Surface {
     /// Its `hipSurfaceObject_t`, for a field of a kernel's argument.
     pub fn address(&self) -> u64 {
         self.0.as_ptr().addr() as u64
+    }
+}
+
+impl Keep for Surface {
+    fn keep(&self) -> Owner {
+        Box::new(self.0.clone())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The safe API, on the back end that `HIP_BACKEND` chooses. The binary needs no other file.
 
 mod boxes;
+mod graph;
 mod growable;
 mod ipc;
 mod launch;
