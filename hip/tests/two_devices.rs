@@ -43,6 +43,10 @@ fn memory_is_copied_between_devices_but_not_launched_on_the_wrong_one() -> Resul
     first.copy(&mut pinned, &far)?;
     assert_eq!(pinned.read()?, [7, 2, 1]);
 
+    let graph = second.device().capture(|capture| capture.fill(&mut far, 9))?;
+    let error = first.launch_graph(&graph.instantiate()?, ()).unwrap_err();
+    assert_eq!((error.code(), second.download(&far)?), (ErrorCode::InvalidDevice, vec![7, 2, 1]));
+
     assert!(second.device().can_access(first.device())?);
     second.device().enable_peer_access(first.device())?;
     // SAFETY: each of three threads touches one element.

@@ -90,7 +90,7 @@ pub fn page() -> Result<String> {
     );
     for (state, meaning) in [
         (State::Yes, "It works, and a C++ test program calls it"),
-        (State::Partly, "Some uses give `hipErrorNotSupported`"),
+        (State::Partly, "Some uses do not work"),
         (State::No, "It gives `hipErrorNotSupported`, or does nothing if it returns no code"),
     ] {
         let count = |side: usize| amd.keys().filter(|name| of(name).states[side] == state).count();
