@@ -13,7 +13,7 @@ use crate::process::{Run, find_program};
 use crate::programs::library_path;
 
 /// The programs under `tests/programs` that are measured.
-pub const PROGRAMS: [&str; 3] = ["kernels", "overheads", "warp"];
+pub const PROGRAMS: [&str; 4] = ["graphs", "kernels", "overheads", "warp"];
 
 /// The size of each of the four large buffers of `overheads`.
 const BUFFER_MIB: u32 = 64;
@@ -29,6 +29,18 @@ impl Measurement {
     fn get(&self, line: &str, column: usize) -> Result<f64> {
         let value = self.lines.get(line).and_then(|numbers| numbers.get(column));
         value.copied().with_context(|| format!("the program printed no figure for {line}"))
+    }
+
+    /// One line's figure over another's.
+    fn ratio(&self, line: &str, other: &str) -> Result<f64> {
+        Ok(self.get(line, 0)? / self.get(other, 0)?)
+    }
+
+    /// For `graphs`: the host's cost of a replay over that of single launches, and the time to build
+    /// the large graph over the small one's.
+    fn graph_ratios(&self) -> Result<[String; 2]> {
+        let replay = self.ratio("replay_host", "launches_host")?;
+        Ok([format!("{replay:.4}x"), format!("{:.1}x", self.ratio("build_100000", "build_10000")?)])
     }
 
     /// The geometric mean, over its lines, of its first column over `baseline`'s `column`.
@@ -56,9 +68,12 @@ pub fn run(pack: &Pack) -> Result<()> {
     let memory =
         format!("{:.1} MB more", (hip("soft", "overheads", &sizes)?.peak_bytes - buffers) / 1e6);
 
+    let [soft_replay, soft_build] = hip("soft", "graphs", &[])?.graph_ratios()?;
+
     let missing = || "not measured: needs an NVIDIA GPU and nvcc".to_owned();
     let mut gpu = "NVIDIA GPU".to_owned();
     let (mut gpu_kernels, mut warp, mut launch) = (missing(), missing(), missing());
+    let (mut replay, mut build, mut cuda_replay) = (missing(), missing(), missing());
     if let (Some(name), Some(nvcc)) = (nvidia_gpu(), find_program(&["nvcc"])) {
         let cuda = |program, arguments: &[&str]| {
             let binary = pack.path("cuda").join(program);
@@ -74,6 +89,11 @@ pub fn run(pack: &Pack) -> Result<()> {
         warp = compare("warp", "4096")?;
         let ours = hip("cuda", "overheads", &sizes)?.get("launch", 0)?;
         launch = format!("{:.2}x", ours / cuda("overheads", &sizes)?.get("launch", 0)?);
+        let (ours, theirs) = (hip("cuda", "graphs", &[])?, cuda("graphs", &[])?);
+        [replay, build] = ours.graph_ratios()?;
+        let against = |line| anyhow::Ok(ours.get(line, 0)? / theirs.get(line, 0)?);
+        let (host, total) = (against("replay_host")?, against("replay_total")?);
+        cuda_replay = format!("{host:.2}x on the host, {total:.2}x in all");
     }
 
     println!(
@@ -83,6 +103,11 @@ pub fn run(pack: &Pack) -> Result<()> {
          | `kernels large`, {gpu} | nvcc's build | geometric mean at most 2x | {gpu_kernels} |\n\
          | `warp 4096`, {gpu} | nvcc's build | at most 1.3x | {warp} |\n\
          | `overheads`, `launch`, {gpu} | the CUDA runtime | at most 1.15x | {launch} |\n\
+         | `graphs`, `replay_host`, software GPU | `launches_host` | at most a third | {soft_replay} |\n\
+         | `graphs`, `replay_host`, {gpu} | `launches_host` | at most a third | {replay} |\n\
+         | `graphs`, replay, {gpu} | the CUDA runtime | at most 1.1x | {cuda_replay} |\n\
+         | `graphs`, `build_100000`, software GPU | `build_10000` | about 10x | {soft_build} |\n\
+         | `graphs`, `build_100000`, {gpu} | `build_10000` | about 10x | {build} |\n\
          | `overheads`, software GPU | its own buffers | peak memory at most 50 MB more | {memory} |\n\n\
          The software GPU had {} cores; the host loops use one.",
         std::thread::available_parallelism()?

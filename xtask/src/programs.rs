@@ -201,6 +201,8 @@ fn test_with(binary: &Path, lib: &Path, variables: &[(&str, &str)]) -> Result<St
     if binary.ends_with("overheads") {
         // Its checks need no long batches; `cargo xtask bench` runs those.
         command.args(["200", "8"]);
+    } else if binary.ends_with("graphs") {
+        command.arg("1000");
     }
     let expected = fs::read_to_string(binary.with_added_extension(EXPECTED));
     let output = command.output()?;
