@@ -1,15 +1,17 @@
 //! Pools, and allocation in the order of a stream.
 
 use std::borrow::Cow;
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_int, c_uint, c_void};
+use std::os::fd::{BorrowedFd, IntoRawFd};
 
 use hip::raw::sys::{
-    MemLocationType, MemPoolAttr, hipMemAccessDesc, hipMemAccessFlags, hipMemLocation,
-    hipMemPool_t, hipMemPoolAttr, hipMemPoolProps, hipStream_t,
+    MemAllocationHandleType, MemLocationType, MemPoolAttr, hipMemAccessDesc, hipMemAccessFlags,
+    hipMemAllocationHandleType, hipMemLocation, hipMemPool_t, hipMemPoolAttr, hipMemPoolProps,
+    hipMemPoolPtrExportData, hipStream_t,
 };
 use hip::raw::{Code, Device, Error, Memory, Pool, Result, Stream, capture};
 
-use crate::entry::given;
+use crate::entry::{given, invalid, known_flags};
 
 /// Whether the attribute is an `int`. The others are 64 bits wide.
 fn is_policy(attribute: MemPoolAttr) -> bool {
@@ -35,6 +37,15 @@ fn ordering_stream(stream: hipStream_t) -> Result<Cow<'static, Stream>> {
         return Err(Error::new(Code::StreamCaptureUnsupported, cause));
     }
     Ok(stream)
+}
+
+/// Checks the arguments that say how a pool is shared.
+fn check_sharing(handle_type: hipMemAllocationHandleType, flags: c_uint) -> Result<()> {
+    known_flags(flags, 0)?;
+    match handle_type.try_into()? {
+        MemAllocationHandleType::PosixFileDescriptor => Ok(()),
+        other => Err(invalid(format!("a pool is shared by file descriptor, not by {other:?}"))),
+    }
 }
 
 entry! {
@@ -108,6 +119,36 @@ entry! {
     fn hipMemPoolGetAccess(flags: *mut hipMemAccessFlags, pool: hipMemPool_t, location: *mut hipMemLocation) {
         let device = Pool::locate(given(location, "location")?)?;
         out!(flags).set(Pool::from_handle(pool)?.access(device).into())
+    }
+
+    /// Gives a new file descriptor, by which another process imports a pool.
+    fn hipMemPoolExportToShareableHandle(
+        descriptor: *mut c_void, pool: hipMemPool_t, handle_type: hipMemAllocationHandleType, flags: c_uint,
+    ) {
+        check_sharing(handle_type, flags)?;
+        let descriptor = descriptor.cast();
+        out!(descriptor).set(Pool::from_handle(pool)?.export()?.into_raw_fd())
+    }
+
+    /// Opens a pool by a file descriptor, which is given in place of a pointer.
+    fn hipMemPoolImportFromShareableHandle(
+        pool: *mut hipMemPool_t, descriptor: *mut c_void, handle_type: hipMemAllocationHandleType, flags: c_uint,
+    ) {
+        check_sharing(handle_type, flags)?;
+        match descriptor.addr() as c_int {
+            file @ 1.. => out!(pool).set(Pool::import(BorrowedFd::borrow_raw(file))?.handle()),
+            file => Err(invalid(format!("{file} is not a pool's file descriptor"))),
+        }
+    }
+
+    /// Gives what another process imports an allocation by.
+    fn hipMemPoolExportPointer(data: *mut hipMemPoolPtrExportData, pointer: *mut c_void) {
+        out!(data).set(hipMemPoolPtrExportData { reserved: Pool::export_pointer(pointer)? })
+    }
+
+    /// Opens an exported allocation, until it is freed here.
+    fn hipMemPoolImportPointer(pointer: *mut *mut c_void, pool: hipMemPool_t, data: *mut hipMemPoolPtrExportData) {
+        out!(pointer).set(Pool::from_handle(pool)?.import_pointer(&given(data, "data")?.reserved)?)
     }
 
     /// Gives the pool that a device starts with.

@@ -11,8 +11,9 @@
 //! the allocation map, the heaps, the staging pools and the list of deferred releases call nothing
 //! above a back end while they are locked. Nor do the records of advice, of peer access and of
 //! texture references. The list of registered ranges, and the reserved address space, are taken
-//! before the allocation map, and so is the table of imports. The locks of a device's services come after a stream's, and before a
-//! back end's.
+//! before the allocation map, and so is the table of imports. The locks of a device's services come
+//! after a stream's, and before a back end's. A pool's lock calls nothing above a back end, and a
+//! graph allocation's comes before a stream's.
 
 mod backend;
 pub mod capture;

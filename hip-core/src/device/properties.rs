@@ -105,6 +105,8 @@ impl Device {
             hostRegisterSupported: 1,
             memoryPoolsSupported: 1,
             ipcEventSupported: 1,
+            memoryPoolSupportedHandleTypes: hip_sys::MemAllocationHandleType::PosixFileDescriptor
+                as u32,
             managedMemory: info.managed_memory.into(),
             concurrentManagedAccess: info.managed_memory.into(),
             unifiedAddressing: 1,

@@ -245,6 +245,9 @@ impl Memory {
             return Device::current()?.check();
         }
         pointer::region_of(pointer)?.device.synchronize()?;
+        if pool::close_import(pointer.addr()) {
+            return Ok(());
+        }
         if let Some(slot) = Slot::at(pointer.addr()) {
             return slot.free(None);
         }

@@ -89,7 +89,7 @@ proptest! {
                 Step::Allocate { stream, size } => {
                     let memory = allocate(&pool, &streams[stream], size).unwrap();
                     let new = range(&memory);
-                    prop_assert!(new.start % 512 == 0 && new.len() == size);
+                    prop_assert!(new.start.is_multiple_of(512) && new.len() == size);
                     prop_assert!(live.iter().all(|(other, _)| !overlap(&new, &range(other))));
                     for &(ref old, by, when) in &pending {
                         let ordered: &[usize; STREAMS] = &clocks[stream];

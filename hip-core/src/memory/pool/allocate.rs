@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use hip_sys::hipDeviceMallocDefault;
 
 use super::gaps::Span;
-use super::{Inner, Pool, Slot, State};
+use super::{Inner, Pool, Slot, State, close_import};
 use crate::backend::Backing;
 use crate::error::{Code, Result, fail};
 use crate::memory::{Block, Guarded, Listing, Origin, RAW, Region, Storage, reclaiming};
@@ -215,6 +215,9 @@ impl Memory {
         }
         if stream.is_capturing() {
             return stream.capture(FreeWork::of_any(pointer)?);
+        }
+        if close_import(pointer.addr()) {
+            return Ok(());
         }
         let owned = RAW.lock().remove(&pointer.addr());
         if let Some(memory) = owned {

@@ -8,7 +8,7 @@ use hip_sys::{
     hipMemLocation, hipMemPool_t, hipMemPoolProps,
 };
 
-use super::{Pool, Settings, slot};
+use super::{Pool, Settings, sharing, slot};
 use crate::error::{Code, Error, Result, fail};
 use crate::handle::{HandleTable, Tag};
 use crate::{Device, runtime};
@@ -27,6 +27,7 @@ pub(in crate::memory) fn release_all(device: Device) {
     state.usage.forget_peak();
     drop(state);
     slot::release_all(device);
+    sharing::release_all(device);
 }
 
 fn device_at(hipMemLocation { type_, id }: hipMemLocation) -> Result<Device> {

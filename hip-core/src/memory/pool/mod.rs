@@ -7,6 +7,7 @@
 mod allocate;
 mod gaps;
 mod handles;
+mod sharing;
 mod slot;
 mod usage;
 
@@ -21,6 +22,7 @@ use gaps::Gaps;
 pub(super) use handles::release_all;
 use hip_sys::{MemAccessFlags, MemPoolAttr};
 use parking_lot::{Mutex, RwLock};
+pub(super) use sharing::close_import;
 pub(crate) use slot::Slot;
 use usage::Usage;
 
