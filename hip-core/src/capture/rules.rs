@@ -46,13 +46,13 @@ fn forbid(code: Code, what: &str, picks: fn(&Capture) -> bool) -> Result<()> {
     if !ANY_OPEN.load(Relaxed) {
         return Ok(());
     }
-    let mut open = OPEN.lock();
-    let picked = open.iter_mut().filter(|capture| picks(capture));
-    picked.fold(Ok(()), |outcome, capture| {
+    let mut outcome = Ok(());
+    for capture in OPEN.lock().iter_mut().filter(|capture| picks(capture)) {
         let (stream, mode) = (&capture.members[0].stream, capture.mode);
         let cause = format!("{what} is not allowed while {stream:?} captures in {mode:?} mode");
-        outcome.and(Err(capture.invalidate(Error::new(code, cause))))
-    })
+        outcome = Err(capture.invalidate(Error::new(code, cause)));
+    }
+    outcome
 }
 
 /// For a call that allocates, frees or waits. Unless this thread is in relaxed mode, its own strict
