@@ -15,15 +15,15 @@ fn two_processes_take_turns_on_one_buffer() -> Result<()> {
     if std::env::var_os(ROLE).is_some() {
         return importer();
     }
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child.args(["--exact", NAME]).env(ROLE, "1").stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut child = child.spawn().unwrap();
-
     let (stream, module) = setup()?;
     let (mut state, event) = (stream.upload(&[1u32, 2, 3])?, stream.device().shared_event()?);
     let handles = [state.export()?.0, event.export()?.0];
     slow_step(&stream, &module, &mut state)?;
     event.record(&stream)?;
+
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", NAME]).env(ROLE, "1").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = child.spawn().unwrap();
     child.stdin.take().unwrap().write_all(handles.as_flattened()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));

@@ -140,8 +140,8 @@ impl Drop for Block {
     fn drop(&mut self) {
         self.release_old_pages();
         let (file, Span { host, len, .. }) = (self.arena.file.as_fd(), self.span);
-        // SAFETY: this part of the alias is this block's alone, and it is going.
         if self.is_moved()
+            // SAFETY: this part of the alias is this block's alone, and it is going.
             && unsafe { os::map_over(file, self.offset(), host as u64, len) }.is_err()
         {
             // The next block here would be another process's too.
