@@ -45,6 +45,9 @@ pub(crate) fn agents() -> [hsa_agent_t; 3] {
     get!(hsa_iterate_agents(collect) -> Vec<hsa_agent_t>).try_into().unwrap()
 }
 
+/// Held by each test that allocates on the second GPU, as one of them counts its bytes.
+pub(crate) static SECOND_GPU: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+
 pub(crate) fn gpu() -> hsa_agent_t {
     agents()[1]
 }

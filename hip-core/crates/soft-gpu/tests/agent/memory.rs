@@ -42,7 +42,7 @@ fn the_host_cannot_read_device_memory() {
 
 #[test]
 fn freed_device_memory_is_given_back_and_comes_back_zeroed() {
-    // No other test allocates on the second GPU.
+    let _alone = crate::client::SECOND_GPU.lock();
     let (device, size) = (agents()[2], 3 << 20);
     let available = || get!(hsa_agent_get_info(device, HSA_AMD_AGENT_INFO_MEMORY_AVAIL) -> usize);
     let before = available();

@@ -12,6 +12,7 @@ fn a_binding_must_be_whole_tiles_of_one_range_and_of_the_agents_own_memory() {
     assert_eq!(unsafe { (tiles.reserve_tiles)(gpu(), TILE_BYTES + 1, &mut address) }, INVALID);
     assert_eq!(unsafe { (tiles.reserve_tiles)(gpu(), 3 * TILE_BYTES, &mut address) }, 0);
 
+    let _alone = crate::client::SECOND_GPU.lock();
     let [memory, foreign] = [1, 2].map(|node| create(agents()[node], 2 * TILE_BYTES as usize));
     let good = TileBinding { address, size: 2 * TILE_BYTES, memory, offset: 0 };
     let done = get!(hsa_signal_create(1, 0, std::ptr::null()) -> hsa_signal_t);
