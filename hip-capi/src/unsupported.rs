@@ -1,7 +1,7 @@
 //! What the functions that are not implemented do.
 //!
-//! One missing symbol stops a program from loading, so `cargo xtask dist` gives each name of HIP
-//! that this crate doesn't define a body that calls [`amdhip_not_supported`].
+//! One missing symbol stops a program from loading, so `cargo xtask dist` gives each function of
+//! graphics interop a body that calls [`amdhip_not_supported`].
 
 use std::ffi::{CStr, c_char};
 

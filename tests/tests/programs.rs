@@ -6,7 +6,9 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use xtask::coverage;
+use xtask::exports::Interface;
 use xtask::hipcc::Hipcc;
 use xtask::programs::{self, Program};
 use xtask::sdk::Sdk;
@@ -45,5 +47,21 @@ fn main() -> Result<ExitCode> {
             tests.push(test(&program, format!("{tier}checked/{name}"), programs::test_checked));
         }
     }
+    tests.push(hip_tests::test("every_working_function_is_called", needs, move || {
+        every_working_function_is_called(hipcc.as_ref().context("there is no HIP compiler")?)
+    }));
     Ok(hip_tests::run(tests))
+}
+
+/// Holds the coverage page to what the programs of the host's API import.
+fn every_working_function_is_called(hipcc: &Hipcc) -> Result<()> {
+    let mut uncalled = coverage::working()?;
+    for program in programs::all()? {
+        if program.name.starts_with("host/") && program.missing().is_none() {
+            let imports = Interface::of(&program.build(hipcc)?)?.imports;
+            uncalled.retain(|name| !imports.contains(name));
+        }
+    }
+    ensure!(uncalled.is_empty(), "no program in host/ calls {uncalled:?}");
+    Ok(())
 }

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use object::read::archive::ArchiveFile;
 
 use crate::cargo::{self, Artifact, Profile};
+use crate::coverage::{self, Exception};
 use crate::exports::{self, Exports, Interface, RTC_SONAME, SONAME};
 use crate::process::Run;
 use crate::workspace;
@@ -27,7 +28,7 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
 
     let archive = find_archive(&artifacts, HIP_ARCHIVE)?;
     let stubs = archive.with_extension("c");
-    workspace::write(&stubs, unsupported_functions(&implemented(&archive)?))?;
+    workspace::write(&stubs, unsupported_functions(&implemented(&archive)?)?)?;
     link(&[&stubs, &archive], &exports::allowed(), &lib.join(SONAME), profile)?;
     let archive = find_archive(&artifacts, "libhiprtc_capi.a")?;
     link(&[&archive], &exports::rtc(), &lib.join(RTC_SONAME), profile)?;
@@ -109,17 +110,21 @@ pub fn implemented(archive: &Path) -> Result<Exports> {
     Ok(exports)
 }
 
-/// C for each other function of HIP. None reads its arguments, so none needs its signature.
-fn unsupported_functions(implemented: &Exports) -> String {
-    let returns_no_code = ["amd_dbgapi_", "hipApiName", "hipGetCmdName", "hipKernelNameRef"];
+/// C for each other function of HIP, which must be one that the coverage page calls unsupported.
+/// Each returns an error code and reads no argument, so none needs its signature.
+fn unsupported_functions(implemented: &Exports) -> Result<String> {
+    let exceptions = coverage::exceptions()?;
     let mut source = "int amdhip_not_supported(const char*);\n".to_owned();
-    for name in exports::allowed().keys().filter(|name| !implemented.contains_key(*name)) {
-        let zero =
-            if returns_no_code.iter().any(|start| name.starts_with(start)) { ", 0" } else { "" };
-        source +=
-            &format!("long {name}(void) {{ return amdhip_not_supported(\"{name}\"){zero}; }}\n");
+    let mut missing = Vec::new();
+    for name in exports::allowed().into_keys().filter(|name| !implemented.contains_key(name)) {
+        if exceptions.get(&name).is_some_and(Exception::is_total) {
+            source += &format!("int {name}(void) {{ return amdhip_not_supported({name:?}); }}\n");
+        } else {
+            missing.push(name);
+        }
     }
-    source
+    ensure!(missing.is_empty(), "hip-capi lacks {}", missing.join(", "));
+    Ok(source)
 }
 
 fn version_script(exports: &Exports) -> String {
@@ -131,4 +136,14 @@ fn version_script(exports: &Exports) -> String {
         script += &format!("{version} {{\n  global:\n{names}{local}}};\n");
     }
     script
+}
+
+#[test]
+fn only_a_function_that_is_listed_as_unsupported_may_be_left_out() {
+    let mut implemented = exports::allowed();
+    implemented.remove("hipGLGetDevices");
+    assert!(unsupported_functions(&implemented).unwrap().contains("int hipGLGetDevices(void)"));
+    implemented.remove("hipFree");
+    let error = unsupported_functions(&implemented).unwrap_err();
+    assert_eq!(error.to_string(), "hip-capi lacks hipFree");
 }
