@@ -290,3 +290,41 @@ fn a_kernel_can_wait_for_a_later_one_on_another_branch() {
         assert_eq!(read::<u32>(&stream, flag, 2), [1, 33]);
     });
 }
+
+/// Two steps in turn, which a word of 0 leaves as 33.
+pub(crate) fn two_steps(step: &Function, word: &Memory) -> Graph {
+    let (graph, mut last) = (Graph::new(), Vec::new());
+    for add in [1_u32, 2] {
+        let address = word.as_ptr();
+        let arguments = [arg(&address), arg(&add), arg(&0_u32)];
+        // SAFETY: these are the kernel's arguments.
+        let work = unsafe { KernelWork::new(step, &ONE_THREAD, Arguments::Pointers(&arguments)) };
+        last = vec![graph.add(work.unwrap(), &last).unwrap()];
+    }
+    graph
+}
+
+#[test]
+fn an_update_cannot_move_work_to_another_device() {
+    alone(&[("HIP_BACKEND", "soft"), ("HIP_SOFT_DEVICES", "2")], || {
+        let (stream, other) = (stream(), Device::get(1).unwrap());
+        let (word, far) = (upload(&stream, &[9_u32]), Memory::device(other, 4).unwrap());
+        let fill =
+            |to: &Memory| FillWork::new(Fill3d::linear(to.as_ptr(), Pattern::U32(0), 1)).unwrap();
+        let build = |step: &Function, memory: &Memory| {
+            let graph = Graph::new();
+            let first = [graph.add(fill(memory), &[]).unwrap()];
+            graph.add(Work::Child(two_steps(step, memory)), &first).unwrap();
+            graph
+        };
+        let graph = build(&kernel("step"), &word);
+        let exec = Executable::new(&graph, GraphInstantiateFlags::empty()).unwrap();
+        let far_step = Module::load(other, SAMPLES).unwrap().function("step").unwrap();
+        let refusal = exec.update(&build(&far_step, &far)).unwrap_err();
+        assert_eq!(refusal.result, sys::GraphExecUpdateResult::ErrorUnsupportedFunctionChange);
+        assert_fails(exec.set_work(&graph.nodes()[0], fill(&far)), Code::InvalidValue, "device 1");
+        // SAFETY: the word outlives the launch.
+        unsafe { exec.launch(&stream) }.unwrap();
+        assert_eq!(read::<u32>(&stream, word.as_ptr(), 1), [33]);
+    });
+}

@@ -119,3 +119,19 @@ fn a_timeline_that_cannot_be_written_gets_one_line_and_stops_nothing() {
         "{stderr}"
     );
 }
+
+#[test]
+fn the_timeline_shows_each_kernel_of_a_replay() {
+    let Some(events) = timeline(|| {
+        let (stream, word) = (stream(), upload(&stream(), &[0_u32]));
+        let graph = crate::replay::two_steps(&kernel("step"), &word);
+        let exec = hip_core::Executable::new(&graph, hip_core::sys::GraphInstantiateFlags::empty())
+            .unwrap();
+        // SAFETY: the word outlives the launch.
+        unsafe { exec.launch(&stream) }.unwrap();
+        assert_eq!(read::<u32>(&stream, word.as_ptr(), 1), [33]);
+    }) else {
+        return;
+    };
+    assert_eq!(events.iter().filter(|event| event["name"] == "step").count(), 2);
+}
