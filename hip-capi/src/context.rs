@@ -1,15 +1,13 @@
-//! Contexts, each of which is another name for a device. What AMD's library refuses, this does too.
+//! Contexts, each of which is another name for a device.
 
 use std::ffi::{c_int, c_uint};
 
-use hip::raw::sys::{FuncCache, hipCtx_t, hipDevice_t, hipFuncCache_t, hipSharedMemConfig};
-use hip::raw::{Code, Device, Error, Result};
+use hip::raw::capture::check_device_wait;
+use hip::raw::sys::{hipCtx_t, hipDevice_t, hipFuncCache_t, hipSharedMemConfig};
+use hip::raw::{Code, Device, Error};
 
 use crate::entry::{invalid, null, optional};
-
-fn refuse(instead: &str) -> Result<()> {
-    Err(Error::new(Code::NotSupported, format!("HIP does not support it: use {instead}")))
-}
+use crate::settings;
 
 entry! {
     /// Gives a device's context, and pushes it.
@@ -60,35 +58,36 @@ entry! {
         out!(config).set(hipSharedMemConfig::hipSharedMemBankSizeFourByte)
     }
 
-    /// Is not supported.
-    fn hipCtxSetSharedMemConfig(_config: hipSharedMemConfig) {
-        refuse("hipDeviceSetSharedMemConfig")
+    /// Checks a size for shared memory's banks, which has no effect.
+    fn hipCtxSetSharedMemConfig(config: hipSharedMemConfig) {
+        settings::set_banks(config)
     }
 
-    /// Is not supported.
-    fn hipCtxGetCacheConfig(_config: *mut hipFuncCache_t) {
-        refuse("hipDeviceGetCacheConfig")
+    /// Gives the cache preference in force, which is always none.
+    fn hipCtxGetCacheConfig(config: *mut hipFuncCache_t) {
+        out!(config).set(hipFuncCache_t::hipFuncCachePreferNone)
     }
 
-    /// Is not supported.
+    /// Checks a cache preference, which has no effect.
     fn hipCtxSetCacheConfig(config: hipFuncCache_t) {
-        FuncCache::try_from(config)?;
-        refuse("hipDeviceSetCacheConfig")
+        settings::set_cache(config)
     }
 
-    /// Is not supported.
-    fn hipCtxGetApiVersion(_context: hipCtx_t, _version: *mut c_uint) {
-        refuse("hipRuntimeGetVersion")
+    /// Gives the runtime's version. A null context is the current one.
+    fn hipCtxGetApiVersion(context: hipCtx_t, version: *mut c_uint) {
+        (!context.is_null()).then(|| Device::from_context(context)).transpose()?;
+        out!(version).set(hip::raw::VERSION as c_uint)
     }
 
-    /// Is not supported.
-    fn hipCtxGetFlags(_flags: *mut c_uint) {
-        refuse("hipGetDeviceFlags")
+    /// Gives the current device's flags.
+    fn hipCtxGetFlags(flags: *mut c_uint) {
+        out!(flags).set(Device::current()?.flags().bits())
     }
 
-    /// Is not supported.
+    /// Waits for the current device.
     fn hipCtxSynchronize() {
-        refuse("hipDeviceSynchronize")
+        check_device_wait()?;
+        Device::current()?.synchronize()
     }
 
     /// Gives a device's context.

@@ -2,9 +2,21 @@
 
 use std::ffi::c_uint;
 
-use hip::raw::Device;
 use hip::raw::capture::check_none_strict;
 use hip::raw::sys::{FuncCache, SharedMemConfig, hipFuncCache_t, hipLimit_t, hipSharedMemConfig};
+use hip::raw::{Device, Result};
+
+pub(crate) fn set_cache(config: hipFuncCache_t) -> Result<()> {
+    Device::current()?;
+    FuncCache::try_from(config)?;
+    check_none_strict()
+}
+
+pub(crate) fn set_banks(config: hipSharedMemConfig) -> Result<()> {
+    Device::current()?;
+    SharedMemConfig::try_from(config)?;
+    check_none_strict()
+}
 
 entry! {
     /// Ends the current device's streams, events, memory and modules, and restores its flags.
@@ -34,9 +46,7 @@ entry! {
 
     /// Checks a preference, which has no effect: gfx code's cache and shared memory are separate.
     fn hipDeviceSetCacheConfig(config: hipFuncCache_t) {
-        Device::current()?;
-        FuncCache::try_from(config)?;
-        check_none_strict()
+        set_cache(config)
     }
 
     /// Gives the preference in force, which is always none.
@@ -47,9 +57,7 @@ entry! {
 
     /// Checks a size for shared memory's banks, which has no effect.
     fn hipDeviceSetSharedMemConfig(config: hipSharedMemConfig) {
-        Device::current()?;
-        SharedMemConfig::try_from(config)?;
-        check_none_strict()
+        set_banks(config)
     }
 
     /// Gives the size of shared memory's banks, which is always four bytes.

@@ -1,4 +1,7 @@
 // Contexts, the current device of each thread, and choosing among two software GPUs.
+#include <unistd.h>
+
+#include <atomic>
 #include <thread>
 
 #include "expect.h"
@@ -42,12 +45,30 @@ void contexts() {
   hipSharedMemConfig banks;
   OK(hipCtxGetSharedMemConfig(&banks));
   EXPECT(banks == hipSharedMemBankSizeFourByte);
-  FAILS(hipErrorNotSupported, hipCtxSetSharedMemConfig(banks));
-  FAILS(hipErrorNotSupported, hipCtxGetCacheConfig(&cache));
-  FAILS(hipErrorNotSupported, hipCtxSetCacheConfig(hipFuncCachePreferL1));
-  FAILS(hipErrorNotSupported, hipCtxGetApiVersion(first, &number));
-  FAILS(hipErrorNotSupported, hipCtxGetFlags(&number));
-  FAILS(hipErrorNotSupported, hipCtxSynchronize());
+  OK(hipCtxSetSharedMemConfig(banks));
+  FAILS(hipErrorInvalidValue, hipCtxSetSharedMemConfig(hipSharedMemConfig(3)));
+  OK(hipCtxSetCacheConfig(hipFuncCachePreferL1));
+  cache = hipFuncCachePreferShared;
+  OK(hipCtxGetCacheConfig(&cache));
+  EXPECT(cache == hipFuncCachePreferNone);
+
+  int version;
+  OK(hipRuntimeGetVersion(&version));
+  OK(hipCtxGetApiVersion(first, &number));
+  EXPECT(number == unsigned(version));
+  unsigned flags;
+  OK(hipGetDeviceFlags(&flags));
+  OK(hipCtxGetFlags(&number));
+  EXPECT(number == flags);
+
+  hipStream_t stream;
+  OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  std::atomic<bool> has_run = false;
+  auto late = [](void* flag) { usleep(20000), *static_cast<std::atomic<bool>*>(flag) = true; };
+  OK(hipLaunchHostFunc(stream, late, &has_run));
+  OK(hipCtxSynchronize());
+  EXPECT(has_run);
+  OK(hipStreamDestroy(stream));
 }
 
 void primary_contexts() {
