@@ -43,7 +43,9 @@ fn bitcode_links_once_every_function_is_defined(device: Device) -> Result<()> {
 }
 
 fn main() {
-    let lacks_compiler = rtc::compilers().is_err();
+    // A compiler that is too old for the prelude counts as none.
+    let probe = Program::new("").compile_for("gfx1100");
+    let lacks_compiler = probe.is_err_and(|error| error.code() == ErrorCode::NotSupported);
     let trial = |name: &str, test: fn(Device) -> Result<()>| {
         Trial::test(name, move || Ok(test(Device::open(0)?)?))
             .with_ignored_flag(lacks_compiler)

@@ -9,6 +9,7 @@ namespace cg = cooperative_groups;
 __attribute__((constructor(101))) void ask_for_two_devices() { setenv("HIP_SOFT_DEVICES", "2", 0); }
 
 // Version 4 does not say that a kernel uses a whole multiprocessor, so occupancy is that of a half.
+// On NVIDIA, the driver gives the occupancy.
 #ifndef UNITS
 #define UNITS 1
 #endif
@@ -60,7 +61,9 @@ int attribute(hipDeviceAttribute_t name) {
 unsigned most_blocks(unsigned threads, unsigned shared) {
   int blocks;
   OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, in_grid, threads, shared));
-  return blocks * UNITS * attribute(hipDeviceAttributeMultiprocessorCount);
+  hipDeviceProp_t device;
+  OK(hipGetDeviceProperties(&device, 0));
+  return blocks * (std::strstr(device.name, "NVIDIA") ? 1 : UNITS) * attribute(hipDeviceAttributeMultiprocessorCount);
 }
 
 // `launch` takes a grid, a block, arguments and bytes of shared memory.
