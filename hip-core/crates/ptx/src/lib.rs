@@ -14,6 +14,7 @@
 //! | `fold` | Removes the mask algebra that a thread's own path answers. |
 //! | `lockstep` | Places the warp syncs that stand in for a wave's lockstep. |
 //! | `align` | Finds the arguments on which the alignment of accesses depends. |
+//! | `gates` | Gives each loop a single entry, without which the assembler can go wrong. |
 //! | `shortcut` | While printing, leads a thread past the joins at which it has nothing to do. |
 
 #![forbid(unsafe_code)]
@@ -22,6 +23,7 @@ mod align;
 mod build;
 mod divergence;
 mod fold;
+mod gates;
 mod graph;
 mod lockstep;
 mod math;
@@ -117,6 +119,7 @@ pub struct Program {
     plan: divergence::Plan,
     syncs: lockstep::Syncs,
     bases: align::Bases,
+    gates: gates::Gates,
     layout: params::Layout,
 }
 
@@ -144,6 +147,7 @@ impl Program {
         Self {
             syncs: lockstep::Syncs::place(&function, &facts, &plan),
             bases: align::Bases::of(&function),
+            gates: gates::Gates::of(&function),
             layout: params::Layout::of(&function, descriptor.kernarg_bytes),
             scratch_bytes: descriptor.scratch_bytes,
             has_dynamic_stack: descriptor.has_dynamic_stack(),

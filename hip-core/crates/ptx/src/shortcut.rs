@@ -52,10 +52,11 @@ impl Walk<'_> {
 
     /// Where the thread goes after `id`, if that is known and the block is cheap to repeat.
     fn through(&mut self, from: BlockId, id: BlockId) -> Option<BlockId> {
-        let Program { function, plan, syncs, .. } = self.program;
+        let Program { function, plan, syncs, gates, .. } = self.program;
         let block = &function[id];
         // To repeat a loop's first block would give the loop a second entry.
-        if plan.votes(id) || syncs.at_end(id) || block.predecessors.iter().any(|&back| back >= id) {
+        let is_first = gates.before(id).is_some() || block.predecessors.iter().any(|&b| b >= id);
+        if is_first || plan.votes(id) || syncs.at_end(id) {
             return None;
         }
         let edge = block.predecessors.iter().position(|&other| other == from)?;

@@ -249,3 +249,43 @@ fn a_sample_takes_its_coordinates_as_the_program_gave_them() {
     b.node(Op::Image(image), image.ty(), &args);
     assert_eq!(opcodes(&b.print(BLOCK, 0), &["cvt.rmi", "selp", "tex"]), ["tex.2d.v4.u32.f32"]);
 }
+
+/// Whether every cycle of branches has a single entry. Such a graph shrinks to one node when each
+/// that has only one other leading to it is merged into that.
+fn is_reducible(ptx: &str) -> bool {
+    let (mut edges, mut at) = (Vec::new(), "");
+    for line in ptx.lines() {
+        at = line.strip_suffix(':').unwrap_or(at);
+        edges.extend(line.split_once("bra ").map(|(_, to)| (at, to.trim_end_matches(';'))));
+    }
+    loop {
+        edges.retain(|(from, to)| from != to);
+        let is_only = |&&(from, to): &&_| edges.iter().all(|edge| edge.1 != to || edge.0 == from);
+        let Some(&(kept, merged)) = edges.iter().find(is_only) else { return edges.is_empty() };
+        for end in edges.iter_mut().flat_map(|(from, to)| [from, to]) {
+            *end = if *end == merged { kept } else { *end };
+        }
+    }
+}
+
+#[test]
+fn every_loop_has_one_entry_whatever_the_jumps() {
+    assert!(!is_reducible("a:\nbra b;\nbra c;\nb:\nbra c;\nc:\nbra b;"));
+    let mut random = 1u32;
+    for _ in 0..300 {
+        let mut b = Builder::new();
+        let (mask, key) = (b.mask(), b.word(Input::Kernarg(8)));
+        for next in (1..10).map(BlockId) {
+            random = random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            let other = BlockId((random >> 16) % 9 + 1);
+            b.store(mask, key);
+            b.end(if other == next {
+                Terminator::Jump(next)
+            } else {
+                Terminator::Switch { key, cases: vec![(random, other)], default: next }
+            });
+        }
+        let ptx = b.print(BLOCK, 0);
+        assert!(is_reducible(&ptx), "{ptx}");
+    }
+}

@@ -22,6 +22,9 @@ use crate::{ENTRY, Program, TENSOR_CORES, Variant, graph, shortcut};
 /// Waits for the warp's other threads, and orders memory accesses among them.
 const WARP_SYNC: &str = "bar.warp.sync -1";
 
+/// Holds the block that a jump through a gate is for.
+const WANTED: Reg = Reg { ty: Type::B32, number: 0 };
+
 /// The largest parameter that PTX before 8.1 allows.
 const SMALL_PARAM: usize = 4096;
 
@@ -36,7 +39,7 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
         detours: variant.detours,
         scratch_bytes: program.scratch_bytes(variant),
         registers: Vec::new(),
-        counts: [0; 3],
+        counts: [0, WANTED.number + 1, 0],
         labels: 0,
         text: String::new(),
         cold: String::new(),
@@ -44,6 +47,7 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
     printer.registers = function.nodes.iter().map(|node| printer.allocate(node)).collect();
     printer.prologue();
     function.block_ids().for_each(|id| printer.block(id));
+    printer.gates();
 
     let Printer { text, cold, counts: [predicates, words, doubles], .. } = printer;
     let [predicates, words, doubles] = [predicates, words, doubles].map(|count| count.max(1));
@@ -262,12 +266,33 @@ impl Printer<'_> {
             Terminator::Jump(header)
                 if header < to
                     && block.phis.len() + block.body.len() == 0
+                    && self.program.gates.before(to).is_none()
                     && !self.program.syncs.at_end(to) =>
             {
                 self.edge(to, header);
                 header
             }
             _ => to,
+        }
+    }
+
+    fn jump(&mut self, guard: Guard, to: BlockId) {
+        let Some(gate) = self.program.gates.before(to) else {
+            return emit!(self, "{guard}bra {to}");
+        };
+        self.copy(WANTED, to.0);
+        emit!(self, "{guard}bra gate{gate}");
+    }
+
+    fn gates(&mut self) {
+        for (gate, entries) in self.program.gates.entries.iter().enumerate() {
+            self.place(format_args!("gate{gate}"));
+            for to in &entries[1..] {
+                let taken = self.temp(Type::Bool);
+                emit!(self, "setp.eq.b32 {taken}, {WANTED}, {}", to.0);
+                emit!(self, "@{taken} bra {to}");
+            }
+            emit!(self, "bra {}", entries[0]);
         }
     }
 
@@ -281,7 +306,7 @@ impl Printer<'_> {
                     }
                     self.edge(std::mem::replace(&mut last, to), to);
                 }
-                emit!(self, "bra {last}");
+                self.jump(Guard(None), last);
             }
             Terminator::Branch { condition, any, none } => {
                 let mut taken = self.reg(condition);
@@ -289,19 +314,18 @@ impl Printer<'_> {
                     taken = self.temp(Type::Bool);
                     self.any(taken, self.reg(condition));
                 }
-                // Never `bra.uni`: it gains nothing, and with it an optimised mutual recursion faults.
                 let any = self.target(any);
-                emit!(self, "@{taken} bra {any}");
+                self.jump(Guard(Some(taken)), any);
                 let none = self.target(none);
-                emit!(self, "bra {none}");
+                self.jump(Guard(None), none);
             }
             Terminator::Switch { key, ref cases, default } => {
-                for (case, to) in cases {
+                for &(case, to) in cases {
                     let taken = self.temp(Type::Bool);
                     emit!(self, "setp.eq.b32 {taken}, {}, {case}", self.reg(key));
-                    emit!(self, "@{taken} bra {to}");
+                    self.jump(Guard(Some(taken)), to);
                 }
-                emit!(self, "bra {default}");
+                self.jump(Guard(None), default);
             }
             Terminator::Return => emit!(self, "ret"),
             Terminator::Trap { .. } => {
