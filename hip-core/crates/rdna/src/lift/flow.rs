@@ -12,8 +12,11 @@ use crate::decode::{Fields, Instruction, Scalar, decode, operand};
 use crate::ir::{Block, BlockId, Terminator, Trap, Value};
 use crate::{Error, Source};
 
-/// Past this many instructions, callees are no longer copied.
-const COPY_BUDGET: usize = 30_000;
+/// Past this [`weight`] of code, callees are no longer copied.
+const COPY_BUDGET: usize = 30_000 * WORK;
+
+/// The weight of an instruction that computes something.
+const WORK: usize = 10;
 
 /// The register in which the calling convention passes the return address.
 const RETURN_ADDRESS: u32 = 30;
@@ -89,6 +92,16 @@ pub(super) fn successors(instruction: &Instruction) -> impl Iterator<Item = u32>
         Control::Indirect | Control::End(_) => (None, None),
     };
     target.into_iter().chain(next)
+}
+
+/// Moves and waits leave nothing after translation. They are most of unoptimised code, which loses
+/// most by sharing: no address in a shared copy's frame is a constant.
+fn weight(instruction: &Instruction) -> usize {
+    match instruction.opcode.stem.as_str() {
+        "mov" | "movk" | "readlane" | "writelane" | "or_saveexec" | "xor_saveexec" => 1,
+        "waitcnt" | "waitcnt_vscnt" | "delay_alu" | "clause" | "nop" => 1,
+        _ => WORK,
+    }
 }
 
 /// One copy of a function.
@@ -202,7 +215,7 @@ impl Explorer<'_> {
                 }
             };
             self.flow.code[id.index()].push(instruction.clone());
-            self.size += 1;
+            self.size += weight(&instruction);
             offset = instruction.next;
             return match control(&instruction) {
                 Control::Next if !self.labels.contains(&offset) => continue,
