@@ -61,9 +61,7 @@ int attribute(hipDeviceAttribute_t name) {
 unsigned most_blocks(unsigned threads, unsigned shared) {
   int blocks;
   OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, in_grid, threads, shared));
-  hipDeviceProp_t device;
-  OK(hipGetDeviceProperties(&device, 0));
-  return blocks * (std::strstr(device.name, "NVIDIA") ? 1 : UNITS) * attribute(hipDeviceAttributeMultiprocessorCount);
+  return blocks * (on_nvidia() ? 1 : UNITS) * attribute(hipDeviceAttributeMultiprocessorCount);
 }
 
 // `launch` takes a grid, a block, arguments and bytes of shared memory.

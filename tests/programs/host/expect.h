@@ -29,6 +29,12 @@
 
 constexpr auto H2D = hipMemcpyHostToDevice, D2H = hipMemcpyDeviceToHost, D2D = hipMemcpyDeviceToDevice;
 
+inline bool on_nvidia() {
+  hipDeviceProp_t device;
+  CHECK(hipGetDeviceProperties(&device, 0));
+  return std::string(device.name).find("NVIDIA") != std::string::npos;
+}
+
 // Found at run time, because these programs are linked against AMD's library, which lacks it.
 inline std::string last_message() {
   auto get = reinterpret_cast<const char* (*)()>(dlsym(RTLD_DEFAULT, "hipExtGetLastErrorMessage"));

@@ -67,10 +67,8 @@ void a_range_gives_a_descriptor(char* virtual_memory, size_t size) {
   FAILS(hipErrorInvalidValue, hipMemGetHandleForAddressRange(&file, memory, WHOLE, hipMemRangeHandleTypeMax, 0));
   FAILS(hipErrorInvalidValue, hipMemGetHandleForAddressRange(&file, memory, WHOLE, DMA_BUF, 0xff));
 
-  hipDeviceProp_t device;
-  OK(hipGetDeviceProperties(&device, 0));
   hipError_t status = hipMemGetHandleForAddressRange(&file, memory, WHOLE, DMA_BUF, 0);
-  if (std::strstr(device.name, "NVIDIA")) {
+  if (on_nvidia()) {
     // Only some of its kernel drivers make dma-bufs, and none imports one.
     std::printf("a dma-buf: %s\n", hipGetErrorName(status));
     EXPECT(status == hipErrorNotSupported || (status == hipSuccess && lseek(file, 0, SEEK_END) == WHOLE));

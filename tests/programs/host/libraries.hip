@@ -144,9 +144,7 @@ int main(int, char** argv) {
   loads_in_every_way(bundle);
   loads_in_every_way(bundle.substr(bundle.find(ELFMAG)));
 
-  hipDeviceProp_t properties;
-  OK(hipGetDeviceProperties(&properties, 0));
-  if (std::strstr(properties.name, "NVIDIA")) {
+  if (on_nvidia()) {
     nvidia_links_ptx_into_a_cubin();
   } else {
     hipLinkState_t link;

@@ -96,9 +96,7 @@ void the_target_decides() {
 }
 
 void nvidias_forms_run_on_its_gpus_alone() {
-  hipDeviceProp_t properties;
-  OK(hipGetDeviceProperties(&properties, 0));
-  if (!std::strstr(properties.name, "NVIDIA")) {
+  if (!on_nvidia()) {
     for (const Image& each : {image(PTX), image(CUBIN), image(FATBIN)}) is_refused(each, hipErrorInvalidImage, "NVIDIA GPU");
     return;
   }

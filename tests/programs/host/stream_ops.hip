@@ -182,7 +182,7 @@ void a_mask_confines_a_stream_to_its_units() {
   // The second stream takes over the first one's queue.
   for (uint32_t mask : {1, 2}) {
     hipStream_t stream;
-    if (strstr(device.name, "NVIDIA")) {
+    if (on_nvidia()) {
       FAILS(hipErrorNotSupported, hipExtStreamCreateWithCUMask(&stream, 1, &mask));
       continue;
     }
