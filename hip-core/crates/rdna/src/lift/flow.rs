@@ -94,10 +94,11 @@ pub(super) fn successors(instruction: &Instruction) -> impl Iterator<Item = u32>
     target.into_iter().chain(next)
 }
 
-/// Moves and waits leave nothing after translation. They are most of unoptimised code, which loses
-/// most by sharing: no address in a shared copy's frame is a constant.
+/// Moves, spills and waits leave little after translation. They are most of unoptimised code, which
+/// loses most by sharing: no address in a shared copy's frame is a constant.
 fn weight(instruction: &Instruction) -> usize {
     match instruction.opcode.stem.as_str() {
+        _ if instruction.opcode.name.starts_with("scratch_") => 1,
         "mov" | "movk" | "readlane" | "writelane" | "or_saveexec" | "xor_saveexec" => 1,
         "waitcnt" | "waitcnt_vscnt" | "delay_alu" | "clause" | "nop" => 1,
         _ => WORK,
