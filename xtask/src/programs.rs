@@ -19,6 +19,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
@@ -155,6 +156,9 @@ impl Program {
         }
         let (stamp, inputs) = (binary.with_added_extension("inputs"), hasher.finish().to_string());
         if !binary.exists() || fs::read_to_string(&stamp).ok().as_ref() != Some(&inputs) {
+            if self.compiler.is_none() && self.flags.is_empty() {
+                clang.args(precompiled_headers(hipcc)?);
+            }
             clang.read().with_context(|| format!("cannot compile {}", self.name))?;
             workspace::write(&stamp, inputs)?;
         }
@@ -181,6 +185,28 @@ impl Program {
         let sources = [self.source.clone(), warp_kernels()];
         Ok(headers.chain(workspace::files(&own_include())?).chain(sources))
     }
+}
+
+/// The flags that spare clang the reading of HIP's headers, which is most of its work on a small
+/// program. They suit only the default compiler with no other flags.
+fn precompiled_headers(hipcc: &Hipcc) -> Result<Vec<String>> {
+    static FLAGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let mut made = FLAGS.lock().unwrap_or_else(PoisonError::into_inner);
+    if made.is_empty() {
+        let mut flags = Vec::new();
+        for side in ["host", "device"] {
+            let file = workspace::target(format!("precompiled/{side}.pch"));
+            workspace::make_parent(&file)?;
+            // The driver has no option that precompiles HIP, so these go past it.
+            let mut clang = hipcc.command(&[format!("--offload-{side}-only")])?;
+            clang.args(["-fsyntax-only", "-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang"]);
+            clang.arg(&file).arg(folder().join("system.h")).read()?;
+            flags
+                .extend([format!("-Xarch_{side}"), format!("-Wp,-include-pch,{}", file.display())]);
+        }
+        *made = flags;
+    }
+    Ok(made.clone())
 }
 
 /// Runs a built program as a test, on the runtime in the folder `lib`, and gives what it printed.

@@ -1,37 +1,35 @@
 // Assertions for the programs that check the host API.
 #pragma once
-#include <dlfcn.h>
-
 #include <string>
 
 #include "../check.h"
 
 #pragma clang diagnostic ignored "-Wdeprecated-declarations"
 
-#define EXPECT(...)                                                \
-  do {                                                             \
-    if (!(__VA_ARGS__)) {                                          \
-      std::printf("line %d: not so: %s\n", __LINE__, #__VA_ARGS__); \
-      std::exit(1);                                                \
-    }                                                              \
+#define EXPECT(...)                                                                \
+  do {                                                                             \
+    static CheckSite site_{__FILE__, __LINE__};                                    \
+    if (site_.begins() && !(__VA_ARGS__)) site_.fails("not so: %s", #__VA_ARGS__); \
   } while (0)
 
 // The call returns `code` and leaves it as the last error, which this clears.
-#define FAILS(code, call)                                                                         \
-  do {                                                                                            \
-    hipError_t status_ = (call);                                                                  \
-    if (status_ != code) {                                                                        \
-      std::printf("line %d: %s gave %s, not " #code "\n", __LINE__, #call, hipGetErrorName(status_)); \
-      std::exit(1);                                                                               \
-    }                                                                                             \
-    EXPECT(hipGetLastError() == code);                                                            \
+#define FAILS(code, call)                                                     \
+  do {                                                                        \
+    static CheckSite site_{__FILE__, __LINE__};                               \
+    if (site_.begins()) compare_errors(site_, #call, (call), hipError_t(code)); \
   } while (0)
+
+[[gnu::noinline]] inline void compare_errors(CheckSite& site, const char* call, hipError_t status, hipError_t wanted) {
+  hipError_t last = hipGetLastError();
+  if (status != wanted) site.fails("%s gave %s, not %s", call, hipGetErrorName(status), hipGetErrorName(wanted));
+  else if (last != wanted) site.fails("%s left %s as the last error", call, hipGetErrorName(last));
+}
 
 constexpr auto H2D = hipMemcpyHostToDevice, D2H = hipMemcpyDeviceToHost, D2D = hipMemcpyDeviceToDevice;
 
 inline bool on_nvidia() {
   hipDeviceProp_t device;
-  CHECK(hipGetDeviceProperties(&device, 0));
+  OK(hipGetDeviceProperties(&device, 0));
   return std::string(device.name).find("NVIDIA") != std::string::npos;
 }
 
@@ -42,7 +40,8 @@ inline std::string last_message() {
   return get();
 }
 
-inline bool message_has(const char* text) {
+inline bool message_has(const char* text, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  if (amd_differs("error-messages", file, line)) return true;
   std::string message = last_message();
   bool found = message.find(text) != std::string::npos;
   if (!found) std::printf("the message is: %s\n", message.c_str());
@@ -50,6 +49,24 @@ inline bool message_has(const char* text) {
 }
 
 inline bool is_software(const hipDeviceProp_t& device) { return strcasestr(device.name, "software"); }
+
+// Whether device 0 reports a feature. What needs one that it lacks is left out, with a line that says so.
+inline bool device_has(hipDeviceAttribute_t feature, const char* name) {
+  int value = 0;
+  hipDeviceProp_t device;
+  OK(hipDeviceGetAttribute(&value, feature, 0));
+  OK(hipGetDeviceProperties(&device, 0));
+  // The software GPU has them all, so there a test is never lost in this way.
+  EXPECT(value || !is_software(device));
+  if (!value) std::printf("skipped: the device has no %s\n", name);
+  return value;
+}
+
+inline bool has_textures() { return device_has(hipDeviceAttributeImageSupport, "textures"); }
+inline bool has_virtual_memory() { return device_has(hipDeviceAttributeVirtualMemoryManagementSupported, "virtual memory"); }
+
+// The exit status of a program that can check nothing on this device.
+constexpr int SKIPPED = 77;
 
 using Bytes = std::vector<uint8_t>;
 
