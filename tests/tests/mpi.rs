@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hip_tests::{lib_folder, test};
@@ -38,7 +39,7 @@ fn mpi_flags() -> Result<String> {
 }
 
 fn run(ranks_per_host: u32, by_ipc: u32) -> Result<()> {
-    let mut mpirun = limited_to(2, "mpirun".as_ref());
+    let mut mpirun = limited_to(Duration::from_mins(2), "mpirun".as_ref());
     mpirun.args(LAUNCH.split_whitespace()).arg(example()?);
     mpirun.args(["--ranks-per-host", &ranks_per_host.to_string()]);
     // Launchers that start together race to make one folder for their sessions.

@@ -14,11 +14,25 @@ const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 /// Downloads `packages`, without their dependencies, from `suite` and unpacks them into `folder`.
 pub fn unpack(suite: &str, packages: &[&str], folder: &Path) -> Result<()> {
     eprintln!("Unpacking {} from Debian {suite}", packages.join(", "));
+    extract(&[suite], &[&["download"], packages].concat(), folder)
+}
+
+/// Unpacks `package` from Debian experimental into `folder`, with all that it depends on.
+pub fn unpack_with_dependencies(package: &str, folder: &Path) -> Result<()> {
+    eprintln!("Unpacking {package} from Debian experimental, with its dependencies");
+    let request = ["install", "-texperimental", "-dy", "--no-install-recommends", package];
+    extract(&["experimental", "sid"], &request, folder)
+}
+
+/// Unpacks what `apt-get` downloads for a `request`, when it knows only `suites`.
+fn extract(suites: &[&str], request: &[&str], folder: &Path) -> Result<()> {
     let state = folder.join("apt");
     workspace::empty_folder(&state)?;
     fs::create_dir_all(state.join("lists/partial"))?;
-    let sources = format!("deb [signed-by={KEYRING}] {} {suite} main\n", mirror()?);
-    fs::write(state.join("sources.list"), sources)?;
+    fs::create_dir_all(state.join("archives/partial"))?;
+    let mirror = mirror()?;
+    let source = |suite| format!("deb [signed-by={KEYRING}] {mirror} {suite} main\n");
+    fs::write(state.join("sources.list"), String::from_iter(suites.iter().map(source)))?;
 
     let apt = || {
         let mut apt = Command::new("apt-get");
@@ -35,7 +49,7 @@ pub fn unpack(suite: &str, packages: &[&str], folder: &Path) -> Result<()> {
         apt
     };
     apt().args(["update", "--error-on=any"]).read()?;
-    apt().arg("download").args(packages).read()?;
+    apt().arg("-oDebug::NoLocking=true").args(request).read()?;
     for file in workspace::files(&state)? {
         if file.extension().is_some_and(|extension| extension == "deb") {
             Command::new("dpkg-deb").arg("--extract").arg(file).arg(folder).read()?;
@@ -80,13 +94,18 @@ pub fn unpack_rocrand() -> Result<()> {
 
 /// Like [`unpack`], unless `folder` has been filled already.
 pub fn unpack_once(suite: &str, packages: &[&str], folder: &Path) -> Result<()> {
+    fill_once(folder, |folder| unpack(suite, packages, folder))
+}
+
+/// Has `fill` unpack packages, unless `folder` has been filled already. It is never left half full.
+pub fn fill_once(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let _lock = workspace::lock(folder)?;
     if folder.join("usr").exists() {
         return Ok(());
     }
     let partial = folder.with_extension("partial");
     workspace::empty_folder(&partial)?;
-    unpack(suite, packages, &partial)?;
+    fill(&partial)?;
     workspace::empty_folder(folder)?;
     Ok(fs::rename(partial, folder)?)
 }

@@ -1,9 +1,11 @@
 //! The project's build and check tasks, shared by `cargo xtask` and the tests that cross layers.
 
+pub mod amd_runtime;
 pub mod bench;
 pub mod cargo;
 pub mod coverage;
 pub mod debian;
+pub mod differential;
 pub mod dist;
 pub mod exports;
 pub mod hipcc;

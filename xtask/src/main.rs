@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -11,7 +12,7 @@ use xtask::hipcc::Hipcc;
 use xtask::pack::{Contents, Pack};
 use xtask::process::Run;
 use xtask::sdk::Sdk;
-use xtask::{bench, coverage, debian, dist, kernels, workspace};
+use xtask::{amd_runtime, bench, coverage, debian, differential, dist, kernels, workspace};
 
 /// The project's build and check tasks.
 #[derive(Parser)]
@@ -30,6 +31,9 @@ enum Task {
         /// Also unpack AMD's comgr and hiprtc prelude, for the tests of run-time compilation
         #[arg(long)]
         with_rtc: bool,
+        /// Also unpack AMD's runtime and all that it needs, for `differential`
+        #[arg(long)]
+        with_amd_runtime: bool,
     },
     /// Compile HIP C++ with clang, against AMD's headers and library
     #[command(disable_help_flag = true)]
@@ -47,6 +51,17 @@ enum Task {
     Bindings,
     /// Check layouts, constants, signatures and exports against AMD's headers and library
     Abi,
+    /// Run the test programs on AMD's runtime and on ours, over the software GPU
+    Differential {
+        /// Run only the programs whose names contain one of these
+        filters: Vec<String>,
+        /// Also run the slow tier's programs, and the variants of those in device/
+        #[arg(long)]
+        all: bool,
+        /// Use the libraries in this folder, in place of building target/dist-dev/lib
+        #[arg(long)]
+        lib: Option<PathBuf>,
+    },
     /// Regenerate docs/coverage.md from xtask/exceptions.txt
     Coverage,
     /// Measure the performance targets, then run the criterion benchmarks
@@ -92,13 +107,16 @@ fn run(task: Task) -> Result<()> {
     let headers = |task| Err(cargo::command().args(["run", "-qp", "xtask-headers", task]).exec());
     match task {
         Task::Dist(optimisation) => println!("{}", dist::build(optimisation.profile())?.display()),
-        Task::Sdk { with_rocr, with_rocrand, with_rtc } => {
+        Task::Sdk { with_rocr, with_rocrand, with_rtc, with_amd_runtime } => {
             println!("{}", Sdk::install()?.prefix.display());
             if with_rocr {
                 debian::unpack_rocr()?;
             }
             if with_rtc {
                 xtask::rtc::unpack()?;
+            }
+            if with_amd_runtime {
+                amd_runtime::unpack()?;
             }
             if with_rocrand {
                 debian::unpack_rocrand()?;
@@ -108,6 +126,10 @@ fn run(task: Task) -> Result<()> {
         Task::Kernels { check } => kernels::rebuild(&hipcc()?, check)?,
         Task::Bindings => headers("bindings")?,
         Task::Abi => headers("abi")?,
+        Task::Differential { filters, all, lib } => {
+            let lib = lib.map_or_else(|| dist::build(Profile::Dev), Ok)?;
+            differential::run(&hipcc()?, &lib, &filters, all)?;
+        }
         Task::Coverage => workspace::write(&coverage::path(), coverage::page()?)?,
         Task::Bench { no_criterion } => match Pack::enclosing() {
             Some(pack) => bench::run(&pack)?,

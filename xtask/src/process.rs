@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -40,13 +41,13 @@ pub fn find_program(names: &[&str]) -> Option<PathBuf> {
 
 /// A command that ends `program` after five minutes, with the exit status 124.
 pub fn time_limited(program: &Path) -> Command {
-    limited_to(5, program)
+    limited_to(Duration::from_mins(5), program)
 }
 
-/// [`time_limited`], for another number of minutes.
-pub fn limited_to(minutes: u32, program: &Path) -> Command {
+/// [`time_limited`], with another limit.
+pub fn limited_to(limit: Duration, program: &Path) -> Command {
     let mut timeout = Command::new("timeout");
-    timeout.args(["--foreground", "--kill-after=5", &format!("{minutes}m")]).arg(program);
+    timeout.args(["--foreground", "--kill-after=5", &limit.as_secs().to_string()]).arg(program);
     timeout
 }
 

@@ -19,13 +19,15 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::debian::rocrand_prefix;
 use crate::hipcc::{Hipcc, find_clang};
-use crate::process::{Run, limited_to, time_limited};
+use crate::process::{Run, limited_to};
 use crate::workspace::{self, own_include};
 
 /// The extension of a file that says what a program prints.
@@ -65,15 +67,20 @@ fn with_extension(extension: &str) -> Result<impl Iterator<Item = PathBuf>> {
     Ok(files.filter(move |file| file.extension().is_some_and(|other| other == extension)))
 }
 
+/// The source of each program.
+pub fn sources() -> Result<impl Iterator<Item = PathBuf>> {
+    with_extension("hip")
+}
+
 /// The sources that `nvcc` builds too.
 pub fn cuda_sources() -> Result<Vec<PathBuf>> {
-    let mut sources = Vec::new();
-    for source in with_extension("hip")? {
+    let mut chosen = Vec::new();
+    for source in sources()? {
         if fs::read_to_string(&source)?.lines().any(|line| line == "// also: nvcc") {
-            sources.push(source);
+            chosen.push(source);
         }
     }
-    Ok(sources)
+    Ok(chosen)
 }
 
 /// The headers that programs share.
@@ -84,7 +91,7 @@ pub fn headers() -> Result<impl Iterator<Item = PathBuf>> {
 /// Every program.
 pub fn all() -> Result<Vec<Program>> {
     let mut programs = Vec::new();
-    for source in with_extension("hip")? {
+    for source in sources()? {
         let stem = source.strip_prefix(folder())?.with_extension("").display().to_string();
         let text = fs::read_to_string(&source)?;
         let tier = if text.lines().any(|line| line == "// slow") { SLOW } else { "" };
@@ -211,19 +218,31 @@ fn precompiled_headers(hipcc: &Hipcc) -> Result<Vec<String>> {
 
 /// Runs a built program as a test, on the runtime in the folder `lib`, and gives what it printed.
 pub fn test(binary: &Path, lib: &Path) -> Result<String> {
-    test_with(binary, lib, &[])
+    judge(command(binary, lib), binary)
 }
 
 /// As [`test`], on the software GPU under `HIP_CHECK=1`, which must report nothing.
 pub fn test_checked(binary: &Path, lib: &Path) -> Result<String> {
-    test_with(binary, lib, &[("HIP_BACKEND", "soft"), ("HIP_CHECK", "1")])
+    let mut command = command(binary, lib);
+    command.envs([("HIP_BACKEND", "soft"), ("HIP_CHECK", "1")]);
+    judge(command, binary)
 }
 
-fn test_with(binary: &Path, lib: &Path, variables: &[(&str, &str)]) -> Result<String> {
+/// How long a built program may run.
+pub fn time_limit(binary: &Path) -> Duration {
     let is_slow = binary.ancestors().any(|folder| folder.ends_with(format!("programs/{SLOW}")));
-    let mut command = if is_slow { limited_to(60, binary) } else { time_limited(binary) };
-    command.envs(variables.iter().copied());
+    Duration::from_mins(if is_slow { 60 } else { 5 })
+}
+
+/// Starts a built program on the runtime in the folder `lib`.
+pub fn command(binary: &Path, lib: &Path) -> Command {
+    let mut command = limited_to(time_limit(binary), binary);
     command.env("LD_LIBRARY_PATH", library_path(lib));
+    command
+}
+
+/// Runs a `command` that starts `binary`, and gives what it printed if it passes.
+pub fn judge(mut command: Command, binary: &Path) -> Result<String> {
     if binary.ends_with("overheads") {
         // Its checks need no long batches; `cargo xtask bench` runs those.
         command.args(["200", "8"]);
@@ -253,10 +272,11 @@ fn test_with(binary: &Path, lib: &Path, variables: &[(&str, &str)]) -> Result<St
     Ok(printed)
 }
 
-/// The lines that differ from those expected.
+/// The lines that differ from those expected, but for the cases that AMD's runtime was spared.
 fn differences(printed: &str, expected: &str) -> Vec<String> {
     let printed = printed.lines().chain(std::iter::repeat("nothing"));
-    let faults = expected.lines().zip(printed).filter(|(want, got)| want != got);
+    let faults =
+        expected.lines().zip(printed).filter(|(want, got)| want != got && *got != "spared");
     faults.map(|(want, got)| format!("want {want}\n got {got}")).collect()
 }
 

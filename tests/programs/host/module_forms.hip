@@ -102,6 +102,8 @@ void nvidias_forms_run_on_its_gpus_alone() {
   }
   runs(image(PTX));
   runs(image(FATBIN));
+  hipDeviceProp_t properties;
+  OK(hipGetDeviceProperties(&properties, 0));
   if (std::strstr(properties.name, "H100")) runs(image(CUBIN));
   is_refused(image(CUBIN).substr(0, sizeof CUBIN - 1), hipErrorInvalidImage, "truncated");
   is_refused(image(FATBIN).substr(0, sizeof FATBIN - 1), hipErrorInvalidImage, "truncated");
