@@ -85,4 +85,5 @@ pub use symbol::*;
 pub use texture::*;
 pub use texture_reference::*;
 pub use tools::*;
+pub use unsupported::*;
 pub use virtual_memory::*;
