@@ -169,9 +169,6 @@ entry! {
     fn hipGraphExecMemcpyNodeSetParams1D(hGraphExec: hipGraphExec_t, node: hipGraphNode_t,
                                          dst: *mut c_void, src: *const c_void, count: usize,
                                          kind: hipMemcpyKind) {
-        if src == dst {
-            return Err(invalid(format!("`dst` and `src` are both {src:p}")));
-        }
         set_box(hGraphExec, node, CopyWork::linear(dst, src, count, kind), CopyChange::SameDirection)
     }
 

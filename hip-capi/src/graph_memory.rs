@@ -70,7 +70,7 @@ entry! {
 
     /// Resets a high mark of the memory that graphs hold.
     fn hipDeviceSetGraphMemAttribute(device: c_int, attribute: hipGraphMemAttributeType, value: *mut c_void) {
-        Device::get(device)?.set_graph_memory(attribute.try_into()?, given(value.cast(), "value")?)
+        Device::get(device)?.set_graph_memory(attribute.try_into()?, || given(value.cast(), "value"))
     }
 
     /// Gives back the memory that graphs keep between launches.

@@ -254,16 +254,21 @@ impl Stream {
         }
     }
 
-    /// [`Stream::copy`] for a graph, which does not wait even for a pageable destination.
+    /// [`Stream::copy`] for a graph. As in AMD's runtime it has finished with pageable memory when it
+    /// returns, unless the stream is parked, behind what may be waiting for the caller.
     ///
     /// # Safety
     /// The copy asks for stream order, and both sides are valid until it has retired.
-    pub(crate) unsafe fn copy_unattended(&self, copy: &Copy3d) -> Result<()> {
+    pub(crate) unsafe fn copy_for_graph(&self, copy: &Copy3d) -> Result<()> {
+        let is_pageable = |job: &Job| {
+            (job.to.is_pageable() || job.from.is_pageable()) && !job.borrowed.contains(&true)
+        };
         // SAFETY: the box fits in every allocation, and the caller vouches for pageable memory.
         unsafe {
             match copy.resolve()? {
-                Some(job) if job.to.is_pageable() && !job.borrowed.contains(&true) => {
-                    job.in_stream_order(self)
+                Some(job) if is_pageable(&job) && self.is_parked() => job.in_stream_order(self),
+                Some(job) if is_pageable(&job) => {
+                    Job { order: MemcpySrcAccessOrder::Any, ..job }.run(self, Completion::Async)
                 }
                 Some(job) => job.run(self, Completion::Async),
                 None => Ok(()),

@@ -130,9 +130,9 @@ fn describe_kernel(kernel: &KernelWork, flags: Flags, lines: &mut Vec<String>) {
 fn describe_copy(copy: &CopyWork, flags: Flags, lines: &mut Vec<String>) {
     let c = copy.copy().to_driver();
     let side = |type_, host: usize, device: usize, array: usize| match MemoryType::try_from(type_) {
-        Ok(MemoryType::Array) => ('A', "ARRAY", array),
-        Ok(MemoryType::Host) => ('H', "HOST", host),
-        _ => ('D', "DEVICE", device),
+        Ok(MemoryType::Array) => ('A', "array", array),
+        Ok(MemoryType::Host) => ('H', "host", host),
+        _ => ('D', "device", device),
     };
     let from = side(c.srcMemoryType, c.srcHost.addr(), c.srcDevice.addr(), c.srcArray.addr());
     let to = side(c.dstMemoryType, c.dstHost.addr(), c.dstDevice.addr(), c.dstArray.addr());

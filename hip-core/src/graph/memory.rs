@@ -34,6 +34,8 @@ struct Allocation {
     size: usize,
     properties: Given<hipMemPoolProps>,
     access: Vec<hipMemAccessDesc>,
+    /// Where C's own list of them was, if C described it.
+    listed: Option<Given<*const hipMemAccessDesc>>,
 }
 
 /// Frees an allocation.
@@ -54,13 +56,15 @@ impl AllocWork {
         size: usize,
         properties: hipMemPoolProps,
         grants: &[(Device, MemAccessFlags)],
+        listed: Option<*const hipMemAccessDesc>,
     ) -> Self {
         let describe = |&(device, flags): &(_, MemAccessFlags)| hipMemAccessDesc {
             location: location(device),
             flags: flags.into(),
         };
         let access = grants.iter().map(describe).collect();
-        Self(Arc::new(Allocation { slot, size, properties: Given(properties), access }))
+        let (properties, listed) = (Given(properties), listed.map(Given));
+        Self(Arc::new(Allocation { slot, size, properties, access, listed }))
     }
 
     /// Reads what `hipGraphAddMemAllocNode` takes.
@@ -79,7 +83,7 @@ impl AllocWork {
                 .map_err(|error| error.recode(Code::InvalidValue))?,
         };
         let slot = Slot::new(device, size, guests(device, &grants), None)?;
-        Ok(Self::new(slot, size, params.poolProps, &grants))
+        Ok(Self::new(slot, size, params.poolProps, &grants, Some(params.accessDescs)))
     }
 
     /// Where the memory will be.
@@ -92,12 +96,14 @@ impl AllocWork {
         self.0.size
     }
 
-    /// `hipGraphMemAllocNodeGetParams`. The list of descriptors lasts as long as the node.
+    /// `hipGraphMemAllocNodeGetParams`. As in AMD's runtime, the list of descriptors is the one that
+    /// the node was added with. A captured node has its own.
     pub fn params(&self) -> hipMemAllocNodeParams {
         let access = &self.0.access;
+        let own = if access.is_empty() { null() } else { access.as_ptr() };
         hipMemAllocNodeParams {
             poolProps: self.0.properties.0,
-            accessDescs: if access.is_empty() { null() } else { access.as_ptr() },
+            accessDescs: self.0.listed.map_or(own, |listed| listed.0),
             accessDescCount: access.len(),
             bytesize: self.0.size,
             dptr: self.as_ptr(),
@@ -239,7 +245,7 @@ impl Pool {
             // SAFETY: the struct is integers and a pointer.
             ..unsafe { std::mem::zeroed() }
         };
-        let work = AllocWork::new(slot, size, properties, &grants);
+        let work = AllocWork::new(slot, size, properties, &grants, None);
         stream.capture(work.clone()).map(|()| work.as_ptr())
     }
 }

@@ -27,7 +27,7 @@ impl Stream {
     ) -> Result<Dispatch<'a>> {
         let (device, name) = (self.device(), function.name());
         if function.device() != device {
-            fail!(InvalidHandle, "`{name}` is loaded on {:?}, not {device:?}", function.device());
+            fail!(InvalidDevice, "`{name}` is loaded on {:?}, not {device:?}", function.device());
         }
         let threads = config.check(device.info())?;
         let (signature, metadata) = (function.signature(), function.metadata());
@@ -140,7 +140,7 @@ impl Stream {
         // SAFETY: the caller's promise is the same.
         let kernel = unsafe { KernelWork::new(function, config, arguments) }?;
         if function.device() != self.device() {
-            fail!(InvalidHandle, "`{}` is not loaded on {:?}", function.name(), self.device());
+            fail!(InvalidDevice, "`{}` is not loaded on {:?}", function.name(), self.device());
         }
         start.into_iter().chain(stop).try_for_each(|event| event.check_device(self))?;
         let record = |event: &Event| self.capture(Work::Record(event.clone()));

@@ -227,4 +227,9 @@ impl Global {
     pub fn from_host(device: Device, host: *const c_void) -> Result<Self> {
         resolve(&VARIABLES, host, device, Code::InvalidSymbol, Module::global)
     }
+
+    /// Whether `host` stands for a variable.
+    pub(crate) fn is_shadow(host: *const c_void) -> bool {
+        VARIABLES.read().contains_key(&host.addr())
+    }
 }

@@ -46,6 +46,7 @@ void launch_needs_a_stream_of_the_current_device() {
   FAILS(hipErrorInvalidHandle, (sum<<<1, 1, 0, stream>>>(data.p, data.p, data.p), hipPeekAtLastError()));
   FAILS(hipErrorInvalidHandle, hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr));
   EXPECT(message_has("current") && data.read()[0] == 3);
+  FAILS(hipErrorInvalidDevice, hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
   OK(hipStreamDestroy(stream));
 }
 

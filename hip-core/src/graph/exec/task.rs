@@ -85,7 +85,7 @@ impl Task {
         unsafe {
             match &self.work {
                 Work::Kernel(it) => stream.launch(it.function(), &ordered(it), it.arguments()),
-                Work::Copy(it) => stream.copy_unattended(it.copy()),
+                Work::Copy(it) => stream.copy_for_graph(it.copy()),
                 Work::Wait(event) => stream.follow_event(event),
                 other => other.run(stream),
             }

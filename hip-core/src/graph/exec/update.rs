@@ -100,8 +100,8 @@ impl Executable {
         let old = &state.tasks[index];
         check_type(old, work.node_type())?;
         old.work.check_changeable()?;
-        work.inherit(&old.work)?;
         check(&old.work, &work)?;
+        work.inherit(&old.work)?;
         let placement = Placement::of(&work);
         state.swap_work(index, &mut work, placement);
         Ok(())

@@ -215,8 +215,10 @@ impl Work {
         if self.node_type() != old.node_type() {
             return Err(mismatch(old.node_type(), self.node_type()));
         }
-        if let (Self::Kernel(new), Self::Kernel(old)) = (self, old) {
-            new.inherit(old);
+        match (self, old) {
+            (Self::Kernel(new), Self::Kernel(old)) => new.inherit(old),
+            (Self::Copy(new), _) => new.check_replacement()?,
+            _ => {}
         }
         Ok(())
     }

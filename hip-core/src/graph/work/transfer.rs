@@ -9,11 +9,12 @@ use hip_sys::{
 };
 
 use super::Given;
-use crate::error::{Result, fail};
+use crate::backend::MemoryKind;
+use crate::error::{Code, Error, Result, fail};
 use crate::memory::Region;
 use crate::{Copy3d, Device, Fill3d, Global, Pattern, Pitched};
 
-/// A copy that uses all its memory, pageable too, in stream order.
+/// A copy, which uses its memory anew each time that it runs.
 #[derive(Clone, Debug)]
 pub struct CopyWork(Arc<(Copy3d, Form)>);
 
@@ -22,6 +23,11 @@ pub struct CopyWork(Arc<(Copy3d, Form)>);
 enum Form {
     Runtime(Given<hipMemcpy3DParms>),
     Driver(Given<HIP_MEMCPY3D>),
+    /// With both addresses.
+    Linear([usize; 2]),
+    /// With the side that is not the variable, as in `FromSymbol`.
+    ToSymbol(Given<*const c_void>),
+    FromSymbol(Given<*const c_void>),
     Other,
 }
 
@@ -70,7 +76,8 @@ impl CopyWork {
         if kind != wanted && kind != MemcpyKind::Default && !within_host {
             fail!(InvalidValue, "a copy from {from:p} to {to:p} is {wanted:?}, not {kind:?}");
         }
-        Self::new(Copy3d::linear(to, from, size).direction(kind))
+        let form = Form::Linear([to.addr(), from.addr()]);
+        Self::of(Copy3d::linear(to, from, size).direction(kind), form)
     }
 
     /// Reads what `hipGraphAddMemcpyNodeToSymbol` takes. The variable is the current device's.
@@ -81,9 +88,10 @@ impl CopyWork {
         offset: usize,
         kind: hipMemcpyKind,
     ) -> Result<Self> {
-        let variable = variable(symbol, from, size)?;
-        let copy = Copy3d::to_symbol(&variable, offset, from, size, kind.try_into()?);
-        Self::new(copy?)
+        let to = variable(symbol, from, size)?.range(offset, size)?;
+        let kind = MemcpyKind::try_from(kind)
+            .map_err(|error| Error::from(error).recode(Code::InvalidValue))?;
+        Self::of(Copy3d::linear(to, from, size).direction(kind), Form::ToSymbol(Given(from)))
     }
 
     /// Reads what `hipGraphAddMemcpyNodeFromSymbol` takes. The variable is the current device's.
@@ -94,8 +102,38 @@ impl CopyWork {
         offset: usize,
         kind: hipMemcpyKind,
     ) -> Result<Self> {
-        let variable = variable(symbol, to, size)?;
-        Self::new(Copy3d::from_symbol(to, &variable, offset, size, kind.try_into()?)?)
+        let from = variable(symbol, to, size)?.range(offset, size)?;
+        let copy = Copy3d::linear(to, from, size).direction(kind.try_into()?);
+        Self::of(copy, Form::FromSymbol(Given(to)))
+    }
+
+    /// Checks what AMD's runtime asks of a copy that replaces another, though not of a new node's.
+    pub(in crate::graph) fn check_replacement(&self) -> Result<()> {
+        let (other, direction, code) = match self.0.1 {
+            Form::Linear([to, from]) if to == from => {
+                fail!(InvalidValue, "the destination and the source are both {to:#x}")
+            }
+            Form::ToSymbol(Given(from)) => (from, MemcpyKind::HostToDevice, Code::InvalidValue),
+            Form::FromSymbol(Given(to)) => {
+                (to, MemcpyKind::DeviceToHost, Code::InvalidMemcpyDirection)
+            }
+            _ => return Ok(()),
+        };
+        let memory = Region::find(other.addr()).map(|region| region.kind);
+        if memory.is_none() && Global::is_shadow(other) {
+            fail!(InvalidValue, "the other side of the copy, {other:p}, is a symbol too");
+        }
+        let kind = self.kind();
+        let is_right = match kind {
+            MemcpyKind::Default => true,
+            MemcpyKind::DeviceToDevice | MemcpyKind::DeviceToDeviceNoCU => memory.is_some(),
+            _ => kind == direction && memory != Some(MemoryKind::Device),
+        };
+        if !is_right {
+            let message = format!("the copy between the symbol and {other:p} is not {kind:?}");
+            return Err(Error::new(code, message));
+        }
+        Ok(())
     }
 
     /// The copy.
@@ -124,7 +162,7 @@ fn is_allocated(pointer: *const c_void) -> bool {
 }
 
 fn is_pinned(region: Region) -> bool {
-    region.kind == crate::backend::MemoryKind::Pinned
+    region.kind == MemoryKind::Pinned
 }
 
 fn check_linear(one: *const c_void, other: *const c_void, size: usize) -> Result<()> {

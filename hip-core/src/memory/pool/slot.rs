@@ -254,8 +254,18 @@ impl Device {
         self.0.pools.graphs.lock().get(counter(attribute))
     }
 
-    /// Resets a high mark of [`Device::graph_memory`] to zero, which `value` must be.
-    pub fn set_graph_memory(self, attribute: GraphMemAttributeType, value: u64) -> Result<()> {
+    /// Resets a high mark of [`Device::graph_memory`] to zero, which `value` must give. That is not
+    /// called for a counter that can only be read.
+    pub fn set_graph_memory(
+        self,
+        attribute: GraphMemAttributeType,
+        value: impl FnOnce() -> Result<u64>,
+    ) -> Result<()> {
+        use GraphMemAttributeType::{ReservedMemHigh, UsedMemHigh};
+        if !matches!(attribute, UsedMemHigh | ReservedMemHigh) {
+            fail!(InvalidValue, "{attribute:?} can only be read");
+        }
+        let value = value()?;
         self.0.pools.graphs.lock().set(counter(attribute), value)
     }
 
