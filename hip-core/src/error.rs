@@ -36,6 +36,12 @@ impl Error {
     pub(crate) fn recode(&self, code: Code) -> Self {
         Self::new(code, self.message())
     }
+
+    /// The same fault, as one that no reset clears because of `obstacle`.
+    pub(crate) fn for_good(&self, obstacle: &str) -> Self {
+        let advice = "keeps a reset from clearing that, so the process must be restarted";
+        Self::new(self.code(), format!("{}; {obstacle} {advice}", self.message()))
+    }
 }
 
 impl fmt::Display for Error {

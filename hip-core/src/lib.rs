@@ -30,6 +30,7 @@ mod launch;
 mod memory;
 mod module;
 mod numa;
+mod once;
 mod retire;
 mod runtime;
 mod services;

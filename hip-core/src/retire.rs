@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::{Progress, Result, runtime};
+use crate::{Progress, runtime};
 
 /// A value that is dropped only once the work that may use it has retired.
 pub(crate) struct Deferred<T: Send + 'static>(ManuallyDrop<T>);
@@ -65,9 +65,8 @@ type Waiting = (Vec<Progress>, Box<dyn Send>);
 static WAITING: Mutex<VecDeque<Waiting>> = Mutex::new(VecDeque::new());
 static ANY_WAITING: AtomicBool = AtomicBool::new(false);
 
-/// Work on a device that has faulted never retires: what it might still touch is never reused.
 fn retired(work: &mut Vec<Progress>) -> bool {
-    work.retain(|progress| progress.is_done() != Ok(true));
+    work.retain(|progress| !progress.is_over());
     work.is_empty()
 }
 
@@ -84,10 +83,10 @@ pub(crate) fn sweep() {
 }
 
 /// Waits until everything that was dropped so far has been released, short of a deadlock.
-pub(crate) fn drain() -> Result<()> {
+pub(crate) fn drain() {
     let can_end = |work: &&Vec<Progress>| !work.iter().any(Progress::may_wait_for_caller);
     let work = WAITING.lock().iter().map(|(work, _)| work).rfind(can_end).cloned();
-    work.iter().flatten().try_for_each(Progress::wait)?;
+    // Another device's fault is no reason for the caller to fail.
+    work.iter().flatten().for_each(|progress| _ = progress.wait());
     sweep();
-    Ok(())
 }

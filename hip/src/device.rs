@@ -94,6 +94,17 @@ impl Device {
         self.0.properties().totalGlobalMem
     }
 
+    /// Puts it back in action after a kernel's fault, or says why the driver cannot go on.
+    ///
+    /// The work that it had not finished is dropped, and from then on counts as done. Buffers, streams
+    /// and modules live on, and memory holds whatever that work left in it.
+    ///
+    /// # Safety
+    /// No later kernel relies, for its own safety, on what the dropped work would have written.
+    pub unsafe fn recover(self) -> Result<()> {
+        traced("Device::recover", &[("device", &self.0)], || self.0.recover())
+    }
+
     /// How many bytes can still be allocated.
     pub fn free_memory(self) -> Result<usize> {
         Ok(self.0.memory_info()?.free)

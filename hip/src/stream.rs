@@ -9,7 +9,7 @@ use crate::{Device, NativeQueue, Result, raw};
 /// Streams are independent of each other until an [`Event`](crate::Event) orders them. Clones are
 /// the same stream, and its work goes on after they are all dropped.
 ///
-/// A kernel's fault shows as an error from a later call, and the device then stays out of action.
+/// A kernel's fault shows as an error from a later call, and lasts until [`Device::recover`](crate::Device::recover).
 #[derive(Clone, Debug)]
 pub struct Stream {
     pub(crate) raw: raw::Stream,

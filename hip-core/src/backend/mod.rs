@@ -20,7 +20,7 @@
 //!   launch asks for any order. It knows nothing of the null stream: all order between queues comes from markers.
 //! - Makes the writes of retired work visible to the host and to every device.
 //! - Allocates nothing and takes no global lock to submit a launch that is not cooperative.
-//! - Ends every wait with an error once the device has faulted.
+//! - Ends every wait with an error once the device has faulted, and keeps no other error.
 
 mod batch;
 mod command;
@@ -86,6 +86,16 @@ pub(crate) trait Device:
     /// The fault that has put the device out of action, if any. Every command asks, so this must
     /// cost about one load.
     fn check(&self) -> Result<()>;
+
+    /// Ends the work of a device that has faulted, without waiting. Returns whether none of it can
+    /// touch memory any more.
+    fn halt(&self) -> bool {
+        false
+    }
+
+    /// Clears the fault, after which all earlier work counts as retired. `while_stopped` runs when
+    /// none of that is left, and before there can be any more.
+    fn recover(&self, while_stopped: &dyn Fn()) -> Result<()>;
 
     /// Makes the doorbell of kernels' calls to the host. The core asks until its listener runs.
     fn doorbell(&self) -> Result<&'static dyn Doorbell>;

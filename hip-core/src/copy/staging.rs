@@ -2,7 +2,6 @@
 //! device works on another.
 
 use std::collections::VecDeque;
-use std::mem::ManuallyDrop;
 
 use hip_sys::EventFlags;
 use parking_lot::Mutex;
@@ -11,6 +10,7 @@ use super::side::{Side, Strides, copy_on_host};
 use crate::backend::MemoryKind;
 use crate::config::CONFIG;
 use crate::memory::Block;
+use crate::retire::Deferred;
 use crate::trace::debug;
 use crate::{Completion, Event, Result, Stream};
 
@@ -44,9 +44,15 @@ impl Buffer {
 #[derive(Default)]
 pub(crate) struct StagingPool([Mutex<VecDeque<Buffer>>; 2]);
 
-/// A buffer that one copy holds. If the copy fails it is never reused, as the device may write it.
+impl StagingPool {
+    pub(crate) fn release_idle(&self) {
+        self.0.iter().for_each(|pool| pool.lock().retain(|buffer| !buffer.is_idle()));
+    }
+}
+
+/// A buffer that one copy holds. If the copy fails, the device may still be using it.
 struct Lease {
-    buffer: ManuallyDrop<Buffer>,
+    buffer: Deferred<Buffer>,
     class: usize,
 }
 
@@ -78,7 +84,7 @@ impl Lease {
                 user: None,
             },
         };
-        let mut lease = Self { buffer: ManuallyDrop::new(buffer), class };
+        let mut lease = Self { buffer: Deferred::new(buffer), class };
         lease.wait()?;
         debug!(
             CopyDetail,
@@ -107,7 +113,7 @@ impl Lease {
     }
 
     fn give_back(self) {
-        let buffer = ManuallyDrop::into_inner(self.buffer);
+        let buffer = self.buffer.into_inner();
         let mut pool = buffer.memory.device.0.staging.0[self.class].lock();
         if buffer.user.is_some() { pool.push_back(buffer) } else { pool.push_front(buffer) }
     }

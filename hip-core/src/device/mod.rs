@@ -4,6 +4,7 @@ mod context;
 mod identity;
 mod peer;
 mod properties;
+mod reset;
 mod settings;
 pub(crate) mod visible;
 
@@ -21,6 +22,7 @@ use crate::{BackendKind, NativeDevice, Progress, retire, runtime};
 pub(crate) struct DeviceState {
     ordinal: usize,
     settings: settings::Settings,
+    recovering: parking_lot::Mutex<()>,
     pub(crate) driver: Box<dyn backend::Device>,
     pub(crate) streams: Streams,
     pub(crate) pools: crate::memory::Pools,
@@ -36,6 +38,7 @@ impl DeviceState {
         Self {
             ordinal,
             settings: Default::default(),
+            recovering: Default::default(),
             driver,
             streams: Streams::default(),
             pools: Default::default(),
@@ -142,7 +145,15 @@ impl Device {
     }
 
     /// Waits for all the work that has been submitted to it.
+    ///
+    /// It reports, once, a failure that [`Stream::synchronize`](crate::Stream::synchronize) would.
     pub fn synchronize(self) -> Result<()> {
+        self.wait_until_idle()?;
+        self.0.streams.take_failure()
+    }
+
+    /// [`Device::synchronize`] for the runtime's own waits, which leave failures to the program's.
+    pub(crate) fn wait_until_idle(self) -> Result<()> {
         runtime::check_process()?;
         self.pending().try_for_each(|progress| progress.wait())?;
         retire::sweep();
@@ -150,7 +161,7 @@ impl Device {
         self.check()
     }
 
-    /// The fault that has put it out of action, if any. A fault lasts until the process ends.
+    /// The fault that has put it out of action, if any. It lasts until [`Device::recover`].
     #[inline]
     pub fn check(self) -> Result<()> {
         runtime::check_process()?;

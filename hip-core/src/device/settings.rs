@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use hip_sys::{DeviceFlags, Limit, hipDeviceScheduleMask, hipLimit_t};
 
+use crate::Device;
 use crate::error::{Result, fail};
-use crate::{Device, memory, module, retire, texture};
 
 const DEFAULT_FLAGS: DeviceFlags = DeviceFlags::SCHEDULE_SPIN;
 
@@ -31,6 +31,12 @@ impl Default for Settings {
 impl Settings {
     pub(super) fn keep_flags(&self, flags: u32) {
         self.flags.store(flags, Relaxed);
+    }
+
+    /// Undoes what a reset undoes. Limits stay.
+    pub(super) fn restore(&self) {
+        self.keep_flags(DEFAULT_FLAGS.bits());
+        self.used.store(false, Relaxed);
     }
 
     pub(super) fn note_use(&self) {
@@ -111,25 +117,5 @@ impl Device {
             _ => fail!(UnsupportedLimit, "{limit:?} cannot be set"),
         }
         Ok(())
-    }
-
-    /// Waits for its work, ends everything on it that C owns, and restores its flags. The program's
-    /// own device variables start again from their first values. Objects that Rust owns live on.
-    ///
-    /// A fault is not cured: the call then releases what it can, and reports the fault.
-    pub fn reset(self) -> Result<()> {
-        crate::check_process()?;
-        let finished = self.synchronize();
-        crate::stream::release_all(self);
-        texture::release_all(self);
-        memory::release_all(self);
-        module::release_all(self);
-        if finished.is_ok() {
-            self.0.services.reset();
-        }
-        retire::sweep();
-        self.0.settings.keep_flags(DEFAULT_FLAGS.bits());
-        self.0.settings.used.store(false, Relaxed);
-        finished
     }
 }

@@ -142,7 +142,7 @@ impl Import {
                 Some(Self { device, start: address, size, inner: 0 })
             });
         match import {
-            Some(import) => import.device.synchronize(),
+            Some(import) => import.device.wait_until_idle(),
             None => {
                 fail!(InvalidValue, "{pointer:p} is not from hipIpcOpenMemHandle, or is closed")
             }

@@ -69,7 +69,7 @@ pub(super) fn wait_for_losers(
         wanted(device)
             .is_some_and(|new| rights.iter().any(|old| old.of(device) as u32 > new as u32))
     };
-    runtime::devices().filter(loses).try_for_each(Device::synchronize)
+    runtime::devices().filter(loses).try_for_each(Device::wait_until_idle)
 }
 
 /// `hipMemSetAccess`: sets the access that devices, or the host, have to whole, adjacent mappings.

@@ -121,7 +121,8 @@ unsafe fn free(device: Device, backing: Backing, address: usize, size: usize) {
 pub(crate) fn reclaiming<T>(device: Device, allocate: impl Fn() -> Result<T>) -> Result<T> {
     match allocate() {
         Err(error) if error.code() == Code::OutOfMemory => {
-            retire::drain()?;
+            retire::drain();
+            device.check()?;
             super::pool::reclaim(device)?;
             super::guarded::end_quarantine();
             for heap in [MemoryKind::Device, MemoryKind::Pinned].map(|kind| device.heap(kind)) {
@@ -141,6 +142,20 @@ impl Heap {
     /// Bytes that the driver counts as used, and that it can have back at any time.
     pub(crate) fn cached(&self) -> usize {
         self.state.lock().cached
+    }
+
+    /// Gives the driver all that holds no block.
+    pub(crate) fn release_unused(&self, device: Device) {
+        let state = &mut *self.state.lock();
+        for (size, open) in &mut state.open {
+            let is_empty = |slab: &mut usize| state.slabs[slab].len() == SLAB / size;
+            for slab in Vec::from_iter(open.extract_if(.., is_empty)) {
+                state.slabs.remove(&slab);
+                state.cache.push_back((slab, SLAB));
+                state.cached += SLAB;
+            }
+        }
+        self.trim(device, state, 0);
     }
 
     fn round(&self, size: usize) -> usize {

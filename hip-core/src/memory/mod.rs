@@ -244,7 +244,7 @@ impl Memory {
         if pointer.is_null() {
             return Device::current()?.check();
         }
-        pointer::region_of(pointer)?.device.synchronize()?;
+        pointer::region_of(pointer)?.device.wait_until_idle()?;
         if pool::close_import(pointer.addr()) {
             return Ok(());
         }

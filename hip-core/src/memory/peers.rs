@@ -30,7 +30,7 @@ impl Device {
             fail!(InvalidDevice, "{self:?} cannot be a peer of {owner:?}");
         }
         if !on && self.has_peer_access(owner) {
-            self.synchronize()?;
+            self.wait_until_idle()?;
         }
         let (mut access, pair) = (ACCESS.write(), (self.ordinal(), owner.ordinal()));
         if access.contains(&pair) == on {

@@ -148,7 +148,7 @@ pub fn unregister_host(pointer: *mut c_void) -> Result<()> {
         fail!(InvalidValue, "the memory is a null pointer");
     }
     if REGISTERED.lock().contains_key(&pointer.addr()) {
-        runtime::devices().try_for_each(Device::synchronize)?;
+        runtime::devices().try_for_each(Device::wait_until_idle)?;
     }
     if REGISTERED.lock().remove(&pointer.addr()).is_none() {
         fail!(HostMemoryNotRegistered, "{pointer:p} is not the start of a registered range");
@@ -161,7 +161,7 @@ pub(super) fn release_all(device: Device) {
     let is_own = |(listing, _): &(Listing, Pin)| listing.0.device == device;
     if REGISTERED.lock().values().any(is_own) {
         // Any device may be using them. One that has faulted no longer is.
-        runtime::devices().for_each(|device| drop(device.synchronize()));
+        runtime::devices().for_each(|device| drop(device.wait_until_idle()));
         REGISTERED.lock().retain(|_, range| !is_own(range));
     }
 }

@@ -10,6 +10,7 @@ use super::Module;
 use crate::backend::{Kernel, Signature};
 use crate::error::{Result, fail};
 use crate::handle::{HandleTable, Tag};
+use crate::once::OnceOk;
 use crate::{Device, Parameter};
 
 static HANDLES: HandleTable<Function> = HandleTable::new(Tag::Function);
@@ -20,7 +21,7 @@ pub(super) struct Entry {
     /// The index of its metadata, and its arguments. One of NVIDIA's formats has neither.
     described: Option<(usize, Signature)>,
     /// Set by the first launch, or the first question that only the driver can answer.
-    ready: OnceLock<Result<Box<dyn Kernel>>>,
+    ready: OnceOk<Box<dyn Kernel>>,
     handle: OnceLock<usize>,
     /// The host stub that it was first found by.
     pub(super) stub: OnceLock<usize>,
@@ -50,9 +51,9 @@ impl Module {
             let Some(index) = self.kernels().iter().position(|kernel| kernel.name == name) else {
                 fail!(NotFound, "the module has no kernel `{name}`");
             };
-            (Some((index, Signature::new(&self.kernels()[index]))), OnceLock::new())
+            (Some((index, Signature::new(&self.kernels()[index]))), OnceOk::default())
         } else {
-            (None, OnceLock::from(Ok(self.0.loaded.driver.kernel(name, None)?)))
+            (None, OnceOk::from(self.0.loaded.driver.kernel(name, None)?))
         };
         let (handle, stub, declared_shared) = (OnceLock::new(), OnceLock::new(), u32::MAX.into());
         Ok(Entry { name: name.into(), described, ready, handle, stub, declared_shared })
@@ -125,7 +126,7 @@ impl Function {
     /// The driver's kernel, which must not run before its module's constructors have.
     pub(super) fn prepared(&self) -> Result<&dyn Kernel> {
         let prepare = || self.module.0.loaded.driver.kernel(self.name(), self.metadata());
-        self.entry.ready.get_or_init(prepare).as_deref().map_err(Clone::clone)
+        self.entry.ready.get_or_try(prepare).map(Box::as_ref)
     }
 
     /// Its handle, the same each time. It lasts until [`Module::destroy`] ends the module's.

@@ -30,6 +30,7 @@ use crate::backend::{self, Image};
 use crate::error::{Code, Error, Result, fail};
 use crate::handle::{HandleTable, Tag};
 use crate::memory::{Listing, Origin, Region};
+use crate::once::OnceOk;
 use crate::retire::Deferred;
 use crate::{Arguments, BackendKind, Device, LaunchConfig, Stream};
 
@@ -47,8 +48,8 @@ struct State {
     globals: Mutex<FxHashMap<String, Listing>>,
     /// Its `__managed__` variables, if it has any.
     managed: OnceLock<Managed>,
-    /// How the constructors of its variables went.
-    constructed: OnceLock<Result<()>>,
+    /// Set once the constructors of its variables have run.
+    constructed: OnceOk<()>,
     loaded: Deferred<Loaded>,
 }
 
@@ -160,7 +161,7 @@ impl Module {
             stream.finish()
         };
         let mut constructors = self.kernels().iter().filter(|each| each.kind == KernelKind::Init);
-        self.0.constructed.get_or_init(|| constructors.try_for_each(run)).clone()
+        self.0.constructed.get_or_try(|| constructors.try_for_each(run)).copied()
     }
 
     fn kernels(&self) -> &[code_object::Kernel] {

@@ -52,10 +52,14 @@ impl Buffer {
                 // What was printed before a fault is worth having.
                 None => launch(pinned.address).and_then(|end| queue.wait(end).map(|()| end)),
                 Some(local) => {
-                    local.copy_from(pinned, HEADER, queue)?;
-                    launch(local.address)?;
-                    queue.wait(pinned.copy_from(local, HEADER, queue)?)?;
-                    let end = pinned.copy_from(local, HEADER + used(), queue)?;
+                    let mut last = local.copy_from(pinned, HEADER, queue)?;
+                    let rest = || {
+                        last = launch(local.address)?;
+                        queue.wait(pinned.copy_from(local, HEADER, queue)?)?;
+                        pinned.copy_from(local, HEADER + used(), queue)
+                    };
+                    // The buffer is used again even if a step is refused.
+                    let end = rest().inspect_err(|_| _ = queue.wait(last))?;
                     queue.wait(end)?;
                     Ok(end)
                 }

@@ -4,6 +4,9 @@
 //! none of those, and calls the driver only to wait for its doorbell.
 
 use std::ptr;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::messages::{Messages, Output};
 use super::packets::{Packets, Slot};
@@ -19,24 +22,45 @@ const DEVICE_MEMORY: u32 = 3;
 /// What a C program's own threads get, as a kernel may call its functions here.
 const STACK_SIZE: usize = 8 << 20;
 
-/// Starts it, for the rest of the process. Returns its doorbell, and kernels' hidden argument.
-pub(super) fn start(device: Device) -> Result<(&'static dyn Doorbell, usize)> {
-    let doorbell = device.0.driver.doorbell()?;
-    let packets = Packets::new(device, doorbell)?;
-    let address = packets.address();
-    let thread = std::thread::Builder::new().name("hip-hostcall".into()).stack_size(STACK_SIZE);
-    if let Err(cause) = thread.spawn(move || listen(device, doorbell, packets)) {
-        fail!(OutOfMemory, "cannot start the thread that answers a kernel's calls: {cause}");
-    }
-    debug!(Sync, "listening for the calls of {device:?} at {address:#x}");
-    Ok((doorbell, address))
+pub(super) struct Listener {
+    pub(super) doorbell: &'static dyn Doorbell,
+    /// Kernels' hidden argument.
+    pub(super) address: usize,
+    calls: Arc<Calls>,
 }
 
-fn listen(device: Device, doorbell: &dyn Doorbell, mut packets: Packets) {
-    let (mut messages, mut output) = (Messages::default(), Output::default());
-    let (mut rings, mut taken, mut warned) = (0, Vec::new(), false);
+/// The calls that are under way. Only a recovery takes the lock from the thread.
+type Calls = Mutex<(Packets, Messages)>;
+
+impl Listener {
+    /// Starts it, for the rest of the process.
+    pub(super) fn start(device: Device) -> Result<Self> {
+        let doorbell = device.0.driver.doorbell()?;
+        let packets = Packets::new(device, doorbell)?;
+        let address = packets.address();
+        let calls = Arc::new(Mutex::new((packets, Messages::default())));
+        let thread = std::thread::Builder::new().name("hip-hostcall".into()).stack_size(STACK_SIZE);
+        let shared = calls.clone();
+        if let Err(cause) = thread.spawn(move || listen(device, doorbell, &shared)) {
+            fail!(OutOfMemory, "cannot start the thread that answers a kernel's calls: {cause}");
+        }
+        debug!(Sync, "listening for the calls of {device:?} at {address:#x}");
+        Ok(Self { doorbell, address, calls })
+    }
+
+    /// Forgets the calls of waves that a fault has ended.
+    pub(super) fn rewind(&self) {
+        let (packets, messages) = &mut *self.calls.lock();
+        packets.rewind();
+        *messages = Messages::default();
+    }
+}
+
+fn listen(device: Device, doorbell: &dyn Doorbell, calls: &Calls) {
+    let (mut output, mut rings, mut taken, mut warned) = (Output::default(), 0, Vec::new(), false);
     loop {
         rings = doorbell.wait(rings);
+        let (packets, messages) = &mut *calls.lock();
         packets.take(rings, &mut taken);
         for &packet in &taken {
             packets.serve(packet, |service, slot| match service {

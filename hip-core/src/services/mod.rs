@@ -12,35 +12,33 @@ mod messages;
 mod packets;
 
 use std::ptr;
-use std::sync::OnceLock;
 
+use listener::Listener;
 use parking_lot::Mutex;
 
 use crate::backend::{
     Addresses, Backing, Command, Dispatch, Doorbell, Place, Priority, Queue, Rows, TimelinePoint,
     Transfer,
 };
+use crate::once::OnceOk;
 use crate::{Device, Result};
 
 /// The services of one device.
 #[derive(Default)]
 pub(crate) struct Services {
-    /// What wakes the listener, and the address of its packet stacks.
-    hostcalls: OnceLock<(&'static dyn Doorbell, usize)>,
+    listener: OnceOk<Listener>,
     heap: heap::Heap,
     spare_buffers: Mutex<Vec<buffered::Buffer>>,
-    /// Held while a service starts. The listener never takes it.
-    starting: Mutex<()>,
 }
 
 impl Services {
-    fn hostcalls(&self, device: Device) -> Result<(&'static dyn Doorbell, usize)> {
-        if let Some(&started) = self.hostcalls.get() {
-            return Ok(started);
-        }
-        let _starting = self.starting.lock();
-        let started = self.hostcalls.get().copied().map_or_else(|| listener::start(device), Ok)?;
-        Ok(*self.hostcalls.get_or_init(|| started))
+    fn listener(&self, device: Device) -> Result<&Listener> {
+        self.listener.get_or_try(|| Listener::start(device))
+    }
+
+    /// Takes back what kernels held when a fault ended them. None is running.
+    pub(crate) fn rewind(&self) {
+        self.listener.get().into_iter().for_each(Listener::rewind);
     }
 
     /// Ends every block that kernels have allocated. The device is idle.
@@ -62,7 +60,7 @@ impl Attendance {
     pub(crate) fn provide(&mut self, device: Device, dispatch: &mut Dispatch) -> Result<()> {
         let Some(signature) = dispatch.signature else { return Ok(()) };
         if signature.needs().hostcalls {
-            let (doorbell, address) = device.0.services.hostcalls(device)?;
+            let &Listener { doorbell, address, .. } = device.0.services.listener(device)?;
             (self.doorbell, dispatch.services.hostcalls) = (Some(doorbell), address);
         }
         if signature.needs().heap {
@@ -112,11 +110,8 @@ pub(crate) unsafe fn launch(
     let mut buffer = spare.map_or_else(|| buffered::Buffer::new(device), Ok)?;
     // SAFETY: the caller has the queue to itself.
     let point = unsafe { buffer.run(queue, formats, submit) };
-    match point {
-        Ok(_) => services.spare_buffers.lock().push(buffer),
-        // The device may not have finished with it.
-        Err(_) => std::mem::forget(buffer),
-    }
+    // During a fault the device may still write to it, but then nothing is launched or reset.
+    services.spare_buffers.lock().push(buffer);
     point
 }
 

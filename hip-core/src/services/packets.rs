@@ -31,6 +31,7 @@ const PENDING: u32 = 1;
 /// What a kernel is given: the addresses of the headers, of the payloads and of the doorbell, the
 /// tops of the free and ready stacks, and the mask of a top's index.
 type Root = [u64; 6];
+const FREE_STACK: usize = 3 * size_of::<u64>();
 const READY_STACK: usize = 4 * size_of::<u64>();
 /// The payloads start on a page of their own.
 const PAYLOADS: usize = 4096;
@@ -55,23 +56,36 @@ impl Packets {
         let pinned = Allocation::new(device, Backing::Pinned, size)?;
         let mut packets = Self { pinned, private_root: None, count, answered: 0 };
 
-        // A first tag of one keeps the first packet apart from the end of a stack.
-        let tag = count.next_power_of_two() as u64;
-        for index in 0..count {
-            let next = if index + 1 < count { tag + index as u64 + 1 } else { 0 };
-            // SAFETY: the header is inside the allocation, which nothing else knows yet.
-            unsafe {
-                packets.header_at(index).write(Header { next: next.into(), ..Header::default() })
-            };
-        }
+        let tag = packets.stack_all();
         let (headers, payloads) = (packets.header_at(0).addr(), packets.pinned.address + PAYLOADS);
         let root: Root = [headers as u64, payloads as u64, doorbell.signal(), tag, 0, tag - 1];
         match shared {
-            // SAFETY: as for the headers.
+            // SAFETY: the root is inside the allocation, which nothing else knows yet.
             true => unsafe { packets.pinned.at::<Root>(0).write(root) },
             false => packets.private_root = Some(Allocation::upload(device, &root)?),
         }
         Ok(packets)
+    }
+
+    /// Links all the packets into one stack, and returns its top. No kernel is running.
+    fn stack_all(&mut self) -> u64 {
+        // A first tag of one keeps the first packet apart from the end of a stack.
+        let tag = self.count.next_power_of_two() as u64;
+        for index in 0..self.count {
+            let next = if index + 1 < self.count { tag + index as u64 + 1 } else { 0 };
+            // SAFETY: the header is inside the allocation, which nothing else is using.
+            unsafe {
+                self.header_at(index).write(Header { next: next.into(), ..Header::default() })
+            };
+        }
+        tag
+    }
+
+    /// Makes every packet free again. No kernel is running, and the device shares its stacks.
+    pub(super) fn rewind(&mut self) {
+        let top = self.stack_all();
+        // SAFETY: the two tops adjoin in the root, which nothing else is using.
+        unsafe { self.pinned.at::<[u64; 2]>(FREE_STACK).write([top, 0]) };
     }
 
     /// A kernel's hidden argument.

@@ -12,6 +12,7 @@ use crate::{Device, Result};
 ///
 /// It is recorded again only while nothing else refers to it, so a reference is a fixed place.
 pub(crate) struct Mark {
+    device: Device,
     pub(super) marker: Box<dyn Marker>,
     pub(super) position: Mutex<Position>,
     /// How recording `marker` went. `None` while its stream keeps that step on the host.
@@ -33,12 +34,17 @@ impl Mark {
         }
         let marker = device.0.driver.create_marker(timed)?;
         let (position, outcome, decided) = Default::default();
-        Ok(Arc::new(Self { marker, position, outcome, decided }))
+        Ok(Arc::new(Self { device, marker, position, outcome, decided }))
     }
 
     pub(super) fn set_outcome(&self, outcome: Option<Result<()>>) {
         *self.outcome.lock() = outcome;
         self.decided.notify_all();
+    }
+
+    /// Whether it could not be recorded, and the work before it has since ended in one way or another.
+    pub(super) fn has_lapsed(&self) -> bool {
+        self.is_issued().is_err() && self.device.check().is_ok()
     }
 
     /// Whether it is in a queue, so that another queue may wait for it.

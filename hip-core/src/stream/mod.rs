@@ -1,6 +1,7 @@
 //! Streams: in-order work on one device.
 
 mod attributes;
+mod failure;
 mod handles;
 mod mark;
 mod order;
@@ -33,7 +34,7 @@ pub(crate) use ticket::Ticket;
 pub use value::{Comparison, ValueOp, Word};
 
 use crate::backend::{Priority, Queue};
-use crate::error::{Error, Result, fail};
+use crate::error::{Result, fail};
 use crate::trace::debug;
 use crate::{Device, retire};
 
@@ -80,8 +81,7 @@ struct State {
     capturing: AtomicBool,
     /// Notified when a worker has advanced `issued`.
     advanced: Condvar,
-    /// The first failure of parked work that nobody has been told of.
-    failure: Mutex<Option<Error>>,
+    failure: failure::Failure,
     /// How many commands were submitted.
     submitted: AtomicU64,
     /// How many of them have entered the queue or have run on the host.
@@ -148,7 +148,7 @@ impl Stream {
             parked: AtomicBool::new(false),
             capturing: AtomicBool::new(false),
             advanced: Condvar::new(),
-            failure: Mutex::new(None),
+            failure: Default::default(),
             submitted: AtomicU64::new(0),
             issued: AtomicU64::new(0),
             point: AtomicU64::new(0),
@@ -233,7 +233,7 @@ impl Stream {
     /// Waits for its own work.
     pub(crate) fn finish(&self) -> Result<()> {
         self.0.wait(&self.0.place())?;
-        self.0.failure.lock().take().map_or(Ok(()), Err)
+        self.0.failure.take()
     }
 
     /// Waits for everything that its next command would, so that the host can act in its place.

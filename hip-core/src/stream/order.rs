@@ -25,6 +25,8 @@ pub(crate) struct Streams {
     busy: Mutex<Vec<Stream>>,
     /// Whether a blocking stream has been given work since the null stream last looked.
     blocking_work: AtomicBool,
+    /// The streams' failures that may not have been reported, oldest first.
+    pub(super) failures: Mutex<Vec<super::failure::Failure>>,
     /// Polls the words of this device's memory that streams wait for.
     pub(super) watcher: Watcher,
 }

@@ -85,6 +85,11 @@ impl Stream {
         self.finish_if_blocking()
     }
 
+    /// Waits until its backlog has been issued, or dropped for a fault.
+    pub(crate) fn wait_for_backlog(&self) -> Result<()> {
+        self.0.wait_for_worker(self.0.submitted.load(Acquire))
+    }
+
     /// Issues the backlog until it is empty.
     fn serve(&self) {
         let state = &*self.0;
@@ -94,7 +99,7 @@ impl Stream {
             // A step may block, and dropping it may release a module or an array.
             MutexGuard::unlocked(&mut lane, || {
                 if let Err(error) = state.take(step, count) {
-                    state.failure.lock().get_or_insert(error);
+                    state.fail(error);
                 }
             });
             state.issued.store(count, Release);
@@ -120,12 +125,19 @@ impl State {
             Step::Command(command) => command.lend(issue),
             Step::Record(mark) => {
                 let outcome = issue(&Command::Record(&*mark.marker));
+                if outcome.is_err() {
+                    // Whoever follows a mark that has failed does not wait for it.
+                    let _ = self.queue.wait(self.point());
+                }
                 mark.set_outcome(Some(outcome.clone()));
                 outcome
             }
             Step::Wait(mark) => {
                 mark.wait_until_issued()?;
-                issue(&Command::Wait(&*mark.marker))
+                self.device.check()?;
+                // Later commands must not overtake a wait that the device refuses.
+                // SAFETY: the marker has been recorded, and this is the stream's worker.
+                unsafe { self.issue(&Command::Wait(&*mark.marker)) }.or_else(|_| mark.wait())
             }
             Step::Host(function) => {
                 let earlier = self.queue.wait(self.point()).and_then(|()| self.device.check());
@@ -147,10 +159,14 @@ impl State {
 
     /// Waits until the worker has dealt with the first `count` commands.
     pub(super) fn wait_until_issued(&self, count: u64) -> Result<()> {
+        self.device.check()?;
+        self.wait_for_worker(count)
+    }
+
+    fn wait_for_worker(&self, count: u64) -> Result<()> {
         if SERVING.get() == self.id {
             fail!(IllegalState, "a host function cannot wait for its own {self:?}");
         }
-        self.device.check()?;
         self.advanced.wait_while(&mut self.lane.lock(), |_| self.issued.load(Acquire) < count);
         Ok(())
     }

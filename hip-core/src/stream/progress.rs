@@ -90,6 +90,12 @@ impl Progress {
         self.ask(|queue, point| queue.reached(point))
     }
 
+    /// Whether the work has retired, or a fault has ended it so that it touches no memory any more.
+    pub(crate) fn is_over(&self) -> bool {
+        let halt = |_| check_process().is_ok() && self.stream.device().0.driver.halt();
+        self.is_done().unwrap_or_else(halt)
+    }
+
     /// Whether the work has retired, even if finding out takes a moment.
     pub(super) fn query(&self) -> Result<bool> {
         self.ask(|queue, point| queue.query(point))

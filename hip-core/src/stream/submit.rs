@@ -60,6 +60,9 @@ impl<'a> Turn<'a> {
 
     /// Holds later commands until `mark` is reached.
     pub(super) fn wait(&mut self, mark: Arc<Mark>) -> Result<()> {
+        if mark.has_lapsed() {
+            return Ok(());
+        }
         let position = *mark.position.lock();
         if !mark.is_issued()? || self.is_parked() {
             self.park(Step::Wait(mark))?;

@@ -25,15 +25,15 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    /// Whether the work before it has retired. After a fault it never has.
+    /// Whether the work before it has retired. During a fault it has not.
     pub(crate) fn is_reached(&self) -> bool {
-        self.mark.as_ref().is_none_or(|mark| mark.reached() == Ok(true))
+        self.mark.as_ref().is_none_or(|mark| mark.reached().unwrap_or_else(|_| mark.has_lapsed()))
     }
 
     /// Waits for it, unless it is parked, and so may be waiting for the caller.
     pub(crate) fn wait_if_issued(&self) -> Result<()> {
         match &self.mark {
-            Some(mark) if mark.is_issued()? => mark.wait(),
+            Some(mark) if !mark.has_lapsed() && mark.is_issued()? => mark.wait(),
             _ => Ok(()),
         }
     }

@@ -104,7 +104,7 @@ impl Array {
     /// programs for CUDA never do. So a level's handle is accepted, and ends only with the whole.
     pub fn destroy(handle: hipArray_t) -> Result<()> {
         match HANDLES.remove(handle).or_else(|| MipmappedArray::find_level(handle)) {
-            Some(array) => array.device().synchronize(),
+            Some(array) => array.device().wait_until_idle(),
             None if handle.is_null() => fail!(InvalidValue, "the array is a null pointer"),
             None if mipmap::is_level(handle) => Ok(()),
             None => fail!(ContextIsDestroyed, "{handle:p} is not a live array"),

@@ -163,7 +163,7 @@ impl Slot {
     ) -> Result<textureReference> {
         // A launch reads the variable when it runs, and may be waiting in any stream.
         if self.target().is_some() {
-            self.device.synchronize()?;
+            self.device.wait_until_idle()?;
         }
         twin.textureObject = binding.as_ref().map_or(ptr::null_mut(), |it| it.texture.as_ptr());
         let from = ptr::from_ref(&twin).cast::<c_void>();

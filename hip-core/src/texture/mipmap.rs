@@ -135,7 +135,7 @@ impl MipmappedArray {
     pub fn destroy(handle: hipMipmappedArray_t) -> Result<()> {
         let lent = STRUCTS.lock().remove(&handle.addr());
         match lent.and_then(|lent| KEYS.remove(lent.key)) {
-            Some(array) => array.device().synchronize(),
+            Some(array) => array.device().wait_until_idle(),
             None => fail!(InvalidValue, "{handle:p} is not a live mipmapped array"),
         }
     }

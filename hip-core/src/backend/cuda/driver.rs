@@ -11,6 +11,7 @@ use super::doorbell::PolledDoorbell;
 use super::release::Releases;
 use super::texture::Textures;
 use crate::error::{Code, Error, Result};
+use crate::once::OnceOk;
 
 /// How long a wait spins. A sleep lasts 50 us at the least, which would show in shorter waits.
 const SPIN: Duration = Duration::from_millis(2);
@@ -30,8 +31,8 @@ unsafe impl<T> Sync for Handle<T> {}
 pub(super) struct Gpu {
     pub(super) api: &'static Api,
     pub(super) device: CUdevice,
-    context: OnceLock<Result<Handle<CUctx_st>>>,
-    uploads: OnceLock<Result<Handle<CUstream_st>>>,
+    context: OnceOk<Handle<CUctx_st>>,
+    uploads: OnceOk<Handle<CUstream_st>>,
     fault: OnceLock<Error>,
     pub(super) doorbell: OnceLock<&'static PolledDoorbell>,
     pub(super) releases: Releases,
@@ -65,7 +66,7 @@ impl Gpu {
             let status = unsafe { (self.api.cuDevicePrimaryCtxRetain)(&mut context, self.device) };
             check(self.api, "cuDevicePrimaryCtxRetain", status).map(|()| Handle(context))
         };
-        self.context.get_or_init(retain).as_ref().map(|context| context.0).map_err(Clone::clone)
+        self.context.get_or_try(retain).map(|context| context.0)
     }
 
     /// Runs `function` in this device's context, and leaves the thread's own as it was.
@@ -144,8 +145,8 @@ impl Gpu {
     /// # Safety
     /// `to` is device memory of that size which nothing else is using.
     pub(super) unsafe fn upload<T>(&self, to: CUdeviceptr, data: &[T]) -> Result<()> {
-        let stream = self.uploads.get_or_init(|| self.create_stream(0));
-        let (stream, size) = (stream.as_ref().map_err(Clone::clone)?.0, size_of_val(data));
+        let stream = self.uploads.get_or_try(|| self.create_stream(0))?;
+        let (stream, size) = (stream.0, size_of_val(data));
         // SAFETY: the caller vouches for `to`, and the stream is never destroyed.
         unsafe {
             call!(self, cuMemcpyHtoDAsync_v2(to, data.as_ptr().cast(), size, stream))?;

@@ -93,6 +93,11 @@ impl Device for CudaDevice {
         self.gpu.check()
     }
 
+    /// NVIDIA documents each of the errors that stick as lasting until the process ends.
+    fn recover(&self, _: &dyn Fn()) -> Result<()> {
+        self.check().map_err(|fault| fault.for_good("the CUDA driver"))
+    }
+
     fn doorbell(&self) -> Result<&'static dyn Doorbell> {
         Ok(doorbell::PolledDoorbell::start(self)?)
     }

@@ -8,6 +8,7 @@ use super::memory::Allocation;
 use super::packet::{Sink, dispatch_packet, kernarg_alignment};
 use super::ring::{Ring, Writer};
 use super::rings::Seat;
+use super::system::System;
 use super::{Gpu, blit};
 use crate::Result;
 use crate::backend::{Batch, Batches, Command, Dispatch, Entry, Priority};
@@ -17,6 +18,9 @@ type Packet = (u32, hsa_kernel_dispatch_packet_t);
 pub(super) struct Packets {
     packets: Vec<Packet>,
     _kernargs: Allocation,
+    system: &'static System,
+    /// The hidden arguments name a queue, which a recovery replaces.
+    era: u64,
 }
 
 // SAFETY: nothing changes the packets, and only the device follows their pointers.
@@ -24,7 +28,11 @@ unsafe impl Send for Packets {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Packets {}
 
-impl Batch for Packets {}
+impl Batch for Packets {
+    fn is_current(&self) -> bool {
+        self.era == self.system.era()
+    }
+}
 
 impl Packets {
     /// # Safety
@@ -54,7 +62,7 @@ impl Sink for Builder {
         let offset = self.kernargs.len().next_multiple_of(kernarg_alignment(dispatch));
         self.kernargs.resize(offset + signature.size(), 0);
         // SAFETY: the caller vouches for the arguments.
-        unsafe { signature.write(dispatch, &self.ring.implicit, &mut self.kernargs[offset..]) };
+        unsafe { signature.write(dispatch, &self.ring.implicit(), &mut self.kernargs[offset..]) };
         let wide = std::mem::replace(&mut self.acquire_system, self.ring.always_acquire_system);
         self.packets.push(dispatch_packet(dispatch, ptr::without_provenance_mut(offset), wide));
         Ok(())
@@ -71,6 +79,7 @@ impl Batches for &'static Gpu {
     }
 
     unsafe fn prepare(&self, entries: &[Entry<'_>]) -> Result<Box<dyn Batch>> {
+        let (system, era) = (self.agent.system, self.agent.system.era());
         let mut builder = Builder {
             ring: Seat::new(self, Priority::Normal)?.pin(),
             packets: Vec::with_capacity(entries.len()),
@@ -98,6 +107,6 @@ impl Batches for &'static Gpu {
         for (_, packet) in &mut packets {
             packet.kernarg_address = start.wrapping_add(packet.kernarg_address.addr()).cast();
         }
-        Ok(Box::new(Packets { packets, _kernargs: kernargs }))
+        Ok(Box::new(Packets { packets, _kernargs: kernargs, system, era }))
     }
 }

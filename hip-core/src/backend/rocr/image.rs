@@ -29,6 +29,10 @@ const RECORDS_WORD: usize = 2;
 impl System {
     /// The functions for what ROCr cannot describe. Only the software GPU has them.
     pub(super) fn image_extension(&self) -> Option<ImageExtension> {
+        self.extension
+    }
+
+    pub(super) fn find_image_extension(&self) -> Option<ImageExtension> {
         let mut table = MaybeUninit::<ImageExtension>::uninit();
         let (size, out) = (size_of_val(&table), table.as_mut_ptr().cast());
         // SAFETY: the table has the size that is passed, and success means that it is filled.

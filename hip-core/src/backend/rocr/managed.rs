@@ -19,7 +19,7 @@ use crate::numa;
 
 impl System {
     pub(super) fn has_svm(&self) -> bool {
-        self.supports(HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED)
+        self.has_svm
     }
 
     pub(super) fn map_managed(&self, size: usize) -> Result<usize> {

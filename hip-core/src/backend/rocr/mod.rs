@@ -9,6 +9,8 @@ mod blit;
 mod cooperative;
 mod doorbell;
 mod executable;
+mod hardware;
+mod health;
 mod image;
 mod link;
 mod managed;
@@ -17,6 +19,7 @@ mod memory;
 mod occupancy;
 mod packet;
 mod queue;
+mod recovery;
 mod ring;
 mod rings;
 mod sharer;
@@ -56,9 +59,8 @@ pub(super) fn open_system() -> Result<Vec<Box<dyn Device>>> {
 
 /// Opens the GPUs behind a function table.
 pub(super) fn open(api: Api) -> Result<Vec<Box<dyn Device>>> {
-    let system = System::start(api)?;
-    let open = |&handle| -> Result<Box<dyn Device>> {
-        let agent = Agent::new(system, handle)?;
+    let open = |system: &'static System| -> Result<Box<dyn Device>> {
+        let agent = Agent::new(system, system.gpu)?;
         let gpu: &'static Gpu = Box::leak(Box::new(Gpu {
             info: agent.describe()?,
             agent,
@@ -66,10 +68,11 @@ pub(super) fn open(api: Api) -> Result<Vec<Box<dyn Device>>> {
             rings: Default::default(),
             blitter: OnceLock::new(),
             cooperative: Mutex::default(),
+            halt: Mutex::default(),
         }));
         Ok(Box::new(gpu))
     };
-    system.gpus.iter().map(open).collect()
+    System::start(api)?.into_iter().map(open).collect()
 }
 
 /// One GPU agent and what its queues share.
@@ -82,6 +85,8 @@ struct Gpu {
     blitter: OnceLock<blit::Blitter>,
     /// Made by the first cooperative launch.
     cooperative: Mutex<Option<ring::Ring>>,
+    /// Held while the GPU is halted or recovered. Locked before any ring.
+    halt: Mutex<Option<recovery::Halt>>,
 }
 
 impl Device for &'static Gpu {
@@ -117,6 +122,15 @@ impl Device for &'static Gpu {
 
     fn check(&self) -> Result<()> {
         self.agent.system.check()
+    }
+
+    fn halt(&self) -> bool {
+        let mut halt = self.halt.lock();
+        self.check().is_err() && self.end_work(&mut halt)
+    }
+
+    fn recover(&self, while_stopped: &dyn Fn()) -> Result<()> {
+        self.restart(while_stopped)
     }
 
     fn doorbell(&self) -> Result<&'static dyn Doorbell> {

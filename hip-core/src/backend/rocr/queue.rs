@@ -57,11 +57,17 @@ impl StreamQueue {
     fn await_marker(&self, writer: &mut Writer, marker: &SignalMarker) -> Result<()> {
         writer.acquire_system();
         let place = marker.place.lock().clone();
+        let (own, other) = (self.gpu.agent.system, marker.agent.system);
+        other.check()?;
         if let Some((ring, signal)) = place
             && ring != writer.ring_id()
             && !signal.has_fired()
         {
-            writer.barrier(Signal::pending(self.gpu.agent.system)?, [Some(signal), None])?;
+            let passed = Signal::pending(own)?;
+            if !signal.belongs_to(own) {
+                other.add_follower(&signal, own)?;
+            }
+            writer.barrier(passed, [Some(signal), None])?;
         }
         Ok(())
     }

@@ -35,10 +35,11 @@ use hip_sys::hsa::*;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::agent::Agent;
+use super::hardware::Hardware;
 use super::memory::Allocation;
 use super::packet::{KERNARG_ALIGNMENT, Sink, dispatch_packet, header, kernarg_alignment};
 use super::signal::Signal;
-use super::system::{System, call, on_queue_error};
+use super::system::System;
 use crate::backend::{Dispatch, GridSync, Implicit, Priority};
 use crate::{LaunchMode, Result};
 
@@ -56,6 +57,9 @@ const QUERY_MICROSECONDS: u64 = 1000;
 
 /// Signals that a barrier keeps from being reused. It waits for the first.
 pub(super) type Held = [Option<Arc<Signal>>; 2];
+
+/// The signal of work outside the rings, such as an engine's copy, and the one that it waits for.
+pub(super) type Errand = (Arc<Signal>, Option<Arc<Signal>>);
 
 /// What a ring is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,21 +84,17 @@ struct Cursor {
     lap_start: u64,
     lap_bytes: usize,
     acquire_system: bool,
+    /// The packets that went to the queues which recoveries have replaced.
+    replaced: u64,
+    /// For the barrier after the last dispatch, so that a wait cannot fail for want of a signal.
+    reserved: Option<Arc<Signal>>,
 }
-
-/// A queue that ROCr owns, and that is never destroyed.
-struct Hardware(*mut hsa_queue_t);
-
-// SAFETY: ROCr's queue functions are thread-safe, and only the writer touches the packets.
-unsafe impl Send for Hardware {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Hardware {}
 
 pub(super) struct Ring {
     system: &'static System,
+    /// It is closed and reopened under `cursor`, during a fault, when no writer can start.
     queue: Hardware,
     kernargs: Allocation,
-    pub(super) implicit: Implicit,
     /// gfx12 may read stale arguments unless every dispatch acquires at the system's scope.
     pub(super) always_acquire_system: bool,
     cursor: Mutex<Cursor>,
@@ -109,43 +109,11 @@ impl Ring {
         let system = agent.system;
         let kernargs = agent.allocate_kernarg(LAPS * LAP_BYTES)?;
         // Enough for every lap, so that no launch has to make one.
-        Signal::add_spares(system, LAPS + 1)?;
-
-        let size = PACKETS.min(agent.get(HSA_AGENT_INFO_QUEUE_MAX_SIZE)?);
-        let mut queue = ptr::null_mut();
-        // SAFETY: the callback goes with its data, and ROCr's queues are `amd_queue_t`s.
-        let implicit = unsafe {
-            let kind = match purpose {
-                Purpose::Streams(_) => HSA_QUEUE_TYPE_MULTI,
-                Purpose::Cooperative => HSA_QUEUE_TYPE_COOPERATIVE,
-            };
-            let (data, any) = (system.as_data(), u32::MAX);
-            let callback = Some(on_queue_error as _);
-            call!(
-                system,
-                hsa_queue_create(agent.handle, size, kind, callback, data, any, any, &mut queue)
-            )?;
-            call!(system, hsa_amd_profiling_set_profiler_enabled(queue, 1))?;
-            // A priority is a hint, so a driver that refuses it does no harm.
-            let set_priority = |level| (system.api.hsa_amd_queue_set_priority)(queue, level);
-            match purpose {
-                Purpose::Streams(Priority::High) => _ = set_priority(HSA_AMD_QUEUE_PRIORITY_HIGH),
-                Purpose::Streams(Priority::Low) => _ = set_priority(HSA_AMD_QUEUE_PRIORITY_LOW),
-                _ => {}
-            }
-            let amd = queue.cast::<amd_queue_t>();
-            Implicit {
-                queue: queue.addr() as u64,
-                shared_base: (*amd).group_segment_aperture_base_hi,
-                private_base: (*amd).private_segment_aperture_base_hi,
-                ..Implicit::default()
-            }
-        };
+        Signal::add_spares(system, LAPS + 2)?;
         Ok(Self {
             system,
-            queue: Hardware(queue),
+            queue: Hardware::new(agent, PACKETS, purpose)?,
             kernargs,
-            implicit,
             always_acquire_system: processor.starts_with("gfx12"),
             cursor: Mutex::new(Cursor {
                 written: 0,
@@ -154,6 +122,8 @@ impl Ring {
                 lap_start: 0,
                 lap_bytes: 0,
                 acquire_system: true,
+                replaced: 0,
+                reserved: None,
             }),
             barriers: Mutex::new(VecDeque::with_capacity(2 * LAPS)),
             retired: AtomicU64::new(0),
@@ -179,7 +149,42 @@ impl Ring {
     }
 
     pub(super) fn native(&self) -> *mut hsa_queue_t {
-        self.queue.0
+        self.queue.get()
+    }
+
+    pub(super) fn implicit(&self) -> Implicit {
+        self.queue.implicit()
+    }
+
+    /// Keeps its kernels to the compute units in `mask`.
+    pub(super) fn confine(&self, mask: Vec<u32>) -> Result<()> {
+        let _writer = self.writer()?;
+        self.queue.confine(mask)
+    }
+
+    /// Destroys the queue of a GPU that has faulted, and with it the kernels that are running.
+    pub(super) fn close(&self) {
+        let _cursor = self.cursor.lock();
+        // SAFETY: only a writer uses the queue, and none starts during a fault.
+        unsafe { self.queue.close() };
+    }
+
+    /// Retires all that a closed ring has. Adds to `running` what its barriers were waiting for.
+    pub(super) fn abandon(&self, running: &mut Vec<Errand>) {
+        let (cursor, mut barriers) = (self.cursor.lock(), self.barriers.lock());
+        for Barrier { signal, held: [awaited, before], .. } in barriers.drain(..) {
+            signal.fire();
+            let awaited = awaited.filter(|it| it.belongs_to(self.system));
+            running.extend(awaited.map(|awaited| (awaited, before)));
+        }
+        self.retired.store(cursor.written, Release);
+    }
+
+    /// Gives an abandoned ring a new queue.
+    pub(super) fn reopen(&self) -> Result<()> {
+        let mut cursor = self.cursor.lock();
+        (cursor.replaced, cursor.acquire_system) = (cursor.written, true);
+        self.queue.open()
     }
 
     /// Forgets the barriers that have retired, and returns the signal of the first that covers
@@ -206,14 +211,20 @@ impl Ring {
         self.has_retired(point) || self.signal_after(point).is_none() && self.has_retired(point)
     }
 
-    /// Adds a barrier if nothing else would tell when `point` retires, and returns its signal.
+    /// Adds a barrier if nothing else would tell when `point` retires, and returns its signal if
+    /// the packets before the point have all started.
     fn cover(&self, point: u64) -> Result<Option<Arc<Signal>>> {
         // A writer may be asleep on a full ring. Then it has added a barrier, or the next poll will.
         if self.signal_after(point).is_none()
             && !self.has_retired(point)
             && let Some(cursor) = self.cursor.try_lock()
         {
-            return Writer { ring: self, cursor }.tail();
+            self.system.check()?;
+            // SAFETY: the queue is closed only during a fault, and under the lock.
+            let read =
+                unsafe { (self.system.api.hsa_queue_load_read_index_scacquire)(self.native()) };
+            let has_started = cursor.replaced + read >= point;
+            return Ok(Writer { ring: self, cursor }.tail()?.filter(|_| has_started));
         }
         Ok(None)
     }
@@ -226,12 +237,7 @@ impl Ring {
 
     /// [`Ring::reached`], giving a new barrier the time to pass work that has already ended.
     pub(super) fn query(&self, point: u64) -> Result<bool> {
-        // SAFETY: the queue is live.
-        let started =
-            unsafe { (self.system.api.hsa_queue_load_read_index_scacquire)(self.queue.0) };
-        if let Some(signal) = self.cover(point)?
-            && started >= point
-        {
+        if let Some(signal) = self.cover(point)? {
             signal.wait_briefly(QUERY_MICROSECONDS);
         }
         let reached = self.is_past(point);
@@ -257,6 +263,7 @@ pub(super) struct Writer<'a> {
 
 impl Writer<'_> {
     fn with_room(mut self) -> Result<Self> {
+        self.ring.system.check()?;
         if self.cursor.written - self.cursor.lap_start >= LAP_PACKETS {
             self.next_lap()?;
         }
@@ -270,17 +277,29 @@ impl Writer<'_> {
 
     /// What tells its ring from every other.
     pub(super) fn ring_id(&self) -> usize {
-        self.ring.queue.0.addr()
+        ptr::from_ref(self.ring).addr()
     }
 
     /// A signal that fires after everything written so far, or `None` if it has all retired.
     pub(super) fn tail(&mut self) -> Result<Option<Arc<Signal>>> {
         match self.ring.signal_after(self.cursor.written) {
             None if !self.ring.has_retired(self.cursor.written) => {
-                self.barrier(Signal::pending(self.ring.system)?, [None, None]).map(Some)
+                self.ring.system.check()?;
+                let reserved = self.cursor.reserved.take();
+                let signal = reserved.map_or_else(|| Signal::pending(self.ring.system), Ok)?;
+                self.barrier(signal, [None, None]).map(Some)
             }
             signal => Ok(signal),
         }
+    }
+
+    /// Makes sure that [`Writer::tail`] has a signal.
+    #[inline]
+    fn reserve_signal(&mut self) -> Result<()> {
+        if self.cursor.reserved.is_none() {
+            self.cursor.reserved = Some(Signal::pending(self.ring.system)?);
+        }
+        Ok(())
     }
 
     /// Adds a barrier that waits for the first of `held`, and then fires `signal`.
@@ -305,13 +324,14 @@ impl Writer<'_> {
     /// As for [`Writer::publish`].
     pub(super) unsafe fn publish_all<P>(&mut self, mut packets: &[(u32, P)]) -> Result<()> {
         // SAFETY: the queue is live, and its size never changes.
-        let most = u64::from(unsafe { (*self.ring.queue.0).size }) / 2;
+        let most = u64::from(unsafe { (*self.ring.native()).size }) / 2;
         while !packets.is_empty() {
             let room = LAP_PACKETS.saturating_sub(self.cursor.written - self.cursor.lap_start);
             if room == 0 {
                 self.next_lap()?;
                 continue;
             }
+            self.reserve_signal()?;
             let (now, later) = packets.split_at(packets.len().min(room.min(most) as usize));
             // SAFETY: the caller vouches for the packets.
             unsafe { self.publish(now) }?;
@@ -341,7 +361,8 @@ impl Writer<'_> {
     #[inline]
     unsafe fn publish<P>(&mut self, packets: &[(u32, P)]) -> Result<()> {
         const { assert!(size_of::<P>() == 64) };
-        let (api, queue, first) = (&self.ring.system.api, self.ring.queue.0, self.cursor.written);
+        let (api, queue) = (&self.ring.system.api, self.ring.native());
+        let first = self.cursor.written - self.cursor.replaced;
         let end = first + packets.len() as u64;
         // SAFETY: the queue is live and we are its only producer. The device is done with a slot
         // once the read index has passed it, and ignores it until its header is valid.
@@ -361,7 +382,7 @@ impl Writer<'_> {
             }
             (api.hsa_signal_store_screlease)((*queue).doorbell_signal, (end - 1) as i64);
         }
-        self.cursor.written = end;
+        self.cursor.written += packets.len() as u64;
         Ok(())
     }
 }
@@ -381,13 +402,14 @@ impl Sink for Writer<'_> {
             self.next_lap()?;
             offset = 0;
         }
+        self.reserve_signal()?;
         self.cursor.lap_bytes = offset + size;
         let start = self.cursor.lap * LAP_BYTES + offset;
         // SAFETY: these bytes are inside the lap, and the kernels that last read them have retired.
         let kernarg = unsafe {
             let start = self.ring.kernargs.as_ptr::<u8>().add(start);
             let block = std::slice::from_raw_parts_mut(start, signature.size());
-            let mut implicit = self.ring.implicit;
+            let mut implicit = self.ring.implicit();
             if is_cooperative {
                 start.add(record).cast::<GridSync>().write(dispatch.grid_sync());
                 implicit.grid_sync = (start.addr() + record) as u64;

@@ -8,7 +8,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use hip_sys::hsa::HSA_STATUS_CU_MASK_REDUCED;
 use parking_lot::Mutex;
 
 use super::Gpu;
@@ -29,6 +28,14 @@ pub(super) struct Rings {
     shared: [Level; 3],
     /// Each has one ring, for at most one stream that has a mask of compute units.
     confined: Mutex<Vec<&'static Level>>,
+}
+
+impl Rings {
+    pub(super) fn all(&self) -> Vec<&Ring> {
+        let confined = self.confined.lock();
+        let levels = self.shared.iter().chain(confined.iter().copied());
+        levels.flat_map(|level| &level.rings).filter_map(|it| Some(&it.get()?.ring)).collect()
+    }
 }
 
 #[derive(Default)]
@@ -86,15 +93,7 @@ impl Seat {
             let owner = unit / each;
             units[unit / 32] |= ((mask[owner / 32] >> (owner % 32)) & 1) << (unit % 32);
         }
-        let (system, bits) = (gpu.agent.system, units.len() as u32 * 32);
-        // SAFETY: the queue is never destroyed, and the mask has that many bits.
-        let status = unsafe {
-            (system.api.hsa_amd_queue_cu_set_mask)(seat.pin().native(), bits, units.as_ptr())
-        };
-        // `HSA_CU_MASK` may take some of the units away.
-        if status != HSA_STATUS_CU_MASK_REDUCED {
-            system.result("hsa_amd_queue_cu_set_mask", status)?;
-        }
+        seat.pin().confine(units)?;
         Ok(seat)
     }
 

@@ -82,13 +82,24 @@ impl Signal {
     }
 
     pub(super) fn wait(&self) -> Result<()> {
+        let era = self.system.era();
         self.system.check()?;
         let mut fired = self.wait_briefly(NAP_MICROSECONDS);
         while !fired {
-            self.system.check()?;
+            self.system.check_since(era)?;
             fired = self.wait_for(NAP_MICROSECONDS, HSA_WAIT_STATE_BLOCKED);
         }
-        self.system.check()
+        self.system.check_since(era)
+    }
+
+    /// Fires it in place of a queue that has been destroyed.
+    pub(super) fn fire(&self) {
+        // SAFETY: the signal is live.
+        unsafe { (self.system.api.hsa_signal_store_screlease)(self.handle, 0) };
+    }
+
+    pub(super) fn belongs_to(&self, system: &System) -> bool {
+        ptr::eq(self.system, system)
     }
 }
 

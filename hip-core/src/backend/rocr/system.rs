@@ -1,12 +1,14 @@
-//! The started ROCr: its agents, its errors and its faults.
+//! The started ROCr: its agents and its errors.
 
 use std::ffi::{CStr, c_void};
 use std::ptr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use hip_sys::hsa::*;
 use parking_lot::Mutex;
+use soft_image::ImageExtension;
 
+use super::health::{Health, on_event};
 use super::signal::Signal;
 use crate::error::{Code, Error, Result};
 
@@ -18,7 +20,7 @@ macro_rules! call {
 }
 pub(super) use call;
 
-/// ROCr, which is never shut down.
+/// ROCr as one GPU uses it. It is never shut down.
 pub(super) struct System {
     pub(super) api: Api,
     pub(super) cpus: Vec<hsa_agent_t>,
@@ -27,8 +29,12 @@ pub(super) struct System {
     pub(super) frequency: u64,
     /// Signals that nothing refers to.
     pub(super) spare_signals: Mutex<Vec<Arc<Signal>>>,
-    /// The first fault. ROCr reports no memory fault after it, so it stops every device.
-    fault: OnceLock<Error>,
+    /// The GPU whose signals and faults these are.
+    pub(super) gpu: hsa_agent_t,
+    pub(super) health: Health,
+    /// These are asked once, so that an object is released in the way that it was made.
+    pub(super) has_svm: bool,
+    pub(super) extension: Option<ImageExtension>,
 }
 
 /// The callback of ROCr's iterators that collects their items.
@@ -62,17 +68,20 @@ pub(super) fn attribute<T: bytemuck::Pod>(
 }
 
 impl System {
-    pub(super) fn start(api: Api) -> Result<&'static Self> {
+    /// Starts ROCr, and returns one for each GPU.
+    pub(super) fn start(api: Api) -> Result<Vec<&'static Self>> {
         let mut system = Self {
             api,
             cpus: Vec::new(),
             gpus: Vec::new(),
             frequency: 0,
             spare_signals: Mutex::default(),
-            fault: OnceLock::new(),
+            gpu: hsa_agent_t::default(),
+            health: Health::default(),
+            has_svm: false,
+            extension: None,
         };
-        // SAFETY: ROCr is started first, each attribute fits its buffer, and the handler's data is
-        // leaked.
+        // SAFETY: ROCr is started first, and each attribute fits its buffer.
         unsafe {
             call!(system, hsa_init())?;
             for agent in collect(|visit, list| call!(system, hsa_iterate_agents(visit, list)))? {
@@ -85,20 +94,24 @@ impl System {
             }
             let frequency = HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY;
             system.frequency = attribute(|out| call!(system, hsa_system_get_info(frequency, out)))?;
-            let system: &'static Self = Box::leak(Box::new(system));
-            call!(system, hsa_amd_register_system_event_handler(Some(on_event), system.as_data()))?;
-            Ok(system)
         }
+        system.has_svm = system.supports(HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED);
+        system.extension = system.find_image_extension();
+        system.gpus.iter().map(|&gpu| system.for_gpu(gpu)).collect()
+    }
+
+    fn for_gpu(&self, gpu: hsa_agent_t) -> Result<&'static Self> {
+        let (cpus, gpus) = (self.cpus.clone(), self.gpus.clone());
+        let (spare_signals, health) = Default::default();
+        let own: &_ = Box::leak(Box::new(Self { cpus, gpus, spare_signals, gpu, health, ..*self }));
+        // SAFETY: the handler's data is leaked.
+        unsafe { call!(own, hsa_amd_register_system_event_handler(Some(on_event), own.as_data())) }
+            .map(|()| own)
     }
 
     /// What the callbacks take as their data.
     pub(super) fn as_data(&'static self) -> *mut c_void {
         ptr::from_ref(self).cast_mut().cast()
-    }
-
-    #[inline]
-    pub(super) fn check(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 
     #[inline]
@@ -126,7 +139,7 @@ impl System {
         Error::new(code, format!("{function} failed: {}", self.describe(status)))
     }
 
-    fn describe(&self, status: hsa_status_t) -> String {
+    pub(super) fn describe(&self, status: hsa_status_t) -> String {
         let mut text = ptr::null();
         // SAFETY: ROCr stores a pointer to a C string or nothing, and needs no `hsa_init` for it.
         unsafe {
@@ -136,53 +149,4 @@ impl System {
             CStr::from_ptr(text).to_string_lossy().into_owned()
         }
     }
-}
-
-/// Notes a fault. Answering with success is what stops ROCr from aborting the process.
-unsafe extern "C" fn on_event(event: *const hsa_amd_event_t, system: *mut c_void) -> hsa_status_t {
-    // SAFETY: ROCr passes a valid event, and the data that `start` gave it.
-    let (event, system) = unsafe { (&*event, &*system.cast::<System>()) };
-    let fault = match event.event_type {
-        HSA_AMD_GPU_MEMORY_FAULT_EVENT => {
-            // SAFETY: the type says that this member is in use.
-            let fault = unsafe { event.info.memory_fault };
-            let (address, reasons) = (fault.virtual_address, fault.fault_reason_mask);
-            let why = match reasons & HSA_AMD_MEMORY_FAULT_READ_ONLY {
-                0 => "which the device cannot reach",
-                _ => "which is read-only",
-            };
-            Error::new(Code::IllegalAddress, format!("a kernel accessed {address:#x}, {why}"))
-        }
-        HSA_AMD_GPU_HW_EXCEPTION_EVENT => Error::new(Code::LaunchFailure, "the GPU was reset"),
-        HSA_AMD_GPU_MEMORY_ERROR_EVENT => {
-            Error::new(Code::LaunchFailure, "the GPU was using memory as it was freed")
-        }
-        _ => return HSA_STATUS_SUCCESS,
-    };
-    system.fault.get_or_init(|| fault);
-    HSA_STATUS_SUCCESS
-}
-
-/// Notes that a queue has stopped. Without this callback, ROCr would abort the process.
-///
-/// # Safety
-/// `system` is from [`System::as_data`].
-pub(super) unsafe extern "C" fn on_queue_error(
-    status: hsa_status_t,
-    _: *mut hsa_queue_t,
-    system: *mut c_void,
-) {
-    // SAFETY: the caller vouches for the data.
-    let system = unsafe { &*system.cast::<System>() };
-    let code = match status {
-        HSA_STATUS_ERROR_MEMORY_FAULT | HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION => {
-            Code::IllegalAddress
-        }
-        HSA_STATUS_ERROR_OUT_OF_RESOURCES | HSA_STATUS_ERROR_OUT_OF_REGISTERS => {
-            Code::LaunchOutOfResources
-        }
-        _ => Code::LaunchFailure,
-    };
-    let message = format!("a kernel stopped its queue: {}", system.describe(status));
-    system.fault.get_or_init(|| Error::new(code, message));
 }
