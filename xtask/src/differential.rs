@@ -19,9 +19,9 @@ use crate::{amd_runtime, workspace};
 
 const LIST: &str = "docs/differences.md";
 
-/// The folders whose programs are about what AMD's runtime lacks: `HIP_CHECK`, recovery from faults,
-/// and safety when one thread destroys what another uses.
-const OURS_ALONE: [&str; 3] = ["check/", "faults/", "load/"];
+/// The programs that are about what AMD's runtime lacks: `HIP_CHECK`, recovery from faults,
+/// and safety and speed under load.
+const OURS_ALONE: [&str; 4] = ["check/", "faults/", "load/", "scaling"];
 
 /// Compares the programs whose names contain one of `filters`, with the libraries in `lib`.
 ///
