@@ -17,6 +17,10 @@ use crate::exports::{self, Exports, Interface, RTC_SONAME, SONAME};
 use crate::process::Run;
 use crate::workspace;
 
+/// The software GPU as ROCr, under `lib`. In a folder of its own, it hides the real one only from
+/// those who ask.
+pub const SOFT_ROCR: &str = "soft/libhsa-runtime64.so.1";
+
 const HIP_ARCHIVE: &str = "libhip_capi.a";
 
 /// Builds `target/dist`, or `target/dist-dev`, and returns its `lib` folder.
@@ -32,6 +36,8 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     link(&[&stubs, &archive], &exports::allowed(), &lib.join(SONAME), profile)?;
     let archive = find_archive(&artifacts, "libhiprtc_capi.a")?;
     link(&[&archive], &exports::rtc(), &lib.join(RTC_SONAME), profile)?;
+    let archive = find_archive(&artifacts, "libsoft_hsa.a")?;
+    link(&[&archive], &rocr_functions(&archive)?, &lib.join(SOFT_ROCR), profile)?;
 
     workspace::copy_folder(&workspace::own_include(), &folder.join("include"))?;
     Ok(lib)
@@ -50,10 +56,12 @@ fn find_archive(artifacts: &[Artifact], name: &str) -> Result<PathBuf> {
         .with_context(|| format!("Cargo made no {name}"))
 }
 
-/// Builds `hip-capi`, `hiprtc-capi` and what they depend on.
+/// Builds `hip-capi`, `hiprtc-capi`, `soft-hsa` and what they depend on.
 pub fn build_capi(profile: Profile) -> Result<Vec<Artifact>> {
     let selection: &[_] = match profile {
-        Profile::Release => &["build", "--package=hip-capi", "--package=hiprtc-capi"],
+        Profile::Release => {
+            &["build", "--package=hip-capi", "--package=hiprtc-capi", "--package=soft-hsa"]
+        }
         // Naming the workspace and a test gives each dependency the features that it has in
         // `cargo test --workspace`, so the two share one build of the software GPU.
         Profile::Dev => &["build", "--workspace", "--lib", "--test=library"],
@@ -93,15 +101,26 @@ fn link(inputs: &[&Path], exports: &Exports, library: &Path, profile: Profile) -
     Ok(())
 }
 
+/// The names that a static library defines.
+fn symbols(archive: &Path) -> Result<Vec<String>> {
+    let data = fs::read(archive)?;
+    let index = ArchiveFile::parse(&*data)?.symbols()?.context("the archive has no index")?;
+    index.map(|symbol| Ok(String::from_utf8_lossy(symbol?.name()).into())).collect()
+}
+
+/// The functions of ROCr that the static library defines. ROCr gives them all one version.
+fn rocr_functions(archive: &Path) -> Result<Exports> {
+    let names = symbols(archive)?.into_iter().filter(|name| name.starts_with("hsa_"));
+    Ok(names.map(|name| (name, "ROCR_1".into())).collect())
+}
+
 /// The functions of HIP that the static library defines.
 pub fn implemented(archive: &Path) -> Result<Exports> {
-    let data = fs::read(archive)?;
     let allowed = exports::allowed();
     let mut exports = Exports::new();
-    for symbol in ArchiveFile::parse(&*data)?.symbols()?.context("the archive has no index")? {
-        let name = String::from_utf8_lossy(symbol?.name());
-        if let Some(version) = allowed.get(&*name) {
-            exports.insert(name.into(), version.clone());
+    for name in symbols(archive)? {
+        if let Some(version) = allowed.get(&name) {
+            exports.insert(name, version.clone());
         } else {
             let is_ours = name.starts_with("hip") || name.starts_with("__hip");
             ensure!(!is_ours || name.contains('.'), "hip-capi defines {name}, which HIP lacks");

@@ -1,4 +1,4 @@
-//! The ROCr functions that the runtime calls.
+//! The ROCr functions that this runtime or AMD's calls.
 
 use core::ffi::{c_char, c_void};
 
@@ -57,6 +57,9 @@ function_table! {
         fn hsa_amd_svm_attributes_set(ptr: *mut c_void, size: usize,
             attribute_list: *mut hsa_amd_svm_attribute_pair_t,
             attribute_count: usize) -> hsa_status_t;
+        fn hsa_amd_svm_attributes_get(ptr: *mut c_void, size: usize,
+            attribute_list: *mut hsa_amd_svm_attribute_pair_t,
+            attribute_count: usize) -> hsa_status_t;
         fn hsa_amd_svm_prefetch_async(ptr: *mut c_void, size: usize, agent: hsa_agent_t,
             num_dep_signals: u32, dep_signals: *const hsa_signal_t,
             completion_signal: hsa_signal_t) -> hsa_status_t;
@@ -98,6 +101,8 @@ function_table! {
         fn hsa_signal_wait_scacquire(signal: hsa_signal_t, condition: hsa_signal_condition_t,
             compare_value: hsa_signal_value_t, timeout_hint: u64,
             wait_state_hint: hsa_wait_state_t) -> hsa_signal_value_t;
+        fn hsa_amd_signal_value_pointer(signal: hsa_signal_t,
+            value_ptr: *mut *mut hsa_signal_value_t) -> hsa_status_t;
         fn hsa_amd_signal_async_handler(signal: hsa_signal_t, cond: hsa_signal_condition_t,
             value: hsa_signal_value_t, handler: hsa_amd_signal_handler,
             arg: *mut c_void) -> hsa_status_t;
@@ -212,6 +217,10 @@ function_table! {
             src: *const c_void, src_agent: hsa_agent_t, size: usize, num_dep_signals: u32,
             dep_signals: *const hsa_signal_t, completion_signal: hsa_signal_t,
             engine_id: hsa_amd_sdma_engine_id_t, force_copy_on_sdma: bool) -> hsa_status_t;
+        fn hsa_amd_memory_copy_engine_status(dst_agent: hsa_agent_t, src_agent: hsa_agent_t,
+            engine_ids_mask: *mut u32) -> hsa_status_t;
+        fn hsa_amd_memory_get_preferred_copy_engine(dst_agent: hsa_agent_t, src_agent: hsa_agent_t,
+            recommended_ids_mask: *mut u32) -> hsa_status_t;
         fn hsa_ext_sampler_create_v2(agent: hsa_agent_t,
             sampler_descriptor: *const hsa_ext_sampler_descriptor_v2_t,
             sampler: *mut hsa_ext_sampler_t) -> hsa_status_t;

@@ -24,7 +24,7 @@ mod transfer;
 
 use std::io::Write;
 
-pub use hsa::api;
+pub use hsa::{API, IMAGE_API, api};
 pub use runtime::MAX_DEVICES;
 
 /// An attribute of a kernel's symbol that only this agent has; ROCr calls it an invalid argument.
@@ -36,6 +36,6 @@ pub const SYMBOL_INFO_UNRUNNABLE: u32 = 0x5f00_0000;
 type Result<T, E = hip_sys::hsa::hsa_status_t> = std::result::Result<T, E>;
 
 /// Tells the user what a status cannot. Unlike `eprintln!`, it never panics.
-fn warn(message: &str) {
+pub fn warn(message: &str) {
     std::io::stderr().write_all(format!("software GPU: {message}\n").as_bytes()).ok();
 }

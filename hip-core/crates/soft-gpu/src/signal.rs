@@ -89,6 +89,11 @@ impl Signal {
         self.value.load(SeqCst)
     }
 
+    /// A store through this wakes nobody. A barrier packet sees it all the same, by polling.
+    pub(crate) fn value_pointer(&self) -> *mut i64 {
+        self.value.as_ptr()
+    }
+
     /// Reads the value, and arranges for `watcher` to be woken when it next changes.
     pub(crate) fn watch(&self, watcher: Watcher) -> i64 {
         self.watchers.fetch_or(watcher as u32, SeqCst);

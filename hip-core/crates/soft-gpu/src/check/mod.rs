@@ -23,8 +23,11 @@ pub(crate) use module::Listed;
 pub(crate) use monitor::Monitor;
 use parking_lot::RwLock;
 pub use report::leak;
+use rustc_hash::FxHashMap;
 pub(crate) use site::{Action, Site, Subject};
 pub(crate) use waits::waits;
+
+use crate::os::PAGE;
 
 /// How much is checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +39,36 @@ pub enum Level {
 }
 
 static LEVEL: OnceLock<Level> = OnceLock::new();
+/// The entries that the agent keeps in the client's stead, by address.
+static UNAIDED: OnceLock<RwLock<FxHashMap<u64, Entry>>> = OnceLock::new();
 /// The descriptors of the kernels that [`trust`] has named.
 static TRUSTED: RwLock<Vec<u64>> = RwLock::new(Vec::new());
 
 /// Checks the kernels of all code that is loaded from now on. The first call decides the level.
 pub fn start(level: Level) {
     LEVEL.get_or_init(|| level);
+}
+
+/// Checks addresses and races for a client that keeps no entries, taking each allocation that it
+/// makes for one of the program's.
+pub fn start_unaided() {
+    start(Level::Accesses);
+    UNAIDED.get_or_init(RwLock::default);
+}
+
+/// Notes memory that the client has allocated.
+pub(crate) fn allocated(kind: Kind, start: u64, len: u64) {
+    if let Some(entries) = UNAIDED.get() {
+        let zone = start..(start + len).next_multiple_of(PAGE);
+        entries.write().insert(start, Entry::new(kind, start..start + len, zone));
+    }
+}
+
+/// Undoes [`allocated`], before the addresses can be used again.
+pub(crate) fn released(start: u64) {
+    if let Some(entries) = UNAIDED.get() {
+        entries.write().remove(&start);
+    }
 }
 
 /// Says that the kernel with this descriptor, which stays loaded, copies or fills for the client.

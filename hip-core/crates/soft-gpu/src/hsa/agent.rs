@@ -27,6 +27,11 @@ entry! {
         info(runtime, agent, attribute, value)
     }
 
+    fn hsa_amd_agent_set_async_scratch_limit(_, _device: &'static Device, _limit: usize) {
+        // ROCr's answer for gfx1100, whose scratch memory cannot be reclaimed while it runs.
+        Err(HSA_STATUS_ERROR_INVALID_ARGUMENT)
+    }
+
     fn hsa_agent_iterate_isas(_, agent: Agent, visitor: Visitor<hsa_isa_t>, data: UserData) {
         let count = agent.device().map_or(0, |_| ISAS.len() as u64);
         visitor.visit((0..count).map(|index| hsa_isa_t { handle: FIRST_ISA + index }), data)

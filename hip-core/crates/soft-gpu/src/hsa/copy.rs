@@ -45,6 +45,11 @@ fn start(
     Engine::submit(runtime, transfer, after, completion)
 }
 
+/// A copy engine is a GPU's.
+fn has_engines(to: Agent, from: Agent) -> Result<()> {
+    to.device().or(from.device()).map(drop).ok_or(HSA_STATUS_ERROR)
+}
+
 /// Applies the rules of a DMA engine to one side of a rectangular copy.
 fn corner(
     side: hsa_pitched_ptr_t,
@@ -92,6 +97,15 @@ entry! {
         require([HSA_AMD_SDMA_ENGINE_0, HSA_AMD_SDMA_ENGINE_1].contains(&engine))?;
         let after = signals(runtime, after.get(count as usize)?)?;
         start(runtime, (to as u64, to_agent), (from as u64, from_agent), size, after, completion)
+    }
+
+    fn hsa_amd_memory_copy_engine_status(_, to: Agent, from: Agent, free: Out<u32>) {
+        // Only signals order copies, so no engine is ever busy.
+        has_engines(to, from).and_then(|()| free.set(HSA_AMD_SDMA_ENGINE_0 | HSA_AMD_SDMA_ENGINE_1))
+    }
+
+    fn hsa_amd_memory_get_preferred_copy_engine(_, to: Agent, from: Agent, preferred: Out<u32>) {
+        has_engines(to, from).and_then(|()| preferred.set(0))
     }
 
     fn hsa_amd_memory_async_copy_rect(

@@ -15,7 +15,7 @@ use crate::runtime::{Agent, Device, Runtime};
 use crate::transfer::{Engine, Extent, Mover, Place};
 
 /// The table of HSA's image extension.
-pub(super) const FUNCTIONS: hsa_ext_images_1_pfn_t = hsa_ext_images_1_pfn_t {
+pub const IMAGE_API: hsa_ext_images_1_pfn_t = hsa_ext_images_1_pfn_t {
     hsa_ext_image_get_capability: Some(hsa_ext_image_get_capability),
     hsa_ext_image_data_get_info: Some(hsa_ext_image_data_get_info),
     hsa_ext_image_create: Some(hsa_ext_image_create),

@@ -6,6 +6,7 @@ use hip_sys::hsa::*;
 
 use super::entry::{Array, Callback, Info, Out, UserData, Visitor, entry, require};
 use crate::Result;
+use crate::check::{self, Kind};
 use crate::memory::Pool;
 use crate::os::PAGE;
 use crate::runtime::{Agent, LDS_SIZE, Runtime};
@@ -70,10 +71,14 @@ entry! {
 
     fn hsa_amd_memory_pool_allocate(runtime, pool: Pool, size: usize, _flags: u32, out: Out<*mut c_void>) {
         require(size != 0)?;
-        out.set(runtime.memory.allocate(pool, size as u64)?.start as _)
+        let start = runtime.memory.allocate(pool, size as u64)?.start;
+        let kind = if pool.owner == Agent::Cpu { Kind::Pinned } else { Kind::Device };
+        check::allocated(kind, start, size as u64);
+        out.set(start as _)
     }
 
     fn hsa_amd_memory_pool_free(runtime, pointer: *mut c_void) {
+        check::released(pointer as u64);
         if pointer.is_null() { Ok(()) } else { runtime.memory.free(pointer as u64) }
     }
 
@@ -142,6 +147,9 @@ entry! {
                 (info.type_, info.agentOwner) = (HSA_EXT_POINTER_TYPE_HSA_VMEM, pool.owner.handle());
                 info.agentBaseAddress = found.start as _;
             }
+        } else if let Some((start, len)) = runtime.memory.svm.plain(pointer as u64) {
+            info.type_ = HSA_EXT_POINTER_TYPE_RESERVED_ADDR;
+            (info.hostBaseAddress, info.sizeInBytes) = (start as _, len as usize);
         }
         // SAFETY: the caller's struct has at least `size` bytes.
         unsafe { out.cast::<u8>().copy_from((&raw const info).cast(), size as usize) };

@@ -36,6 +36,11 @@ entry! {
         Ok(())
     }
 
+    fn hsa_amd_signal_value_pointer(_, signal: &'static Signal, out: Out<*mut i64>) {
+        require(!signal.is_doorbell())?;
+        out.set(signal.value_pointer())
+    }
+
     fn hsa_amd_signal_async_handler(
         _, signal: &'static Signal, condition: u32, operand: i64,
         handler: Callback<hsa_amd_signal_handler>, data: UserData,

@@ -71,7 +71,7 @@ entry! {
         require(len != 0)?;
         match (u32::from(extension), major) {
             (HSA_EXTENSION_AMD_LOADER, 1) => put_functions(table, len, &super::loader::EXTENSION),
-            (HSA_EXTENSION_IMAGES, 1) => put_functions(table, len, &super::image::FUNCTIONS),
+            (HSA_EXTENSION_IMAGES, 1) => put_functions(table, len, &super::IMAGE_API),
             (_, 1) if extension == soft_image::IMAGE_EXTENSION => {
                 put_functions(table, len, &super::image::EXTENSION)
             }

@@ -14,11 +14,12 @@ type Handle = hsa_amd_vmem_alloc_handle_t;
 
 fn reserve(runtime: &Runtime, size: usize, hint: u64, alignment: u64, flags: u64) -> Result<u64> {
     let size = size as u64;
-    require(size != 0 && size.is_multiple_of(PAGE) && alignment.count_ones() <= 1)?;
+    require(size != 0 && alignment.count_ones() <= 1)?;
     // This asks for plain host memory, and not for addresses to map at.
     if flags & u64::from(HSA_AMD_VMEM_ADDRESS_NO_REGISTER) != 0 {
-        return Err(HSA_STATUS_ERROR_NOT_SUPPORTED);
+        return runtime.memory.reserve_plain(size, alignment);
     }
+    require(size.is_multiple_of(PAGE))?;
     runtime.memory.vmem.reserve(size, alignment, hint)
 }
 
@@ -40,7 +41,11 @@ entry! {
 
     fn hsa_amd_vmem_address_free(runtime, start: *mut c_void, size: usize) {
         let (start, len) = range(start, size)?;
-        runtime.memory.vmem.unreserve(start, len)
+        if runtime.memory.is_device_address(start) {
+            runtime.memory.vmem.unreserve(start, len)
+        } else {
+            runtime.memory.release_plain(start, len)
+        }
     }
 
     fn hsa_amd_vmem_handle_create(runtime, pool: Pool, size: usize, kind: u32, _flags: u64, out: Out<Handle>) {

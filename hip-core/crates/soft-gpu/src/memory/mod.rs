@@ -5,6 +5,7 @@ mod export;
 mod page_table;
 mod pool;
 pub(crate) mod sparse;
+pub(crate) mod svm;
 mod vmem;
 
 use std::collections::BTreeMap;
@@ -104,6 +105,7 @@ pub(crate) struct Memory {
     pub(crate) host_capacity: u64,
     arena: Arc<arena::Arena>,
     pub(crate) vmem: vmem::VirtualMemory,
+    pub(crate) svm: svm::SharedMemory,
     /// By address.
     allocations: RwLock<BTreeMap<u64, Arc<Allocation>>>,
     /// By address. They may overlap, and an address may be locked many times.
@@ -113,9 +115,9 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn new(devices: &'static [Device], host_capacity: u64) -> Result<Self> {
         let arena = arena::Arena::new(host_capacity)?;
-        let (allocations, locks) = Default::default();
+        let (svm, allocations, locks) = Default::default();
         let vmem = vmem::VirtualMemory::new(devices);
-        Ok(Self { devices, host_capacity, arena, vmem, allocations, locks })
+        Ok(Self { devices, host_capacity, arena, vmem, svm, allocations, locks })
     }
 
     pub(crate) fn capacity(&self, owner: Agent) -> u64 {
@@ -140,6 +142,7 @@ impl Memory {
             Agent::Cpu => {
                 // The spare page is in no page table, so an overrun cannot reach a neighbour.
                 let mapping = Mapping::zeroed(pages + PAGE)?;
+                self.forget_shared(mapping.start..mapping.start + mapping.len);
                 (Span::identity(mapping.start, pages, true), Backing::Host { _pages: mapping })
             }
             Agent::Gpu(device) => {
@@ -186,36 +189,6 @@ impl Memory {
         }
         drop(locks);
         lock.set_access(0);
-        Ok(())
-    }
-
-    /// Gives one set of devices access to pages of the program's, as shared virtual memory, and
-    /// takes it from another. The pages that were first shared together change only together.
-    ///
-    /// # Safety
-    /// The pages stay mapped while a device has access.
-    pub(crate) unsafe fn share(&self, start: u64, len: u64, grant: u64, revoke: u64) -> Result<()> {
-        let mut all = self.allocations.write();
-        let last = all.range(..start + len).next_back().map(|(_, range)| range.clone());
-        let range = match last.filter(|range| range.start + range.span.len > start) {
-            Some(range) if range.is_shared() && range.span.pointer(start, len).is_some() => range,
-            None if os::is_mapped(start, len) && !self.is_device_address(start) => {
-                let (span, pool) = (Span::identity(start, len, true), Pool::FINE);
-                self.wrap(start, len, span, pool, Backing::Shared)
-            }
-            _ => return Err(HSA_STATUS_ERROR),
-        };
-        let had = *range.access.lock();
-        let wanted = had & !revoke | grant;
-        if wanted != had && range.len != len {
-            return Err(HSA_STATUS_ERROR);
-        }
-        match wanted {
-            0 => all.remove(&range.start),
-            _ => all.insert(range.start, range.clone()),
-        };
-        drop(all);
-        range.set_access(wanted);
         Ok(())
     }
 
