@@ -126,7 +126,7 @@ pub(crate) fn reclaiming<T>(device: Device, allocate: impl Fn() -> Result<T>) ->
             super::pool::reclaim(device)?;
             super::guarded::end_quarantine();
             for heap in [MemoryKind::Device, MemoryKind::Pinned].map(|kind| device.heap(kind)) {
-                heap.trim(device, &mut heap.state.lock(), 0);
+                heap.release_unused(device);
             }
             allocate()
         }
@@ -141,7 +141,12 @@ impl Heap {
 
     /// Bytes that the driver counts as used, and that it can have back at any time.
     pub(crate) fn cached(&self) -> usize {
-        self.state.lock().cached
+        let State { slabs, open, cached, .. } = &*self.state.lock();
+        // An empty slab is kept only as the one open slab of its size, so it stays the first.
+        let is_empty = |(size, open): &(&usize, &Vec<usize>)| {
+            open.first().is_some_and(|slab| slabs[slab].len() == SLAB / *size)
+        };
+        cached + SLAB * open.iter().filter(is_empty).count()
     }
 
     /// Gives the driver all that holds no block.

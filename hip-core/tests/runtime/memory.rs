@@ -76,6 +76,19 @@ fn freed_memory_counts_as_free_though_it_is_cached() {
 }
 
 #[test]
+fn small_allocations_leave_nothing_in_use_once_they_are_freed() {
+    alone(&[("HIP_BACKEND", "soft")], || {
+        let free = || device().memory_info().unwrap().free;
+        let (before, allocate) = (free(), |size| Memory::device(device(), size).unwrap());
+        let blocks = [1, 4000, 100_000, 200_000].map(|size| [(); 20].map(|()| allocate(size)));
+        assert!(free() < before);
+        drop(blocks);
+        assert_eq!(free(), before);
+        allocate(before - before % (64 << 10));
+    });
+}
+
+#[test]
 fn a_pointer_inside_an_allocation_tells_its_kind_and_range() {
     let flags = HostMallocFlags::MAPPED | HostMallocFlags::PORTABLE;
     let (gpu, pinned) =
