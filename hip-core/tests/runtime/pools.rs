@@ -1,8 +1,12 @@
 //! Pools against a model of stream order.
 
 use std::ops::Range;
+use std::os::fd::AsFd;
 
-use hip_core::sys::{EventFlags, MemPoolAttr};
+use hip_core::sys::{
+    EventFlags, MemAccessFlags, MemAllocationHandleType, MemAllocationType, MemLocationType,
+    MemPoolAttr, hipMemLocation, hipMemPoolProps,
+};
 use hip_core::*;
 use proptest::prelude::*;
 
@@ -156,5 +160,27 @@ fn idle_pool_memory_is_given_back_before_any_allocation_fails() {
         assert_fails(allocate(&pools[0], &stream, most), Code::OutOfMemory, "no room");
         assert_eq!(pools[0].attribute(MemPoolAttr::UsedMemCurrent), Ok(0));
         assert!(reserved(&pools[0]) == 0 && device().memory_info().unwrap() == before);
+    });
+}
+
+#[test]
+fn an_imported_pool_has_the_access_that_peers_had_at_its_export() {
+    use MemAccessFlags::{None, Read, ReadWrite};
+    alone(&[("HIP_BACKEND", "soft"), ("HIP_SOFT_DEVICES", "4")], || {
+        let devices = [0, 1, 2, 3].map(|ordinal| Device::get(ordinal).unwrap());
+        let properties = hipMemPoolProps {
+            allocType: MemAllocationType::Pinned.into(),
+            handleTypes: MemAllocationHandleType::PosixFileDescriptor.into(),
+            location: hipMemLocation { type_: MemLocationType::Device.into(), id: 1 },
+            ..Default::default()
+        };
+        let pool = Pool::with_properties(&properties).unwrap();
+        pool.set_access(&[(devices[0], Read), (devices[3], ReadWrite)]).unwrap();
+        let descriptor = pool.export().unwrap();
+        pool.set_access(&[(devices[2], ReadWrite)]).unwrap();
+
+        let imported = Pool::import(descriptor.as_fd()).unwrap();
+        assert_eq!(imported.device(), devices[1]);
+        assert_eq!(devices.map(|user| imported.access(user)), [Read, ReadWrite, None, ReadWrite]);
     });
 }

@@ -1,6 +1,7 @@
 //! Pools and their allocations in other processes.
 //!
-//! A pool's descriptor only says which GPU it is on. Each allocation is then shared as any other is.
+//! A pool's descriptor only says which GPU it is on, and which others may use it. Each allocation is
+//! then shared as any other is.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -10,6 +11,7 @@ use std::ptr::with_exposed_provenance_mut;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use hip_sys::MemAccessFlags;
 use parking_lot::Mutex;
 
 use super::Pool;
@@ -19,6 +21,10 @@ use crate::memory::Region;
 use crate::{Device, runtime};
 
 const KIND: &str = "pool";
+
+/// A GPU's place on the PCI bus, and then 1 if it may write. A descriptor holds one for the pool's
+/// own GPU, and then one for each guest.
+type User = [u32; 5];
 
 /// What this process has exported, since it may import that too. Each has its address.
 static EXPORTED: Mutex<BTreeMap<IpcHandle, (Region, usize)>> = Mutex::new(BTreeMap::new());
@@ -31,32 +37,53 @@ fn is_live(region: &Region) -> bool {
     Region::find(region.address).is_some_and(|now| now.is(region))
 }
 
+/// The pool's own GPU, and its guests.
+fn read_users(descriptor: BorrowedFd) -> std::io::Result<(User, Vec<User>)> {
+    let (file, _) = shared_file::adopt(KIND, descriptor)?;
+    let read = |index: usize| {
+        let (mut user, offset) = (User::default(), index * size_of::<User>());
+        file.read_exact_at(bytemuck::bytes_of_mut(&mut user), offset as u64).map(|()| user)
+    };
+    Ok((read(0)?, (1..).map_while(|index| read(index).ok()).collect()))
+}
+
 impl Pool {
     /// A new descriptor, by which [`Pool::import`] finds it in a process of the same user.
     pub fn export(&self) -> Result<OwnedFd> {
         if !self.0.shareable {
             fail!(InvalidValue, "the pool was not made with hipMemHandleTypePosixFileDescriptor");
         }
-        let place = bytemuck::bytes_of(&self.device().info().pci);
-        let file = shared_file::create(KIND, place.len() as u64)
-            .and_then(|(file, _)| file.write_all_at(place, 0).map(|()| file));
+        let guests = self.0.state.lock().settings.guests.clone();
+        let users = [(self.device(), MemAccessFlags::ReadWrite)].into_iter().chain(guests);
+        let users = Vec::<User>::from_iter(users.map(|(user, access)| {
+            let [domain, bus, device, function] = user.info().pci;
+            [domain, bus, device, function, (access == MemAccessFlags::ReadWrite).into()]
+        }));
+        let bytes = bytemuck::cast_slice(&users);
+        let file = shared_file::create(KIND, bytes.len() as u64)
+            .and_then(|(file, _)| file.write_all_at(bytes, 0).map(|()| file));
         file.map(OwnedFd::from).map_err(|cause| {
             Error::new(Code::OutOfMemory, format!("cannot make a file for the pool: {cause}"))
         })
     }
 
-    /// A pool on the same GPU as the exported one, for [`Pool::import_pointer`].
+    /// A pool on the same GPU as the exported one, for [`Pool::import_pointer`]. The GPUs that are
+    /// visible here have the access that they had when it was exported.
     pub fn import(descriptor: BorrowedFd) -> Result<Self> {
-        let mut pci = Device::current()?.info().pci;
-        shared_file::adopt(KIND, descriptor)
-            .and_then(|(file, _)| file.read_exact_at(bytemuck::bytes_of_mut(&mut pci), 0))
-            .map_err(|cause| {
-                Error::new(Code::InvalidValue, format!("{descriptor:?} is not a pool's: {cause}"))
-            })?;
-        match runtime::devices().find(|device| device.info().pci == pci) {
-            Some(device) => Ok(Self::create(device, None, true)),
-            None => fail!(InvalidDevice, "the pool's GPU, at PCI {pci:x?}, is not visible here"),
-        }
+        Device::current()?;
+        let (owner, guests) = read_users(descriptor).map_err(|cause| {
+            Error::new(Code::InvalidValue, format!("{descriptor:?} is not a pool's: {cause}"))
+        })?;
+        let visible = |[pci @ .., writes]: User| {
+            let access = if writes == 1 { MemAccessFlags::ReadWrite } else { MemAccessFlags::Read };
+            Some((runtime::devices().find(|device| device.info().pci == pci)?, access))
+        };
+        let Some((device, _)) = visible(owner) else {
+            fail!(InvalidDevice, "the pool's GPU, at PCI {:x?}, is not visible here", &owner[..4]);
+        };
+        let pool = Self::create(device, None, true);
+        pool.set_access(&Vec::from_iter(guests.into_iter().filter_map(visible)))?;
+        Ok(pool)
     }
 
     /// What [`Pool::import_pointer`] opens an allocation by. It is stale once that is freed.
