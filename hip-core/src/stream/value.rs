@@ -265,6 +265,8 @@ impl Stream {
                 stream.finish()
             });
         }
+        // Another device may act on the word, so the earlier work's output must leave the caches first.
+        self.record(&Default::default(), false)?;
         let to = ptr::with_exposed_provenance_mut(site.address);
         // SAFETY: the destination is device memory, and the source is read during the call.
         unsafe {

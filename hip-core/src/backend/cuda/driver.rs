@@ -107,7 +107,11 @@ impl Gpu {
             | CUDA_ERROR_ASSERT
             | CUDA_ERROR_HARDWARE_STACK_ERROR
             | CUDA_ERROR_ILLEGAL_INSTRUCTION
-            | CUDA_ERROR_INVALID_PC => Code::LaunchFailure,
+            | CUDA_ERROR_INVALID_PC
+            | CUDA_ERROR_CONTAINED
+            | CUDA_ERROR_TENSOR_MEMORY_LEAK
+            | CUDA_ERROR_MPS_CLIENT_TERMINATED
+            | CUDA_ERROR_EXTERNAL_DEVICE => Code::LaunchFailure,
             CUDA_ERROR_LAUNCH_TIMEOUT => Code::LaunchTimeOut,
             CUDA_ERROR_ECC_UNCORRECTABLE => Code::ECCNotCorrectable,
             _ => return refusal(self.api, name, status),

@@ -12,6 +12,7 @@ use super::kernel::{CudaKernel, Translated};
 use super::release::Resource;
 use crate::backend::{Kernel, Module};
 use crate::error::{Code, Error, Result, fail};
+use crate::memory::PAGE;
 use crate::module::refusal;
 
 /// PTX, a cubin or a CUDA fat binary, as the driver has loaded it.
@@ -118,6 +119,8 @@ impl Drop for NativeModule {
 /// A code object, relocated to a place in device memory, where its variables and tables live.
 pub(super) struct LoadedImage {
     pub(super) gpu: &'static Gpu,
+    allocation: CUdeviceptr,
+    /// The first page boundary in `allocation`. Variables may be aligned to more than the driver's 256.
     pub(super) address: CUdeviceptr,
     /// What was copied there.
     bytes: Vec<u8>,
@@ -139,7 +142,7 @@ impl LoadedImage {
 impl Drop for LoadedImage {
     fn drop(&mut self) {
         // SAFETY: the work that used the module has retired.
-        unsafe { self.gpu.release(Resource::Memory(self.address)) };
+        unsafe { self.gpu.release(Resource::Memory(self.allocation)) };
     }
 }
 
@@ -150,9 +153,10 @@ pub(super) struct AmdModule {
 
 impl AmdModule {
     pub(super) fn load(gpu: &'static Gpu, object: &Arc<CodeObject<'static>>) -> Result<Self> {
-        let address = gpu.allocate(object.image_size() as usize)?;
+        let allocation = gpu.allocate(object.image_size() as usize + PAGE)?;
+        let address = allocation.next_multiple_of(PAGE as u64);
         let functions = object.function_offsets();
-        let mut image = LoadedImage { gpu, address, bytes: Vec::new(), functions };
+        let mut image = LoadedImage { gpu, allocation, address, bytes: Vec::new(), functions };
         image.bytes = object.load(address).map_err(refusal)?;
         // SAFETY: the memory is new, and has the image's size.
         unsafe { gpu.upload(address, &image.bytes) }?;

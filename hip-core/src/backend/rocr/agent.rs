@@ -123,7 +123,7 @@ impl Agent {
             multiprocessors: required(HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)?.div_ceil(units),
             threads_per_multiprocessor: required(HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU)? * lanes,
             blocks_per_multiprocessor: required(HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU)? * units,
-            max_stack: scratch_limit(&target.processor),
+            max_stack: scratch_limit(wave_size),
             registers_per_multiprocessor: required(HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU)?
                 * register_file(&target.processor).0
                 * lanes,

@@ -45,9 +45,13 @@ pub(super) struct LoadedKernel {
 }
 
 impl LoadedKernel {
-    /// Bytes of scratch for each thread, when dynamic stacks have `stack` bytes.
+    /// Bytes of scratch for each thread, when dynamic stacks have `stack` bytes. The device's limit
+    /// on that is for its own wave size, and a kernel with wider waves gets only what fits.
     pub(super) fn private_size(&self, stack: u32) -> u32 {
-        self.usage.local.max(if self.has_dynamic_stack { stack } else { 0 })
+        match self.has_dynamic_stack {
+            true => self.usage.local.max(stack.min(scratch_limit(self.wave_size))),
+            false => self.usage.local,
+        }
     }
 }
 
@@ -122,7 +126,7 @@ impl Executable {
             );
         }
         let private_size = kernel.private_segment_size;
-        let limit = scratch_limit(&self.object.target().processor);
+        let limit = scratch_limit(kernel.wavefront_size);
         if private_size > limit {
             fail!(LaunchOutOfResources, "`{name}` needs {private_size} bytes of stack, of {limit}");
         }
@@ -151,14 +155,10 @@ impl Executable {
     }
 }
 
-/// The most scratch for one thread: what the field that sizes a wave's can hold, less a reserve.
-pub(super) fn scratch_limit(processor: &str) -> u32 {
-    let (bits, lanes) = match processor {
-        _ if processor.starts_with("gfx12") => (18, 32),
-        _ if processor.starts_with("gfx1") => (15, 32),
-        _ => (15, 64),
-    };
-    ((1 << bits) - 1) * 256 / lanes - 64
+/// The most scratch for one thread in a wave of `lanes`: what gfx11's field for a wave's size holds,
+/// less a reserve. gfx12's is wider, but ROCr gives no more there and stops a queue that asks.
+pub(super) fn scratch_limit(lanes: u32) -> u32 {
+    ((1 << 15) - 1) * 256 / lanes.max(32) - 64
 }
 
 impl Module for Executable {

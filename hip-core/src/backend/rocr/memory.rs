@@ -7,18 +7,22 @@ use std::ptr;
 
 use hip_sys::MemoryAdvise;
 use hip_sys::hsa::*;
+use parking_lot::Mutex;
 
 use super::Gpu;
 use super::agent::Agent;
 use super::system::{System, attribute, call, collect};
 use crate::backend::{Allocator, Backing, MemoryKind, Owner, PinMode, Site, downcast};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, fail};
 
 const FINE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
 const COARSE: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
 const KERNARG: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
 /// The pool whose memory no cache holds.
 const EXTENDED: u32 = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_EXTENDED_SCOPE_FINE_GRAINED;
+
+/// Where each locked range starts. The driver cannot unlock either of two that start together.
+static LOCKED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 
 /// The pools that one GPU uses.
 #[derive(Clone, Copy)]
@@ -247,13 +251,22 @@ impl Allocator for &'static Gpu {
         let (system, pool) = (self.agent.system, self.agent.pool(backing)?);
         let (host, mut mapped) = (ptr::with_exposed_provenance_mut(address), ptr::null_mut());
         let everyone = ptr::null_mut();
+        if !LOCKED.lock().insert(address) {
+            fail!(HostMemoryAlreadyRegistered, "another pinned range starts at {address:#x}");
+        }
         // SAFETY: the caller keeps the memory mapped, and `mapped` is writable.
-        unsafe {
+        let mut lock = |flags| unsafe {
             call!(
                 system,
-                hsa_amd_memory_lock_to_pool(host, size, everyone, 0, pool, 0, &mut mapped)
+                hsa_amd_memory_lock_to_pool(host, size, everyone, 0, pool, flags, &mut mapped)
             )
-        }?;
+        };
+        match mode {
+            // No pool alone keeps registers out of every cache, but an older ROCr takes no flags.
+            PinMode::Io => lock(HSA_AMD_MEMORY_POOL_UNCACHED_FLAG).or_else(|_| lock(0)),
+            _ => lock(0),
+        }
+        .inspect_err(|_| _ = LOCKED.lock().remove(&address))?;
         Ok(mapped.expose_provenance())
     }
 
@@ -261,6 +274,7 @@ impl Allocator for &'static Gpu {
         let host = ptr::with_exposed_provenance_mut(address);
         // SAFETY: the caller vouches for the range.
         unsafe { (self.agent.system.api.hsa_amd_memory_unlock)(host) };
+        LOCKED.lock().remove(&address);
     }
 
     unsafe fn manage(&self, address: usize, size: usize) -> Result<bool> {
