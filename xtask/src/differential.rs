@@ -139,6 +139,7 @@ fn compare(program: &Program, hipcc: &Hipcc, lib: &Path) -> Result<Compared> {
 fn on_amd(copy: &Path, lib: &Path, limit: Duration) -> Command {
     let mut command = limited_to(limit, Path::new("env"));
     command.args(amd_runtime::variables(&lib.join("soft"))).arg(copy);
+    command.env("HIP_SOFT_STRICT", "1");
     command
 }
 

@@ -237,7 +237,7 @@ pub fn time_limit(binary: &Path) -> Duration {
 /// Starts a built program on the runtime in the folder `lib`.
 pub fn command(binary: &Path, lib: &Path) -> Command {
     let mut command = limited_to(time_limit(binary), binary);
-    command.env("LD_LIBRARY_PATH", library_path(lib));
+    command.env("LD_LIBRARY_PATH", library_path(lib)).env("HIP_SOFT_STRICT", "all");
     command
 }
 

@@ -4,8 +4,8 @@
 //! hardware in tests, so it refuses what HSA forbids and promises no order that HSA does not.
 //!
 //! Locks are taken in this order: a queue's state, an executable, the memory registries, an
-//! allocation's access, a page table, a grid's backlog, then the scheduler's and the event
-//! thread's. A worker takes no queue's lock while it holds a view of a page table.
+//! allocation's access, a page table, a grid's backlog, then the scheduler's, the event thread's
+//! and strict mode's. A worker takes no queue's lock while it holds a view of a page table.
 
 pub mod check;
 mod clock;
@@ -20,6 +20,7 @@ mod queue;
 mod runtime;
 mod scheduler;
 mod signal;
+mod strict;
 mod transfer;
 
 use std::io::Write;

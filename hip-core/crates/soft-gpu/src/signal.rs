@@ -85,6 +85,11 @@ impl Signal {
         self.kind.load(Relaxed) == i64::from(AMD_SIGNAL_KIND_DOORBELL)
     }
 
+    /// Whether it is live, and has a count left for some work to complete.
+    pub(crate) fn is_pending(&self) -> bool {
+        self.kind.load(Relaxed) != i64::from(AMD_SIGNAL_KIND_INVALID) && self.load() > 0
+    }
+
     pub(crate) fn load(&self) -> i64 {
         self.value.load(SeqCst)
     }

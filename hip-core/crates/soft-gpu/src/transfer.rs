@@ -12,7 +12,7 @@ use crate::memory::{Allocation, Memory, STILL};
 use crate::runtime::{Agent, Runtime};
 use crate::scheduler::{self, Progress, Source, Worker};
 use crate::signal::{Condition, Signal, Watcher};
-use crate::{Result, clock};
+use crate::{Result, clock, strict};
 
 const CHUNK: u64 = 256 << 10;
 /// Handing fewer bytes than this to a worker takes longer than moving them.
@@ -169,6 +169,11 @@ impl Transfer {
             let at = [start % width, start / width % rows, start / width / rows];
             let len = (width - at[0]).min(end - start) as usize;
             let to = self.to.pointer(at);
+            strict::engine("overwrites", to.addr()..to.addr() + len);
+            if let Input::Memory(from) = &self.from {
+                let from = from.pointer(at).addr();
+                strict::engine("reads", from..from + len);
+            }
             // SAFETY: both boxes were checked against the allocations that the sides keep alive,
             // or vouched for. A fill is aligned, and is cut only at multiples of four.
             unsafe {
@@ -218,6 +223,7 @@ impl Job {
         self.transfer.run(start, end);
         if self.moved.fetch_add(end - start, AcqRel) + (end - start) == bytes {
             self.transfer.release();
+            strict::completes(self.completion, None);
             self.completion.complete(self.started.get().copied().flatten());
         }
         true
@@ -245,6 +251,7 @@ impl Engine {
         if transfer.bytes <= SMALL && after.iter().all(|signal| signal.load() == 0) {
             let start = engine.timestamp();
             transfer.run(0, transfer.bytes);
+            strict::completes(completion, None);
             completion.complete(start);
             return Ok(());
         }
@@ -260,6 +267,7 @@ impl Engine {
 
     /// Runs `transfer` and waits for it.
     pub(crate) fn run(runtime: &Runtime, transfer: Transfer) -> Result<()> {
+        strict::fence_all();
         if transfer.bytes <= 2 * CHUNK {
             transfer.run(0, transfer.bytes);
             return Ok(());

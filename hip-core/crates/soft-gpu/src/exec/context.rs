@@ -7,6 +7,7 @@ use super::step::racy;
 use crate::check::Monitor;
 use crate::image::Unit;
 use crate::memory::{Span, View};
+use crate::strict::Tracker;
 
 /// Why a wave stopped running.
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +68,8 @@ pub(super) struct Context {
     pub(super) resume: *const u32,
     /// Present if the program is checked.
     pub(super) monitor: Option<Box<Monitor>>,
+    /// Present if the agent is strict.
+    tracker: Option<Tracker>,
 }
 
 impl Default for Context {
@@ -79,6 +82,7 @@ impl Default for Context {
             stop: Stop::End,
             resume: ptr::null(),
             monitor: None,
+            tracker: None,
         }
     }
 }
@@ -98,6 +102,12 @@ impl Context {
             Span { start: 0, len: lds.len() as u64, host: lds.as_mut_ptr(), writable: true };
     }
 
+    /// Shows `tracker` the first access to each page from now on.
+    pub(super) fn track(&mut self, tracker: Tracker) {
+        self.tracker = Some(tracker);
+        self.spans.fill(Span::EMPTY);
+    }
+
     pub(super) fn view(&self) -> &View<'_> {
         // SAFETY: the caller of `enter` keeps the view alive.
         unsafe { &*self.view }
@@ -106,7 +116,7 @@ impl Context {
     #[inline(always)]
     pub(super) fn texture_unit(&mut self) -> Unit<'_> {
         // SAFETY: the caller of `enter` keeps the view alive.
-        Unit::new(unsafe { &*self.view }, &mut self.spans[Port::TEXELS.index()])
+        Unit::new(unsafe { &*self.view }, &mut self.spans[Port::TEXELS.index()], self.tracker)
     }
 
     /// The span in `port`: memory that may be accessed as the port's kind allows.
@@ -126,7 +136,9 @@ impl Context {
         if write && !span.writable {
             return Err(FaultKind::ReadOnly { address });
         }
-        self.spans[port.index()] = span;
+        // SAFETY: the view has just given this span for the address.
+        let narrowed = self.tracker.map(|tracker| unsafe { tracker.touch(span, address, write) });
+        self.spans[port.index()] = narrowed.unwrap_or(span);
         Ok(true)
     }
 

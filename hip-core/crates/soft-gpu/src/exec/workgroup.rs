@@ -11,6 +11,7 @@ use super::dispatch::local_id;
 use super::{Dispatch, Fault, Program, step};
 use crate::check::Monitor;
 use crate::memory::View;
+use crate::strict::Tracker;
 
 /// The jumps that a wave takes before the next wave gets its turn.
 const TURN: u32 = 1024;
@@ -89,6 +90,11 @@ impl Workgroup {
         self.context.scratch = &raw mut self.scratch[..0];
         let old = self.context.monitor.take();
         self.context.monitor = program.subject.as_ref().map(|it| Monitor::new(it, dispatch, old));
+    }
+
+    /// Has the accesses of the dispatch that it is bound to sampled.
+    pub(crate) fn track(&mut self, tracker: Tracker) {
+        self.context.track(tracker);
     }
 
     /// Puts every wave of the group at this place in the grid at its first instruction.

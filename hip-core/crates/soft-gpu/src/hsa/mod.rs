@@ -63,7 +63,7 @@ pub const API: Api = Api {
     hsa_amd_signal_create: signal::hsa_amd_signal_create,
     hsa_signal_destroy: signal::hsa_signal_destroy,
     hsa_signal_load_relaxed: signal::load,
-    hsa_signal_load_scacquire: signal::load,
+    hsa_signal_load_scacquire: signal::load_acquire,
     hsa_signal_store_relaxed: signal::store,
     hsa_signal_store_screlease: signal::store,
     hsa_signal_silent_store_relaxed: signal::store_silently,

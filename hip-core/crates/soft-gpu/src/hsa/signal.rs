@@ -5,7 +5,7 @@ use hip_sys::hsa::*;
 use super::entry::{Array, Callback, Out, UserData, entry, require};
 use crate::runtime::Runtime;
 use crate::signal::{Condition, Signal};
-use crate::{Result, events};
+use crate::{Result, events, strict};
 
 fn create(runtime: &Runtime, value: i64, consumers: &[hsa_agent_t]) -> Result<hsa_signal_t> {
     for (index, consumer) in consumers.iter().enumerate() {
@@ -67,6 +67,10 @@ pub(super) extern "C" fn load(signal: hsa_signal_t) -> i64 {
     with(signal, Signal::load)
 }
 
+pub(super) extern "C" fn load_acquire(signal: hsa_signal_t) -> i64 {
+    strict::acquired(signal, load(signal))
+}
+
 pub(super) extern "C" fn store(signal: hsa_signal_t, value: i64) {
     with(signal, |signal| signal.store(value));
 }
@@ -91,8 +95,9 @@ pub(super) extern "C" fn wait(
     timeout: u64,
     _: hsa_wait_state_t,
 ) -> i64 {
-    with(signal, |signal| match Condition::new(condition, operand) {
+    let value = with(signal, |signal| match Condition::new(condition, operand) {
         Some(condition) => signal.wait(condition, timeout),
         None => signal.load(),
-    })
+    });
+    strict::acquired(signal, value)
 }

@@ -8,6 +8,7 @@ use super::descriptor::Image;
 use super::{Error, Lanes, Texels};
 use crate::exec::{lanes_in, racy};
 use crate::memory::{Span, View};
+use crate::strict::Tracker;
 
 /// The texture unit, for the length of one instruction.
 pub(crate) struct Unit<'a> {
@@ -15,6 +16,7 @@ pub(crate) struct Unit<'a> {
     /// Where the last texel was read.
     span: &'a mut Span,
     blocks: Option<Box<Cache>>,
+    tracker: Option<Tracker>,
 }
 
 /// An offset holds its texel's place in a compressed block from this bit up.
@@ -71,8 +73,23 @@ fn total([x, y, z]: [&Offsets; 3]) -> Lanes<u64> {
 impl<'a> Unit<'a> {
     /// `span` is empty, or was found through a view of the same generation.
     #[inline(always)]
-    pub(crate) fn new(view: &'a View<'a>, span: &'a mut Span) -> Self {
-        Self { view, span, blocks: None }
+    pub(crate) fn new(view: &'a View<'a>, span: &'a mut Span, tracker: Option<Tracker>) -> Self {
+        Self { view, span, blocks: None, tracker }
+    }
+
+    /// Shows a strict agent the accesses of the lanes in `mask`.
+    #[inline(always)]
+    fn show(&self, level: &Level, offsets: &Lanes<u64>, mask: u32, write: bool) {
+        let Some(tracker) = self.tracker else { return };
+        let mut shown = Span::EMPTY;
+        for address in lanes_in(mask).map(|lane| level.address + offsets[lane]) {
+            if shown.pointer(address, 1).is_none()
+                && let Some(span) = self.view.span(address)
+            {
+                // SAFETY: the view has just given this span for the address.
+                shown = unsafe { tracker.touch(span, address, write) };
+            }
+        }
     }
 
     #[inline(always)]
@@ -112,6 +129,7 @@ impl<'a> Unit<'a> {
         if let Some(block) = level.block {
             return self.read_blocks(block, level.address, &offsets, mask, words);
         }
+        self.show(level, &offsets, mask & mask.wrapping_neg(), false);
         let mut pointers = [NOTHING.as_ptr(); LANES];
         if let Some(host) = level.host {
             for (pointer, &offset) in pointers.iter_mut().zip(&offsets) {
@@ -171,6 +189,7 @@ impl<'a> Unit<'a> {
             return Err(Error::Unsupported("a store to a compressed image"));
         }
         let (offsets, bytes) = (total(offsets), level.texel);
+        self.show(level, &offsets, mask, true);
         let mut span = if self.span.writable { *self.span } else { Span::EMPTY };
         for lane in lanes_in(mask) {
             let address = level.address + offsets[lane];

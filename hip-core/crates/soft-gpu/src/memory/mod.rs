@@ -176,7 +176,10 @@ impl Memory {
         let lock =
             self.wrap(start, len, Span::identity(first, pages, writable), pool, Backing::Locked);
         lock.allow(devices);
-        self.locks.write().entry(start).or_default().push(lock);
+        let mut locks = self.locks.write();
+        let same_start = locks.entry(start).or_default();
+        same_start.iter().for_each(|other| crate::strict::locked_twice(start, [other.len, len]));
+        same_start.push(lock);
         Ok(())
     }
 

@@ -16,6 +16,7 @@ use crate::exec::{Dispatch, Fault, Program, Progress, Workgroup};
 use crate::loader::Kernel;
 use crate::memory::View;
 use crate::runtime::{Runtime, WAVES_PER_COMPUTE_UNIT};
+use crate::strict::Tracked;
 use crate::{clock, scheduler};
 
 /// A batch grows until it takes this many nanoseconds.
@@ -38,6 +39,7 @@ pub(super) struct Grid {
     counts: [u32; 3],
     max_resident: u32,
     backlog: Mutex<Backlog>,
+    pub(super) tracked: Option<Tracked>,
 }
 
 struct Backlog {
@@ -74,6 +76,7 @@ impl Grid {
         program: Arc<Program>,
         dispatch: Dispatch,
         is_cooperative: bool,
+        tracked: Option<Tracked>,
     ) -> Self {
         let counts = dispatch.groups();
         let waves = dispatch.block.iter().product::<u32>().div_ceil(32);
@@ -86,7 +89,8 @@ impl Grid {
             resident: 0,
             batch: 1,
         });
-        Self { kernel, program, dispatch, key: (queue, dispatch.id), counts, max_resident, backlog }
+        let key = (queue, dispatch.id);
+        Self { kernel, program, dispatch, key, counts, max_resident, backlog, tracked }
     }
 
     /// Whether one more worker would find something to do.
@@ -154,6 +158,9 @@ impl Grid {
         let mut group = spare.group.take().unwrap_or_default();
         if spare.bound.take() != Some(self.key) {
             group.bind(&self.program, &self.dispatch);
+            if let Some(tracked) = &self.tracked {
+                group.track(tracked.tracker);
+            }
         }
         group
     }

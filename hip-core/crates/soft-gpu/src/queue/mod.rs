@@ -25,6 +25,7 @@ use crate::exec::{Fault, FaultKind};
 use crate::runtime::{Agent, COMPUTE_UNITS_PER_CORE, Device, Runtime, fresh_handle};
 use crate::scheduler::{self, Progress, Source, Worker};
 use crate::signal::Signal;
+use crate::strict::{self, Tracked};
 use crate::{Result, clock, events};
 
 pub(crate) const MIN_SIZE: u32 = 64;
@@ -182,12 +183,24 @@ impl Queue {
         }
     }
 
+    /// Completes a packet that has done what it asked for.
+    fn retire(&self, completion: Completion) {
+        if let Some(signal) = completion.signal {
+            strict::completes(signal, Some((self.device, self.id)));
+        }
+        self.complete(completion);
+    }
+
     /// Launches as many packets as may be launched. Says whether a barrier holds up the next.
     fn launch(&self, state: &mut State) -> Result<bool, Failure> {
         while let Some(words) = self.ring.peek(state.next) {
             let packet = Packet::new(words);
             if state.running.len() >= if packet.has_barrier_bit() { 1 } else { MAX_RUNNING } {
                 break;
+            }
+            if state.next >= self.ring.write_index() {
+                let reason = format!("packet {} lies beyond its queue's write index", state.next);
+                return Err(Failure::Queue(HSA_STATUS_ERROR_INVALID_PACKET_FORMAT, reason));
             }
             let signal = self.runtime.signals.optional(packet.completion());
             let signal = signal.map_err(Failure::bad_signal)?;
@@ -201,7 +214,8 @@ impl Queue {
             state.next += 1;
             self.ring.consume(index);
             let Action::Launch(kernel, program, mut dispatch) = action else {
-                self.complete(completion);
+                strict::barrier(self.device, self.id, packet.fences(), packet.awaited());
+                self.retire(completion);
                 continue;
             };
             let is_free = |seat: &usize| state.running.iter().all(|other| other.seat != *seat);
@@ -210,7 +224,9 @@ impl Queue {
             dispatch.queue = self.ring.address();
             dispatch.id = index;
             let units = self.units.load(Relaxed);
-            let grid = Grid::new(units, self.id, kernel, program, dispatch, self.is_cooperative);
+            let tracked = Tracked::start(self.device, self.id, &kernel.name, packet.fences());
+            let grid =
+                Grid::new(units, self.id, kernel, program, dispatch, self.is_cooperative, tracked);
             state.running.push(Running { grid: Arc::new(grid), completion, seat });
         }
         Ok(false)
@@ -235,7 +251,10 @@ impl Queue {
                 self.fail(state, Failure::Queue(HSA_STATUS_ERROR, reason));
             }
             (Ok(Ok(Turn::Finished)), Some(place)) if matches!(state.health, Health::Good) => {
-                self.complete(state.running.remove(place).completion);
+                if let Some(tracked) = &grid.tracked {
+                    tracked.finish(&self.runtime.memory);
+                }
+                self.retire(state.running.remove(place).completion);
             }
             // It goes to the back of the line.
             (_, Some(place)) => state.running[..=place].rotate_right(1),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hip_sys::hsa::*;
+use rdna::WaveSize;
 
 use super::Failure;
 use super::ring::Words;
@@ -10,9 +11,10 @@ use crate::exec::{Dispatch, Program};
 use crate::loader::Kernel;
 use crate::runtime::{Device, LDS_SIZE, MAX_WORKGROUP_SIZE, Runtime};
 use crate::signal::{Condition, Watcher};
+use crate::strict::Fences;
 
-/// The most scratch memory that a work-item may have.
-const MAX_SCRATCH: u32 = 256 << 10;
+/// The most scratch memory that ROCr gives a wave.
+const MAX_WAVE_SCRATCH: u32 = (8 << 20) - 1024;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -52,15 +54,30 @@ impl Packet {
         self.common().completion_signal
     }
 
+    pub(super) fn fences(&self) -> Fences {
+        let scope = |shift: u32| u32::from(self.common().header) >> shift & 3;
+        Fences {
+            acquire: scope(HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE),
+            release: scope(HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE),
+        }
+    }
+
+    /// The signals that a barrier is sure to have waited for.
+    pub(super) fn awaited(&self) -> &[hsa_signal_t] {
+        let count = match u32::from(self.common().header) & 0xff {
+            HSA_PACKET_TYPE_BARRIER_AND => 5,
+            HSA_PACKET_TYPE_VENDOR_SPECIFIC => 1,
+            _ => 0,
+        };
+        &self.common().dep_signal[..count]
+    }
+
     pub(super) fn action(&self, runtime: &Runtime, device: &Device) -> Result<Action, Failure> {
         // SAFETY: any 64 bytes are valid for each of the union's fields.
         let (halves, dispatch, value) = unsafe { (&self.halves, &self.dispatch, &self.value) };
         let header = u32::from(self.common().header);
-        let scopes =
-            [HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE, HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE];
-        if scopes.into_iter().any(|shift| header >> shift & 3 > HSA_FENCE_SCOPE_SYSTEM)
-            || header >> 13 != 0
-        {
+        let Fences { acquire, release } = self.fences();
+        if acquire.max(release) > HSA_FENCE_SCOPE_SYSTEM || header >> 13 != 0 {
             return Err(malformed(format!(
                 "the packet header {header:#06x} has reserved bits set"
             )));
@@ -151,17 +168,19 @@ fn check(
     if !(1..=MAX_WORKGROUP_SIZE.into()).contains(&product(block)) {
         return Err((HSA_STATUS_ERROR_INVALID_ARGUMENT, format!("no workgroup can be {block:?}")));
     }
+    let lanes = if dispatch.wave == WaveSize::Of32 { 32 } else { 64 };
     for (what, given, least, most) in [
         ("LDS", lds_bytes, needs.lds_bytes, LDS_SIZE),
-        ("scratch", scratch_bytes, needs.scratch_bytes, MAX_SCRATCH),
+        ("scratch", scratch_bytes, needs.scratch_bytes, MAX_WAVE_SCRATCH / lanes),
     ] {
         if !(least..=most).contains(&given) {
             let why = format!("it is given {given} bytes of {what}, and needs {least} to {most}");
             return Err((HSA_STATUS_ERROR_INVALID_ALLOCATION, why));
         }
     }
-    if !kernarg.is_multiple_of(16) {
-        let why = format!("its arguments at {kernarg:#x} are not aligned to 16 bytes");
+    let alignment = kernel.kernarg_align;
+    if !kernarg.is_multiple_of(alignment.into()) {
+        let why = format!("its arguments at {kernarg:#x} are not aligned to {alignment} bytes");
         return Err((HSA_STATUS_ERROR_INVALID_PACKET_FORMAT, why));
     }
     Ok(())

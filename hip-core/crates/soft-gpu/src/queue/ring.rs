@@ -101,6 +101,11 @@ impl Ring {
         ready.then(|| unsafe { self.slot(index).read_volatile() })
     }
 
+    pub(super) fn write_index(&self) -> u64 {
+        // SAFETY: the descriptor lasts as long as the ring.
+        unsafe { write_index(self.descriptor().cast()) }.load(Acquire)
+    }
+
     /// Gives the slot of the packet at `index` back to the producers.
     pub(super) fn consume(&self, index: u64) {
         self.header(index).store(INVALID, Relaxed);

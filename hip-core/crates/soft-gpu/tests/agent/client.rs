@@ -52,8 +52,12 @@ pub(crate) fn gpu() -> hsa_agent_t {
     agents()[1]
 }
 
+pub(crate) fn pools(agent: hsa_agent_t) -> Vec<hsa_amd_memory_pool_t> {
+    get!(hsa_amd_agent_iterate_memory_pools(agent, collect) -> Vec<hsa_amd_memory_pool_t>)
+}
+
 pub(crate) fn pool(agent: hsa_agent_t) -> hsa_amd_memory_pool_t {
-    get!(hsa_amd_agent_iterate_memory_pools(agent, collect) -> Vec<hsa_amd_memory_pool_t>)[0]
+    pools(agent)[0]
 }
 
 pub(crate) fn allocate(agent: hsa_agent_t, size: usize) -> *mut c_void {

@@ -8,4 +8,5 @@ mod memory;
 mod queues;
 mod signals;
 mod sparse;
+mod strict;
 mod vmem;

@@ -10,8 +10,13 @@ use hip_sys::hsa::*;
 use crate::client::*;
 
 const BARRIER_BIT: u16 = 1 << HSA_PACKET_HEADER_BARRIER;
+const SYSTEM_FENCES: u16 = (HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE
+    | HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE)
+    as u16;
 
-static EXECUTABLE: LazyLock<hsa_executable_t> = LazyLock::new(|| {
+static EXECUTABLE: LazyLock<hsa_executable_t> = LazyLock::new(|| load(gpu()));
+
+pub(crate) fn load(agent: hsa_agent_t) -> hsa_executable_t {
     let bundle = include_bytes!("kernels/queues.hipfb");
     let object = code_object::select(bundle, &code_object::Target::gfx1100()).unwrap();
     let (elf, size) = (object.bytes().as_ptr().cast(), object.bytes().len());
@@ -19,17 +24,22 @@ static EXECUTABLE: LazyLock<hsa_executable_t> = LazyLock::new(|| {
         get!(hsa_code_object_reader_create_from_memory(elf, size) -> hsa_code_object_reader_t);
     let executable =
         get!(hsa_executable_create_alt(HSA_PROFILE_FULL, 0, null()) -> hsa_executable_t);
-    ok!(hsa_executable_load_agent_code_object(executable, gpu(), reader, null(), null_mut()));
+    ok!(hsa_executable_load_agent_code_object(executable, agent, reader, null(), null_mut()));
     ok!(hsa_executable_freeze(executable, null()));
     executable
-});
+}
+
+pub(crate) fn kernel_object(executable: hsa_executable_t, agent: hsa_agent_t, name: &CStr) -> u64 {
+    let symbol = get!(hsa_executable_get_symbol_by_name(executable, name.as_ptr(), &agent) -> hsa_executable_symbol_t);
+    get!(hsa_executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT) -> u64)
+}
 
 fn symbol(name: &CStr) -> hsa_executable_symbol_t {
     get!(hsa_executable_get_symbol_by_name(*EXECUTABLE, name.as_ptr(), &gpu()) -> hsa_executable_symbol_t)
 }
 
 /// One work-item of a kernel whose arguments are a pointer and up to two words.
-fn dispatch(
+pub(crate) fn dispatch(
     name: &CStr,
     pointer: *const AtomicU32,
     words: [u32; 2],
@@ -38,7 +48,7 @@ fn dispatch(
     let values = [pointer as u32, (pointer as u64 >> 32) as u32, words[0], words[1]];
     arguments.iter().zip(values).for_each(|(argument, value)| argument.store(value, Relaxed));
     hsa_kernel_dispatch_packet_t {
-        header: HSA_PACKET_TYPE_KERNEL_DISPATCH as u16 | BARRIER_BIT,
+        header: HSA_PACKET_TYPE_KERNEL_DISPATCH as u16 | BARRIER_BIT | SYSTEM_FENCES,
         setup: 3,
         workgroup_size_x: 1,
         workgroup_size_y: 1,
@@ -46,26 +56,30 @@ fn dispatch(
         grid_size_x: 1,
         grid_size_y: 1,
         grid_size_z: 1,
-        kernel_object: get!(hsa_executable_symbol_get_info(symbol(name), HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT) -> u64),
+        kernel_object: kernel_object(*EXECUTABLE, gpu(), name),
         kernarg_address: arguments.as_ptr() as _,
         ..Default::default()
     }
 }
 
-fn barrier(kind: u32, after: &[hsa_signal_t]) -> hsa_barrier_and_packet_t {
+pub(crate) fn barrier(kind: u32, after: &[hsa_signal_t]) -> hsa_barrier_and_packet_t {
     let mut packet =
         hsa_barrier_and_packet_t { header: kind as u16 | BARRIER_BIT, ..Default::default() };
     packet.dep_signal[..after.len()].copy_from_slice(after);
     packet
 }
 
-struct Queue {
+pub(crate) struct Queue {
     raw: *mut hsa_queue_t,
     errors: Receiver<hsa_status_t>,
 }
 
 impl Queue {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
+        Self::on(gpu())
+    }
+
+    pub(crate) fn on(agent: hsa_agent_t) -> Self {
         unsafe extern "C" fn on_error(
             status: hsa_status_t,
             _: *mut hsa_queue_t,
@@ -75,12 +89,12 @@ impl Queue {
         }
         let (sender, errors) = channel::<hsa_status_t>();
         let data = Box::into_raw(Box::new(sender)).cast();
-        let raw = get!(hsa_queue_create(gpu(), 64, HSA_QUEUE_TYPE_MULTI, Some(on_error), data, 0, 0) -> *mut hsa_queue_t);
+        let raw = get!(hsa_queue_create(agent, 64, HSA_QUEUE_TYPE_MULTI, Some(on_error), data, 0, 0) -> *mut hsa_queue_t);
         Self { raw, errors }
     }
 
     /// Submits a packet of any kind, and returns its completion signal.
-    fn submit<Packet>(&self, packet: Packet) -> hsa_signal_t {
+    pub(crate) fn submit<Packet>(&self, packet: Packet) -> hsa_signal_t {
         let done = signal(1);
         let queue = unsafe { self.raw.read() };
         let index = call!(hsa_queue_add_write_index_screlease(self.raw, 1));
@@ -99,7 +113,7 @@ impl Queue {
     }
 
     #[track_caller]
-    fn finish(&self, done: hsa_signal_t) {
+    pub(crate) fn finish(&self, done: hsa_signal_t) {
         finish(done);
         assert_eq!(self.errors.try_recv().ok(), None);
     }
@@ -256,6 +270,7 @@ fn what_cannot_run_reaches_the_queues_callback() {
         (changed(|p| p.setup = 0), HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS),
         (changed(|p| p.workgroup_size_x = 1025), HSA_STATUS_ERROR_INVALID_ARGUMENT),
         (changed(|p| p.group_segment_size = 65537), HSA_STATUS_ERROR_INVALID_ALLOCATION),
+        (changed(|p| p.private_segment_size = 262_113), HSA_STATUS_ERROR_INVALID_ALLOCATION),
         (changed(|p| p.kernel_object += 4), HSA_STATUS_ERROR_INVALID_CODE_OBJECT),
         (dispatch(c"garbage.kd", null(), [0; 2]), HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION),
         (dispatch(c"trap.kd", null(), [0; 2]), HSA_STATUS_ERROR_EXCEPTION),
@@ -264,6 +279,18 @@ fn what_cannot_run_reaches_the_queues_callback() {
         finish(queue.submit(packet));
         assert_eq!(queue.errors.try_recv(), Ok(status));
     }
+}
+
+#[test]
+fn a_packet_beyond_the_write_index_is_refused() {
+    let queue = Queue::new();
+    let gate = signal(1);
+    queue.submit(barrier(HSA_PACKET_TYPE_BARRIER_AND, &[gate]));
+    let second = queue.submit(barrier(HSA_PACKET_TYPE_BARRIER_AND, &[]));
+    call!(hsa_queue_store_write_index_screlease(queue.raw, 1));
+    call!(hsa_signal_store_screlease(gate, 0));
+    finish(second);
+    assert_eq!(queue.errors.try_recv(), Ok(HSA_STATUS_ERROR_INVALID_PACKET_FORMAT));
 }
 
 #[test]

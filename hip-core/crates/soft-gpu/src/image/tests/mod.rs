@@ -120,7 +120,7 @@ impl Rig {
             (*words.first_chunk().unwrap(), *words[12..].first_chunk().unwrap());
         let request =
             Request { op, mask: 1 << LANE, descriptor, sampler, coordinates, level, data };
-        let channels = Unit::new(&table.view(), &mut { Span::EMPTY }).run(&request)?;
+        let channels = Unit::new(&table.view(), &mut { Span::EMPTY }, None).run(&request)?;
         Ok(channels.map(|lanes| lanes[LANE]))
     }
 
