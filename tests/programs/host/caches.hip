@@ -13,7 +13,7 @@ void a_written_value_publishes_the_work_before_it() {
   uint32_t *data, *flag, *out;
   OK(hipHostMalloc(&out, sizeof *out));
   OK(hipMalloc(&data, sizeof *data));
-  OK(hipExtMallocWithFlags(reinterpret_cast<void**>(&flag), sizeof *flag, hipDeviceMallocFinegrained));
+  OK(hipExtMallocWithFlags(reinterpret_cast<void**>(&flag), sizeof *flag, hipDeviceMallocUncached));
   OK(hipMemset(flag, 0, sizeof *flag));
   OK(hipDeviceSynchronize());
   OK(hipSetDevice(1));
