@@ -101,6 +101,9 @@ unsafe fn register(
     device.check()?;
     // SAFETY: the caller's promise is the same.
     let mut pin = unsafe { Pin::with_mode(device, address, size, mode) }.map_err(|error| {
+        if let Err(fault) = device.check() {
+            return fault;
+        }
         let taken = error.code() == Code::HostMemoryAlreadyRegistered;
         let message = format!("cannot pin {size} bytes at {pointer:p} ({})", error.message());
         Error::new(if taken { error.code() } else { Code::InvalidValue }, message)

@@ -15,6 +15,7 @@ use super::module::{LoadedImage, NativeModule};
 use crate::backend::{Dispatch, Implicit, Kernel, Usage};
 use crate::error::{Code, Error, Result, fail};
 use crate::launch::{Arguments, LaunchMode};
+use crate::once::OnceOk;
 
 /// CUDA's limit on a grid's y and z.
 const MAX_GRID_SIDE: u32 = 65535;
@@ -226,7 +227,7 @@ pub(super) struct Translated {
     descriptor: u64,
     static_lds: u32,
     max_threads: u32,
-    shapes: [OnceLock<Result<Box<Shaped>>>; 3],
+    shapes: [OnceOk<Box<Shaped>>; 3],
     image: Arc<LoadedImage>,
 }
 
@@ -275,7 +276,7 @@ impl Translated {
             }
         };
         let index = usize::from(shape.whole_waves) + usize::from(shape.rows_are_waves);
-        self.shapes[index].get_or_init(translate).as_deref().map_err(Clone::clone)
+        self.shapes[index].get_or_try(translate).map(Box::as_ref)
     }
 
     /// A failure is not kept, because it may be a lack of memory that passes.
@@ -325,7 +326,7 @@ impl Translated {
     /// for the running kernels, which may be waiting for this one.
     #[cold]
     fn stand_in(&self, stack: u32) -> Option<(&Shaped, Variant)> {
-        let shaped = self.shapes[0].get()?.as_deref().ok()?;
+        let shaped = self.shapes[0].get()?;
         let variant = self.general(stack).ok()?;
         (shaped.has(variant) && !self.image.gpu.becomes_idle()).then_some((shaped, variant))
     }

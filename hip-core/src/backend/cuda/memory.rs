@@ -71,7 +71,8 @@ impl Allocator for CudaDevice {
             _ => CU_MEMHOSTREGISTER_READ_ONLY,
         };
         register(0).or_else(|error| match error.code() {
-            Code::HostMemoryAlreadyRegistered => Err(error),
+            // Writable pages must not become read-only because memory ran out for a moment.
+            Code::HostMemoryAlreadyRegistered | Code::OutOfMemory => Err(error),
             _ => register(other).map_err(|_| error),
         })?;
         let mut mapped = 0;

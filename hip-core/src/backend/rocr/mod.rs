@@ -47,8 +47,10 @@ pub(super) fn open_system() -> Result<Vec<Box<dyn Device>>> {
     let api = api.map_err(|error| Error::new(Code::NoDevice, error.to_string()))?;
     // ROCr reports a missing or forbidden kernel driver only as a lack of resources.
     let devices = open(api).map_err(|error| match File::open("/dev/kfd") {
-        Err(cause) => Error::new(Code::NoDevice, format!("ROCr cannot open /dev/kfd: {cause}")),
-        Ok(_) => error,
+        Err(cause) if error.message().starts_with("hsa_init") => {
+            Error::new(Code::NoDevice, format!("ROCr cannot open /dev/kfd: {cause}"))
+        }
+        _ => error,
     })?;
     // ROCr starts only where the kernel has a GPU driver, so here the variable hides real GPUs.
     if devices.is_empty() && std::env::var_os("ROCR_VISIBLE_DEVICES").is_none() {

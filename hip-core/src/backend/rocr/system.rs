@@ -134,7 +134,11 @@ impl System {
             | HSA_EXT_STATUS_ERROR_IMAGE_SIZE_UNSUPPORTED
             | HSA_EXT_STATUS_ERROR_IMAGE_PITCH_UNSUPPORTED
             | HSA_EXT_STATUS_ERROR_SAMPLER_DESCRIPTOR_UNSUPPORTED => Code::NotSupported,
-            _ => Code::Unknown,
+            _ => match self.check() {
+                // A GPU that is lost may fail any call.
+                Err(fault) => return fault,
+                Ok(()) => Code::Unknown,
+            },
         };
         Error::new(code, format!("{function} failed: {}", self.describe(status)))
     }
