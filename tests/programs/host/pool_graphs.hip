@@ -110,7 +110,9 @@ void freed_outside() {
       EXPECT(all_are(pointer, SIZE, 9, stream) && holds(SIZE, SIZE));
       FAILS(hipErrorInvalidValue, hipGraphLaunch(produce, stream));
       OK(way == 0 ? hipFree(pointer) : way == 1 ? hipFreeAsync(pointer, stream) : hipGraphLaunch(consume, stream));
-      EXPECT(holds(0, SIZE));
+      // What has been freed is not reserved any more, though nobody has trimmed it.
+      OK(hipStreamSynchronize(stream));
+      EXPECT(holds(0, 0));
     }
     OK(hipGraphExecDestroy(produce));
     produce = instantiate(p.graph, hipGraphInstantiateFlagAutoFreeOnLaunch);

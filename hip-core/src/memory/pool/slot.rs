@@ -249,8 +249,14 @@ fn counter(attribute: GraphMemAttributeType) -> MemPoolAttr {
 
 impl Device {
     /// A counter of the bytes that graphs hold on it.
+    ///
+    /// AMD's runtime gives back what graphs have freed at each synchronization. This one keeps it for
+    /// the next launch until a program asks how much is reserved.
     pub fn graph_memory(self, attribute: GraphMemAttributeType) -> Result<u64> {
-        retire::sweep();
+        match attribute {
+            GraphMemAttributeType::ReservedMemCurrent => self.trim_graph_memory(),
+            _ => retire::sweep(),
+        }
         self.0.pools.graphs.lock().get(counter(attribute))
     }
 
