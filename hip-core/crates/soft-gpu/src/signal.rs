@@ -269,6 +269,11 @@ impl Slab {
         signal.ok_or(HSA_STATUS_ERROR_INVALID_SIGNAL)
     }
 
+    /// The live signal that `address` is a byte of.
+    pub(crate) fn holding(&self, address: u64) -> Option<&'static Signal> {
+        self.get(hsa_signal_t { handle: address - address % align_of::<Signal>() as u64 }).ok()
+    }
+
     /// Like [`Self::get`], for a field in which 0 means no signal.
     pub(crate) fn optional(&self, handle: hsa_signal_t) -> Result<Option<&'static Signal>> {
         (handle.handle != 0).then(|| self.get(handle)).transpose()

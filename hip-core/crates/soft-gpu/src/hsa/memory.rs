@@ -88,16 +88,22 @@ entry! {
         require(count != 0 && flags.is_null() && !pointer.is_null())?;
         let allocation = runtime.memory.find(pointer as u64, 1);
         let allocation = allocation.filter(|allocation| allocation.start == pointer as u64);
-        let allocation = allocation.ok_or(HSA_STATUS_ERROR)?;
-        allocation.allow(device_set(runtime, agents.get(count as usize)?, allocation.pool)?);
+        let agents = agents.get(count as usize)?;
+        let Some(allocation) = allocation else {
+            let grant = |&agent| Ok((runtime.agent(agent)?, HSA_ACCESS_PERMISSION_RW));
+            let grants = agents.iter().map(grant).collect::<Result<Vec<_>>>()?;
+            return runtime.memory.vmem.set_access_onward(pointer as u64, &grants);
+        };
+        allocation.allow(device_set(runtime, agents, allocation.pool)?);
         Ok(())
     }
 
     fn hsa_amd_memory_lock_to_pool(
         runtime, pointer: *mut c_void, size: usize, agents: *mut hsa_agent_t, count: i32,
-        pool: Pool, flags: u32, out: Out<*mut c_void>,
+        pool: Pool, _flags: u32, out: Out<*mut c_void>,
     ) {
-        require(size != 0 && !pointer.is_null() && flags == 0)?;
+        // The flags choose how devices cache the memory, and these have no caches.
+        require(size != 0 && !pointer.is_null())?;
         require(count >= 0 && (count == 0) == agents.is_null())?;
         if pool.owner != Agent::Cpu {
             return Err(HSA_STATUS_ERROR_INVALID_MEMORY_POOL);
@@ -125,7 +131,8 @@ entry! {
         let size = unsafe { (*out).size }.min(size_of::<hsa_amd_pointer_info_t>() as u32);
         require(size != 0)?;
         let mut info = hsa_amd_pointer_info_t { size, ..Default::default() };
-        let allocation = runtime.memory.find(pointer as u64, 1).filter(|found| !found.is_shared());
+        let allocation = runtime.memory.find(pointer as u64, 1);
+        let allocation = allocation.filter(|found| !found.is_shared() && pointer as u64 - found.start < found.len);
         if let Some(found) = &allocation {
             let Pool { owner, flags } = found.pool;
             let locked = found.is_locked();
@@ -147,6 +154,12 @@ entry! {
                 (info.type_, info.agentOwner) = (HSA_EXT_POINTER_TYPE_HSA_VMEM, pool.owner.handle());
                 info.agentBaseAddress = found.start as _;
             }
+        } else if let Some(signal) = runtime.signals.holding(pointer as u64) {
+            let start = signal.handle().handle as *mut c_void;
+            (info.type_, info.registered) = (HSA_EXT_POINTER_TYPE_HSA, true);
+            (info.agentBaseAddress, info.hostBaseAddress) = (start, start);
+            info.sizeInBytes = size_of_val(signal);
+            (info.agentOwner, info.global_flags) = (Agent::Cpu.handle(), Pool::KERNARG.flags);
         } else if let Some((start, len)) = runtime.memory.svm.plain(pointer as u64) {
             info.type_ = HSA_EXT_POINTER_TYPE_RESERVED_ADDR;
             (info.hostBaseAddress, info.sizeInBytes) = (start as _, len as usize);

@@ -55,7 +55,9 @@ entry! {
         // The two units of a workgroup processor go together.
         require(units.clone().all(|n| has(n) == has(n ^ 1)))?;
         let chosen = units.filter(|&n| has(n)).count() as u32;
-        require(chosen != 0).map(|()| queue.confine(chosen))
+        // ROCr takes a mask that names no unit. One processor keeps such a queue from hanging.
+        queue.confine(chosen.max(COMPUTE_UNITS_PER_CORE));
+        Ok(())
     }
 
     fn hsa_amd_profiling_set_profiler_enabled(runtime, queue: *mut hsa_queue_t, on: i32) {

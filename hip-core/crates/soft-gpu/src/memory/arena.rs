@@ -21,6 +21,8 @@ use crate::os::{self, Mapping};
 
 /// Blocks start at multiples of this, with at least this much unmapped space after each.
 const GAP: u64 = 64 << 10;
+/// AMD's driver aligns a block of at least this size to it, and its device `malloc` counts on that.
+const HUGE_PAGE: u64 = 2 << 20;
 
 pub(super) struct Arena {
     pub(super) addresses: Mapping,
@@ -65,8 +67,9 @@ impl Arena {
 
     /// Takes `len` zeroed bytes, a whole number of pages.
     pub(super) fn allocate(self: &Arc<Self>, len: u64) -> Result<Block> {
-        let start =
-            self.free.lock().take(footprint(len)).ok_or(HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
+        let alignment = if len >= HUGE_PAGE { HUGE_PAGE } else { GAP };
+        let start = self.free.lock().take_aligned(footprint(len), alignment);
+        let start = start.ok_or(HSA_STATUS_ERROR_OUT_OF_RESOURCES)?;
         let host = (self.alias.start + (start - self.addresses.start)) as *mut u8;
         let (span, arena) = (Span { start, len, host, writable: true }, self.clone());
         let (is_moved, is_imported, file) = Default::default();
@@ -159,10 +162,6 @@ pub(super) struct FreeList {
 }
 
 impl FreeList {
-    fn take(&mut self, len: u64) -> Option<u64> {
-        self.take_aligned(len, 1)
-    }
-
     /// Takes from the smallest range that has room at a multiple of `alignment`.
     pub(super) fn take_aligned(&mut self, len: u64, alignment: u64) -> Option<u64> {
         let start = self.by_len.range((len, 0)..).find_map(|&(found, start)| {
@@ -215,10 +214,10 @@ mod tests {
         for order in [[0, 1, 2], [2, 1, 0], [0, 2, 1], [1, 0, 2]] {
             let mut list = FreeList::default();
             list.give(100, 30);
-            let starts = [(); 3].map(|()| list.take(10).unwrap());
-            assert_eq!((starts, list.take(1)), ([100, 110, 120], None));
+            let starts = [(); 3].map(|()| list.take_aligned(10, 1).unwrap());
+            assert_eq!((starts, list.take_aligned(1, 1)), ([100, 110, 120], None));
             order.into_iter().for_each(|index| list.give(starts[index], 10));
-            assert_eq!(list.take(30), Some(100));
+            assert_eq!(list.take_aligned(30, 1), Some(100));
         }
     }
 }

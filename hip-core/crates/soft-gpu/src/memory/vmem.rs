@@ -23,6 +23,8 @@ use crate::runtime::{Agent, Device, fresh_handle};
 /// The most address space that reservations can have between them.
 const WINDOW: u64 = 4 << 40;
 
+type Grant = (Agent, hsa_access_permission_t);
+
 struct Window {
     addresses: Mapping,
     /// A page that has once been mapped stays readable and writable, whatever becomes of it.
@@ -276,16 +278,26 @@ impl VirtualMemory {
     }
 
     /// Sets some agents' access to whole, adjacent mappings of one reservation.
-    pub(crate) fn set_access(
-        &self,
-        address: u64,
-        len: u64,
-        grants: &[(Agent, hsa_access_permission_t)],
-    ) -> Result<()> {
+    pub(crate) fn set_access(&self, address: u64, len: u64, grants: &[Grant]) -> Result<()> {
         let mut state = self.state.write();
         state.reservation(address, len)?;
-        let window = self.window(address)?;
-        for start in state.exactly(address, len)? {
+        let starts = state.exactly(address, len)?;
+        self.grant(&mut state, starts, grants)
+    }
+
+    /// Sets some agents' access to the mapping at `address`, and to all that follow with no gap.
+    pub(crate) fn set_access_onward(&self, address: u64, grants: &[Grant]) -> Result<()> {
+        let mut state = self.state.write();
+        let next = |start: &u64| {
+            Some(start + state.mappings[start].len).filter(|end| state.mappings.contains_key(end))
+        };
+        let starts = std::iter::successors(Some(state.mapping(address)?.0), next).collect();
+        self.grant(&mut state, starts, grants)
+    }
+
+    fn grant(&self, state: &mut State, starts: Vec<u64>, grants: &[Grant]) -> Result<()> {
+        for start in starts {
+            let window = self.window(start)?;
             let mapped = state.mappings.get_mut(&start).expect("it was just found");
             for &(agent, permission) in grants {
                 if mapped.permission(agent) == permission {

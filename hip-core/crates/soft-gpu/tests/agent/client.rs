@@ -18,6 +18,11 @@ macro_rules! call {
     ($name:ident($($argument:expr),*)) => { unsafe { ($crate::client::API.$name)($($argument),*) } };
 }
 
+/// Calls one of the table's optional functions.
+macro_rules! optional {
+    ($name:ident($($argument:expr),*)) => { unsafe { $crate::client::API.$name.unwrap()($($argument),*) } };
+}
+
 /// Calls a function that must succeed.
 macro_rules! ok {
     ($name:ident($($argument:expr),*)) => {
@@ -33,7 +38,7 @@ macro_rules! get {
         out
     }};
 }
-pub(crate) use {call, get, ok};
+pub(crate) use {call, get, ok, optional};
 
 unsafe extern "C" fn collect<T>(item: T, list: *mut c_void) -> hsa_status_t {
     unsafe { (*list.cast::<Vec<T>>()).push(item) };

@@ -9,4 +9,5 @@ mod queues;
 mod signals;
 mod sparse;
 mod strict;
+mod svm;
 mod vmem;

@@ -71,6 +71,55 @@ fn pointer_info_finds_an_allocation_from_inside_but_not_from_its_gap() {
 }
 
 #[test]
+fn pointer_info_ends_an_allocation_at_the_size_that_was_asked_for() {
+    let memory = allocate(gpu(), 100);
+    assert_eq!(pointer_info(memory.wrapping_byte_add(99)).sizeInBytes, 100);
+    assert_eq!(pointer_info(memory.wrapping_byte_add(100)).type_, HSA_EXT_POINTER_TYPE_UNKNOWN);
+}
+
+#[test]
+fn device_memory_of_a_huge_page_or_more_is_aligned_to_one() {
+    const HUGE: usize = 2 << 20;
+    for size in [HUGE, HUGE, HUGE + 1] {
+        assert!(allocate(gpu(), size).addr().is_multiple_of(HUGE));
+    }
+}
+
+#[test]
+fn memory_may_be_locked_uncached() {
+    let (mut bytes, flags) = ([3u8; 64], HSA_AMD_MEMORY_POOL_UNCACHED_FLAG);
+    let (host, pool) = (bytes.as_mut_ptr().cast(), pool(agents()[0]));
+    let locked =
+        get!(hsa_amd_memory_lock_to_pool(host, 64, null_mut(), 0, pool, flags) -> *mut c_void);
+    assert_eq!(gpu_copy(allocate(gpu(), 64), locked, 64), 0);
+    ok!(hsa_amd_memory_unlock(host));
+}
+
+#[test]
+fn a_free_copy_engine_takes_a_copy() {
+    let (mut free, done) = (0, signal(1));
+    assert_eq!(optional!(hsa_amd_memory_copy_engine_status(gpu(), gpu(), &mut free)), 0);
+    let (engine, to, from) = (1 << free.ilog2(), allocate(gpu(), 4), shared(1));
+    from[0].store(0x0102_0304, std::sync::atomic::Ordering::Relaxed);
+    let from = from.as_ptr().cast();
+    let status = optional!(hsa_amd_memory_async_copy_on_engine(
+        to,
+        gpu(),
+        from,
+        gpu(),
+        4,
+        0,
+        null(),
+        done,
+        engine,
+        false
+    ));
+    assert_eq!(status, 0);
+    finish(done);
+    assert_eq!(download(to, 4), [4, 3, 2, 1]);
+}
+
+#[test]
 fn a_gpu_copies_only_what_it_was_last_given_access_to() {
     let [cpu, first, second] = agents();
     let (host, device) = (allocate(cpu, 64), allocate(first, 64));

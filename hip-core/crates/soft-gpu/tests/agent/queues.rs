@@ -139,6 +139,26 @@ fn barrier_and_waits_for_all_and_barrier_or_for_any() {
 }
 
 #[test]
+fn a_barrier_sees_a_store_through_a_signals_value_pointer() {
+    let (queue, gate) = (Queue::new(), signal(1));
+    let value = get!(hsa_amd_signal_value_pointer(gate) -> *mut i64);
+    let info = crate::memory::pointer_info(value.cast());
+    assert_eq!(info.type_, HSA_EXT_POINTER_TYPE_HSA);
+    assert_ne!(info.global_flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED, 0);
+    let done = queue.submit(barrier(HSA_PACKET_TYPE_BARRIER_AND, &[gate]));
+    assert_pending(done);
+    unsafe { std::sync::atomic::AtomicI64::from_ptr(value) }.store(0, Release);
+    queue.finish(done);
+}
+
+#[test]
+fn a_mask_may_name_no_compute_unit_but_not_half_a_processor() {
+    let queue = Queue::new();
+    let statuses = [0, 1].map(|mask| call!(hsa_amd_queue_cu_set_mask(queue.raw, 32, &mask)));
+    assert_eq!(statuses, [0, HSA_STATUS_ERROR_INVALID_ARGUMENT]);
+}
+
+#[test]
 fn a_profiled_packet_is_timed_on_the_system_clock() {
     let now = || get!(hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP) -> u64);
     let queue = Queue::new();
