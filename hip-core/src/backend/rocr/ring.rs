@@ -74,6 +74,13 @@ struct Barrier {
     held: Held,
 }
 
+impl Barrier {
+    /// A queue that has failed may fire a barrier without waiting, while an engine is still at work.
+    fn has_passed(&self) -> bool {
+        self.signal.has_fired() && self.held[0].as_ref().is_none_or(|awaited| awaited.has_fired())
+    }
+}
+
 struct Cursor {
     /// Packets written so far.
     written: u64,
@@ -191,7 +198,7 @@ impl Ring {
     /// `point`, unless the point has retired or no barrier follows it.
     fn signal_after(&self, point: u64) -> Option<Arc<Signal>> {
         let mut barriers = self.barriers.lock();
-        while let Some(barrier) = barriers.pop_front_if(|barrier| barrier.signal.has_fired()) {
+        while let Some(barrier) = barriers.pop_front_if(|barrier| barrier.has_passed()) {
             self.retired.store(barrier.point, Release);
             barrier.held.into_iter().flatten().chain([barrier.signal]).for_each(Signal::release);
         }
