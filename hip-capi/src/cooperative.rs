@@ -8,6 +8,7 @@ use hip::raw::sys::{
 };
 use hip::raw::{Arguments, DeviceLaunch, Function, LaunchConfig, LaunchMode, Stream};
 
+use crate::function::as_unknown_symbol;
 use crate::launch::{launch_stub, shape};
 
 entry! {
@@ -33,7 +34,8 @@ entry! {
 
     /// Launches grids that can wait for each other, one on each of several devices.
     fn hipLaunchCooperativeKernelMultiDevice(list: *mut hipLaunchParams, count: c_int, flags: c_uint) {
-        let parts = DeviceLaunch::from_host_list(list, count as usize, LaunchMode::Cooperative)?;
+        let parts = DeviceLaunch::from_host_list(list, count as usize, LaunchMode::Cooperative)
+            .map_err(as_unknown_symbol)?;
         DeviceLaunch::launch_all(&parts, MultiDeviceLaunchFlags::from_bits_retain(flags))
     }
 
@@ -46,7 +48,8 @@ entry! {
 
     /// Launches a plain grid on each of several devices.
     fn hipExtLaunchMultiKernelMultiDevice(list: *mut hipLaunchParams, count: c_int, flags: c_uint) {
-        let parts = DeviceLaunch::from_host_list(list, count as usize, LaunchMode::InOrder)?;
+        let parts = DeviceLaunch::from_host_list(list, count as usize, LaunchMode::InOrder)
+            .map_err(as_unknown_symbol)?;
         DeviceLaunch::launch_all(&parts, MultiDeviceLaunchFlags::from_bits_retain(flags))
     }
 }

@@ -13,6 +13,14 @@ pub(crate) fn kernel(stub: *const c_void) -> Result<Function> {
     Function::from_host(Device::current()?, stub)
 }
 
+/// Some calls look a kernel up as a symbol, and give that code for one that is unknown.
+pub(crate) fn as_unknown_symbol(error: Error) -> Error {
+    match error.code() {
+        Code::InvalidDeviceFunction => Error::new(Code::InvalidSymbol, error.message()),
+        _ => error,
+    }
+}
+
 /// The calls that only give a hint do not load the kernel.
 fn not_null(stub: *const c_void) -> Result<()> {
     if stub.is_null() {
@@ -31,10 +39,7 @@ entry! {
     fn hipFuncGetAttributes(attributes: *mut hipFuncAttributes, stub: *const c_void) {
         let attributes = out!(attributes);
         not_null(stub)?;
-        let function = kernel(stub).map_err(|error| match error.code() {
-            Code::InvalidDeviceFunction => Error::new(Code::InvalidSymbol, error.message()),
-            _ => error,
-        })?;
+        let function = kernel(stub).map_err(as_unknown_symbol)?;
         // CUDA programs make this call to have a kernel loaded.
         function.preload()?;
         attributes.set(function.attributes()?)

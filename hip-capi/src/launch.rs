@@ -8,6 +8,7 @@ use hip::raw::sys::{HIP_LAUNCH_CONFIG, dim3, hipFunction_t, hipLaunchConfig_t, h
 use hip::raw::{Arguments, Code, Error, Function, LaunchConfig, LaunchMode, Result, Stream};
 
 use crate::entry::{given, invalid, null};
+use crate::function::as_unknown_symbol;
 
 /// The most bytes of arguments that any device takes.
 const MAX_ARGUMENTS: usize = 64 << 10;
@@ -68,7 +69,10 @@ pub(crate) unsafe fn launch_stub(
     let is_cooperative = config.mode == LaunchMode::Cooperative;
     let stale = if is_cooperative { Code::InvalidHandle } else { Code::InvalidValue };
     let stream = Stream::from_handle_or(stream, stale)?;
-    let function = Function::from_host(stream.device(), stub)?;
+    let function = match Function::from_host(stream.device(), stub) {
+        Err(error) if is_cooperative && !stub.is_null() => return Err(as_unknown_symbol(error)),
+        found => found?,
+    };
     stream.check_current()?;
     // SAFETY: the caller's promise is the same.
     unsafe { stream.launch(&function, config, Arguments::Raw(params.cast_const().cast())) }

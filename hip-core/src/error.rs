@@ -37,6 +37,11 @@ impl Error {
         Self::new(code, self.message())
     }
 
+    /// The same fault, with the code `to` if it has the code `from`.
+    pub(crate) fn recode_if(self, from: Code, to: Code) -> Self {
+        if self.code() == from { self.recode(to) } else { self }
+    }
+
     /// The same fault, as one that no reset clears because of `obstacle`.
     pub(crate) fn for_good(&self, obstacle: &str) -> Self {
         let advice = "keeps a reset from clearing that, so the process must be restarted";

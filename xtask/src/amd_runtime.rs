@@ -14,17 +14,24 @@ use object::read::elf::FileHeader;
 
 use crate::{debian, workspace};
 
+const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
+
 fn folder() -> PathBuf {
     workspace::target("amd-runtime")
 }
 
 fn libraries() -> PathBuf {
-    folder().join("usr/lib/x86_64-linux-gnu")
+    folder().join(LIBRARIES)
 }
 
 /// Unpacks it under `target/`, with all that it needs, unless it is there.
 pub fn unpack() -> Result<()> {
-    debian::fill_once(&folder(), |folder| debian::unpack_with_dependencies("libamdhip64-7", folder))
+    debian::fill_once(&folder(), |folder| {
+        debian::unpack_with_dependencies("libamdhip64-7", folder)?;
+        // Its `hipGetProcAddress` opens it by this name.
+        let link = folder.join(LIBRARIES).join("libamdhip64.so");
+        Ok(std::os::unix::fs::symlink(crate::exports::SONAME, link)?)
+    })
 }
 
 /// The settings, as `NAME=VALUE`, that put it on the `libhsa-runtime64.so.1` in the folder `hsa`.

@@ -41,7 +41,9 @@ impl TryFrom<hipMemLocation> for Location {
         Ok(match (type_.try_into()?, u32::try_from(id)) {
             (MemLocationType::Device, _) => Self::Device(Device::get(id)?),
             (MemLocationType::Host, _) => Self::Host,
-            (MemLocationType::HostNuma, Ok(node)) => Self::Node(node),
+            (MemLocationType::HostNuma, Ok(node)) if numa::exists(node) => Self::Node(node),
+            // AMD's runtime takes a node that the host lacks for any.
+            (MemLocationType::HostNuma, Ok(_)) => Self::Host,
             (MemLocationType::HostNumaCurrent, _) => Self::CurrentNode,
             (type_, _) => fail!(InvalidValue, "{type_:?} {id} is not a location"),
         })

@@ -64,7 +64,9 @@ impl Module {
     ///
     /// None of its code runs yet: the constructors of its variables wait for its first launch.
     pub fn load(device: Device, image: &[u8]) -> Result<Self> {
-        Self::load_with(device, image, CodeObject::into_owned, &Managed::default())
+        let module = Self::load_with(device, image, CodeObject::into_owned, &Managed::default());
+        // AMD's runtime has one code for every image that a program gives it and it cannot use.
+        module.map_err(|error| error.recode_if(Code::NoBinaryForGpu, Code::InvalidImage))
     }
 
     /// `keep` makes the chosen code object last as long as the module. Managed variables that are

@@ -35,7 +35,8 @@ void launches(hipStream_t stream) {
   FAILS(hipErrorInvalidConfiguration, hipLaunchKernel(stub, 1, 4096, params, 0, stream));
   hipGraph_t graph = end(stream);
 
-  EXPECT(has_shape(graph, 9, 8) && word.read()[0] == 0);
+  EXPECT(amd_differs("captured-calls") || has_shape(graph, 9, 8));
+  EXPECT(word.read()[0] == 0);
   hipGraphNode_t root;
   hipKernelNodeParams given;
   size_t roots = 1;
@@ -45,7 +46,7 @@ void launches(hipStream_t stream) {
   replay(graph, stream, 2);
   EXPECT(word.read()[0] == 12345671234567);
   float ms;
-  OK(hipEventElapsedTime(&ms, start, stop));
+  if (!amd_differs("captured-calls")) OK(hipEventElapsedTime(&ms, start, stop));
   OK(hipModuleUnload(module));
 }
 
@@ -60,20 +61,23 @@ void copies_and_host_functions(hipStream_t stream) {
   OK(hipMemcpyAsync(a.p, &in, 4, H2D, stream));
   OK(hipMemcpy2DAsync(b.p, 16, a.p, 16, 16, 2, D2D, stream));
   OK(hipMemcpy2DAsync(b.p, 16, a.p, 16, 0, 0, D2D, stream));
-  OK(hipStreamWriteValue32(stream, b.p + 2, 9, 0));
-  OK(hipStreamWaitValue32(stream, b.p + 2, 9, hipStreamWaitValueEq));
+  bool takes_all = !amd_differs("captured-calls");
+  OK(takes_all ? hipStreamWriteValue32(stream, b.p + 2, 9, 0) : hipMemsetD32Async(b.p + 2, 9, 1, stream));
+  if (takes_all) OK(hipStreamWaitValue32(stream, b.p + 2, 9, hipStreamWaitValueEq));
   OK(hipMemcpyToSymbolAsync(HIP_SYMBOL(symbol), b.p, 4, 0, D2D, stream));
   OK(hipMemcpyFromSymbolAsync(&through, HIP_SYMBOL(symbol), 4, 0, D2H, stream));
   void *to = out, *from = b.p;
   size_t size = sizeof out, failed;
-  OK(hipMemcpyBatchAsync(&to, &from, &size, 1, nullptr, nullptr, 0, &failed, stream));
+  if (takes_all) OK(hipMemcpyBatchAsync(&to, &from, &size, 1, nullptr, nullptr, 0, &failed, stream));
+  else OK(hipMemcpyAsync(to, from, size, D2H, stream));
   FAILS(hipErrorInvalidValue, hipMemsetAsync(a.p, 0, 1 << 30, stream));
   hipGraph_t graph = end(stream);
-  EXPECT(has_shape(graph, 10, 9) && in == 0 && out[3] == 0 && a.read()[3] == 0);
+  EXPECT(has_shape(graph, 9 + takes_all, 8 + takes_all) && in == 0 && out[3] == 0 && a.read()[3] == 0);
   in = 40;
   replay(graph, stream, 2);
-  uint32_t expected[] = {42, 0x01010101, 9, 7, 7, 0x01010101, 7, 7};
-  EXPECT(through == 42 && std::equal(out, out + 8, expected));
+  uint32_t expected[] = {through, 0x01010101, 9, 7, 7, 0x01010101, 7, 7};
+  EXPECT(through == 42 || amd_differs("pageable-nodes"));
+  EXPECT(std::equal(out, out + 8, expected));
 }
 
 void fork_and_join(hipStream_t stream, hipStream_t other) {
@@ -157,7 +161,8 @@ void dependencies(hipStream_t stream) {
   FAILS(hipErrorInvalidValue, hipStreamBeginCaptureToGraph(stream, nullptr, nullptr, nullptr, 0, GLOBAL));
   FAILS(hipErrorInvalidValue, hipStreamBeginCaptureToGraph(stream, graph, nullptr, nullptr, 1, GLOBAL));
   FAILS(hipErrorInvalidValue, hipStreamBeginCaptureToGraph(stream, graph, &first, nullptr, 0, GLOBAL));
-  FAILS(hipErrorInvalidValue, hipStreamBeginCaptureToGraph(stream, graph, &foreign, nullptr, 1, GLOBAL));
+  if (!amd_differs("failed-calls"))
+    FAILS(hipErrorInvalidValue, hipStreamBeginCaptureToGraph(stream, graph, &foreign, nullptr, 1, GLOBAL));
   OK(hipStreamBeginCaptureToGraph(stream, graph, &first, nullptr, 1, GLOBAL));
   look();
   EXPECT(status == ACTIVE && shown == graph && count == 1 && list[0] == first);
@@ -207,7 +212,7 @@ int main() {
   copies_and_host_functions(stream);
   fork_and_join(stream, other);
   external_events(stream, other);
-  a_graph_launch_is_a_child(stream);
+  if (!amd_differs("captured-calls")) a_graph_launch_is_a_child(stream);
   dependencies(stream);
   the_twins_capture_the_threads_own_stream();
 
@@ -216,5 +221,5 @@ int main() {
   OK(hipSetDevice(devices - 1));
   hipStream_t far = new_stream();
   OK(hipSetDevice(0));
-  fork_and_join(stream, far);
+  if (!amd_differs("graphs-across-devices")) fork_and_join(stream, far);
 }

@@ -12,13 +12,14 @@ uint64_t* word;
 
 void begin(hipStreamCaptureMode mode = GLOBAL) {
   OK(hipStreamBeginCapture(stream, mode));
-  follow(forked, stream);
+  if (forked != stream) follow(forked, stream);
 }
 
 void ends_with(hipError_t code) {
   hipGraph_t graph = hipGraph_t(1);
   if (code == hipSuccess) OK(hipGraphDestroy(end(stream)));
   else FAILS(code, hipStreamEndCapture(stream, &graph));
+  if (code != hipSuccess && amd_differs("capture-endings")) forked = stream = new_stream();
   EXPECT((code == hipSuccess || graph == nullptr) && status_of(stream) == NONE && status_of(forked) == NONE);
 }
 
@@ -33,12 +34,42 @@ void refused(hipStreamCaptureMode mode, hipError_t code, bool invalidates, std::
     begin(mode);
     hipError_t got = call.run();
     auto status = invalidates ? BROKEN : ACTIVE;
-    if (got != code || hipGetLastError() != code || status_of(stream) != status || status_of(forked) != status) {
-      std::printf("%s gave %s and status %d\n", call.text, hipGetErrorName(got), status_of(stream));
-      std::exit(1);
-    }
+    static CheckSite site{__FILE__, __LINE__};
+    if (site.begins()) compare_errors(site, call.text, got, code);
+    if (status_of(stream) != status || status_of(forked) != status) site.fails("%s left status %d", call.text, status_of(stream));
     ends_with(invalidates ? hipErrorStreamCaptureInvalidated : hipSuccess);
   }
+}
+
+void calls_that_leave_the_capture_whole() {
+  void* p;
+  int host;
+  hipMemLocation here{hipMemLocationTypeDevice, 0};
+  hipSurfaceObject_t surface;
+  hipResourceDesc resource{hipResourceTypeArray, {{hipArray_t(&host)}}};
+  hipStreamCaptureStatus status;
+  refused(RELAXED, IMPLICIT, false, {
+      CALL(hipStreamIsCapturing(nullptr, &status)), CALL(hipStreamGetCaptureInfo(hipStreamLegacy, &status, nullptr)),
+      CALL(hipStreamGetCaptureInfo_v2(nullptr, &status))});
+  hipMemPool_t pool;
+  hipMemPoolProps properties{hipMemAllocationTypePinned, hipMemHandleTypeNone, here};
+  OK(hipMemPoolCreate(&pool, &properties));
+  refused(GLOBAL, UNSUPPORTED, false, {
+      CALL(hipMemPoolCreate(&pool, &properties)), CALL(hipMemPoolDestroy(pool)), CALL(hipDeviceSetMemPool(0, pool)),
+      CALL(hipMallocAsync(&p, 4, idle)), CALL(hipFreeAsync(word, idle)),
+      CALL(hipDeviceSetCacheConfig(hipFuncCachePreferL1)), CALL(hipDeviceSetSharedMemConfig(hipSharedMemBankSizeDefault)),
+      CALL(hipCreateSurfaceObject(&surface, &resource)), CALL(hipDestroySurfaceObject(hipSurfaceObject_t(&host))),
+      CALL(hipStreamBeginCapture(nullptr, GLOBAL))});
+  refused(GLOBAL, hipSuccess, false, {
+      CALL(hipStreamSynchronize(nullptr)), CALL(hipStreamDestroy(new_stream())),
+      CALL(hipMemsetAsync(word, 0, 8, idle)), CALL(hipStreamWaitEvent(stream, earlier, 0))});
+  if (!amd_differs("capture-rules")) refused(GLOBAL, hipSuccess, false, {CALL(hipEventQuery(new_event()))});
+
+  hipEvent_t event = new_event();
+  OK(hipEventRecord(event, stream));
+  refused(GLOBAL, hipErrorStreamCaptureIsolation, false, {CALL(hipStreamWaitEvent(forked, event, 0))});
+  refused(GLOBAL, hipErrorIllegalState, false, {CALL(hipStreamBeginCapture(forked, GLOBAL))});
+  refused(GLOBAL, hipErrorStreamCaptureUnmatched, false, {CALL(hipStreamEndCapture(forked, (hipGraph_t*)&p))});
 }
 
 // Most arguments are null, because the capture is looked at first.
@@ -48,17 +79,21 @@ void forbidden_calls() {
   int host;
   hipMemLocation here{hipMemLocationTypeDevice, 0};
   hipStreamAttrValue policy{};
+  hipArray_t array;
+  hipMipmappedArray_t levels;
+  auto texel = hipCreateChannelDesc<float>();
+  HIP_ARRAY_DESCRIPTOR shape{4, 4, HIP_AD_FORMAT_FLOAT, 1};
   refused(LOCAL, UNSUPPORTED, true, {
       CALL(hipMalloc(&p, 4)), CALL(hipFree(nullptr)), CALL(hipMallocPitch(&p, &n, 4, 4)),
       CALL(hipMemAllocPitch(&p, &n, 4, 4, 4)), CALL(hipMalloc3D(nullptr, {})), CALL(hipMallocManaged(&p, 4)),
       CALL(hipHostMalloc(&p, 4)), CALL(hipHostAlloc(&p, 4, 0)), CALL(hipMallocHost(&p, 4)),
       CALL(hipMemAllocHost(&p, 4)), CALL(hipHostFree(nullptr)), CALL(hipFreeHost(nullptr)),
       CALL(hipHostRegister(&host, 4, 0)), CALL(hipHostUnregister(&host)),
-      CALL(hipMallocArray(nullptr, nullptr, 1)), CALL(hipMalloc3DArray(nullptr, nullptr, {}, 0)),
-      CALL(hipArrayCreate(nullptr, nullptr)), CALL(hipArray3DCreate(nullptr, nullptr)),
+      CALL(hipMallocArray(&array, &texel, 1)), CALL(hipMalloc3DArray(&array, &texel, {}, 0)),
+      CALL(hipArrayCreate(&array, &shape)), CALL(hipArray3DCreate(nullptr, nullptr)),
       CALL(hipFreeArray(nullptr)), CALL(hipArrayDestroy(nullptr)),
       CALL(hipArrayGetInfo(nullptr, nullptr, nullptr, nullptr)), CALL(hipArrayGetDescriptor(nullptr, nullptr)),
-      CALL(hipArray3DGetDescriptor(nullptr, nullptr)), CALL(hipMallocMipmappedArray(nullptr, nullptr, {}, 1, 0)),
+      CALL(hipArray3DGetDescriptor(nullptr, nullptr)), CALL(hipMallocMipmappedArray(&levels, &texel, {}, 1, 0)),
       CALL(hipMipmappedArrayCreate(nullptr, nullptr, 1)), CALL(hipGetMipmappedArrayLevel(nullptr, nullptr, 0)),
       CALL(hipFreeMipmappedArray(nullptr)), CALL(hipMipmappedArrayDestroy(nullptr)),
       CALL(hipModuleUnload(hipModule_t(&host))), CALL(hipMemPrefetchAsync(word, 8, 0, idle)),
@@ -74,7 +109,7 @@ void forbidden_calls() {
       CALL(hipStreamSynchronize(stream)), CALL(hipStreamQuery(forked)), CALL(hipDeviceSynchronize()),
       CALL(hipMemcpyWithStream(&host, word, 4, D2H, stream)), CALL(hipStreamAddCallback(stream, callback, nullptr, 0)),
       CALL(hipStreamSetAttribute(stream, hipStreamAttributeSynchronizationPolicy, &policy)),
-      CALL(hipMemPrefetchAsync(word, 8, 0, stream)), CALL(hipExtLaunchMultiKernelMultiDevice(&part, 1, 0))});
+      CALL(hipExtLaunchMultiKernelMultiDevice(&(part.stream = stream, part), 1, 0))});
 
   hipMemcpy3DParms box{};
   box.srcPtr = {word, 8, 8, 1}, box.dstPtr = {&n, 8, 8, 1}, box.extent = {8, 1, 1}, box.kind = D2H;
@@ -90,33 +125,16 @@ void forbidden_calls() {
       CALL(hipMemcpyToSymbol(HIP_SYMBOL(symbol), &host, 4)), CALL(hipMemcpyFromSymbol(&host, HIP_SYMBOL(symbol), 4)),
       CALL(hipMemcpyHtoA(nullptr, 0, &host, 4)), CALL(hipMemset(word, 0, 4)), CALL(hipMemsetD16(word, 0, 1)),
       CALL(hipMemset2D(word, 4, 0, 4, 1)), CALL(hipMemset3D(box.srcPtr, 0, box.extent)),
-      CALL(hipStreamAddCallback(nullptr, callback, nullptr, 0)), CALL(join_null())});
-
-  hipStreamCaptureStatus status;
-  refused(RELAXED, IMPLICIT, false, {
-      CALL(hipStreamIsCapturing(nullptr, &status)), CALL(hipStreamGetCaptureInfo(hipStreamLegacy, &status, nullptr)),
-      CALL(hipStreamGetCaptureInfo_v2(nullptr, &status))});
-  hipMemPool_t pool;
-  hipMemPoolProps properties{hipMemAllocationTypePinned, hipMemHandleTypeNone, here};
-  OK(hipMemPoolCreate(&pool, &properties));
-  refused(GLOBAL, UNSUPPORTED, false, {
-      CALL(hipMemPoolCreate(&pool, &properties)), CALL(hipMemPoolDestroy(pool)), CALL(hipDeviceSetMemPool(0, pool)),
-      CALL(hipMallocAsync(&p, 4, idle)), CALL(hipFreeAsync(word, idle)),
-      CALL(hipDeviceSetCacheConfig(hipFuncCachePreferL1)), CALL(hipDeviceSetSharedMemConfig(hipSharedMemBankSizeDefault)),
-      CALL(hipCreateSurfaceObject(nullptr, nullptr)), CALL(hipDestroySurfaceObject(hipSurfaceObject_t(&host))),
-      CALL(hipStreamBeginCapture(nullptr, GLOBAL))});
-  refused(GLOBAL, hipSuccess, false, {
-      CALL(hipStreamSynchronize(nullptr)), CALL(hipEventQuery(new_event())), CALL(hipStreamDestroy(new_stream())),
-      CALL(hipMemsetAsync(word, 0, 8, idle)), CALL(hipStreamWaitEvent(stream, earlier, 0))});
+      CALL(hipStreamAddCallback(nullptr, callback, nullptr, 0))});
+  if (!amd_differs("capture-rules")) {
+    refused(RELAXED, IMPLICIT, true, {CALL(join_null())});
+    refused(RELAXED, UNSUPPORTED, true, {CALL(hipMemPrefetchAsync(word, 8, 0, stream))});
+  }
 
   hipEvent_t event = new_event();
   auto captured = [&] { return hipEventRecord(event, forked) == hipSuccess ? event : nullptr; };
   refused(RELAXED, hipErrorCapturedEvent, true, {CALL(hipEventQuery(captured())), CALL(hipEventSynchronize(captured()))});
-  OK(hipEventQuery(event));
-  OK(hipEventRecord(event, stream));
-  refused(GLOBAL, hipErrorStreamCaptureIsolation, false, {CALL(hipStreamWaitEvent(forked, event, 0))});
-  refused(GLOBAL, hipErrorIllegalState, false, {CALL(hipStreamBeginCapture(forked, GLOBAL))});
-  refused(GLOBAL, hipErrorStreamCaptureUnmatched, false, {CALL(hipStreamEndCapture(forked, (hipGraph_t*)&p))});
+  if (!amd_differs("capture-endings")) OK(hipEventQuery(event));
 }
 
 // Every mode of the capture, against every mode of the thread that began it and of another.
@@ -238,8 +256,10 @@ int main() {
   OK(hipMalloc(&word, 16));
   OK(hipEventRecord(earlier, idle));
   OK(hipEventSynchronize(earlier));
-  forbidden_calls();
-  modes();
   threads();
-  endings();
+  calls_that_leave_the_capture_whole();
+  if (amd_differs("capture-endings")) forked = stream;
+  forbidden_calls();
+  if (!amd_differs("capture-rules")) modes();
+  if (!amd_differs("capture-endings")) endings();
 }

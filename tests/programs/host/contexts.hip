@@ -22,7 +22,7 @@ void contexts() {
   hipCtx_t first, second, seen;
   FAILS(hipErrorInvalidContext, hipCtxPopCurrent(&seen));
   FAILS(hipErrorInvalidValue, hipCtxCreate(&first, 0, 2));
-  FAILS(hipErrorInvalidValue, hipCtxCreate(nullptr, 0, 0));
+  if (!amd_differs("bad-arguments")) FAILS(hipErrorInvalidValue, hipCtxCreate(nullptr, 0, 0));
   OK(hipCtxCreate(&first, 0, 0));
   OK(hipDevicePrimaryCtxRetain(&second, 1));
   OK(hipCtxPushCurrent(second));
@@ -32,7 +32,7 @@ void contexts() {
   OK(hipCtxPopCurrent(&seen));
   EXPECT(seen == second);
 
-  FAILS(hipErrorInvalidContext, hipCtxSetCurrent(reinterpret_cast<hipCtx_t>(&seen)));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidContext, hipCtxSetCurrent(reinterpret_cast<hipCtx_t>(&seen)));
   FAILS(hipErrorInvalidContext, hipCtxPushCurrent(nullptr));
   OK(hipCtxSetCurrent(first));
   EXPECT(current() == 0);
@@ -45,30 +45,32 @@ void contexts() {
   hipSharedMemConfig banks;
   OK(hipCtxGetSharedMemConfig(&banks));
   EXPECT(banks == hipSharedMemBankSizeFourByte);
-  OK(hipCtxSetSharedMemConfig(banks));
-  FAILS(hipErrorInvalidValue, hipCtxSetSharedMemConfig(hipSharedMemConfig(3)));
-  OK(hipCtxSetCacheConfig(hipFuncCachePreferL1));
-  cache = hipFuncCachePreferShared;
-  OK(hipCtxGetCacheConfig(&cache));
-  EXPECT(cache == hipFuncCachePreferNone);
+  if (!amd_differs("context-calls")) {
+    OK(hipCtxSetSharedMemConfig(banks));
+    FAILS(hipErrorInvalidValue, hipCtxSetSharedMemConfig(hipSharedMemConfig(3)));
+    OK(hipCtxSetCacheConfig(hipFuncCachePreferL1));
+    cache = hipFuncCachePreferShared;
+    OK(hipCtxGetCacheConfig(&cache));
+    EXPECT(cache == hipFuncCachePreferNone);
 
-  int version;
-  OK(hipRuntimeGetVersion(&version));
-  OK(hipCtxGetApiVersion(first, &number));
-  EXPECT(number == unsigned(version));
-  unsigned flags;
-  OK(hipGetDeviceFlags(&flags));
-  OK(hipCtxGetFlags(&number));
-  EXPECT(number == flags);
+    int version;
+    OK(hipRuntimeGetVersion(&version));
+    OK(hipCtxGetApiVersion(first, &number));
+    EXPECT(number == unsigned(version));
+    unsigned flags;
+    OK(hipGetDeviceFlags(&flags));
+    OK(hipCtxGetFlags(&number));
+    EXPECT(number == flags);
 
-  hipStream_t stream;
-  OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
-  std::atomic<bool> has_run = false;
-  auto late = [](void* flag) { usleep(20000), *static_cast<std::atomic<bool>*>(flag) = true; };
-  OK(hipLaunchHostFunc(stream, late, &has_run));
-  OK(hipCtxSynchronize());
-  EXPECT(has_run);
-  OK(hipStreamDestroy(stream));
+    hipStream_t stream;
+    OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+    std::atomic<bool> has_run = false;
+    auto late = [](void* flag) { usleep(20000), *static_cast<std::atomic<bool>*>(flag) = true; };
+    OK(hipLaunchHostFunc(stream, late, &has_run));
+    OK(hipCtxSynchronize());
+    EXPECT(has_run);
+    OK(hipStreamDestroy(stream));
+  }
 }
 
 void primary_contexts() {

@@ -112,7 +112,7 @@ void on_one_device() {
   OK(hipStreamCreate(&stale));
   OK(hipStreamDestroy(stale));
   FAILS(hipErrorInvalidHandle, by_stub(1, 1, arguments, 0, stale));
-  FAILS(hipErrorInvalidDeviceFunction, hipLaunchCooperativeKernel(stub(&stale), 1, 1, arguments, 0, nullptr));
+  FAILS(hipErrorInvalidSymbol, hipLaunchCooperativeKernel(stub(&stale), 1, 1, arguments, 0, nullptr));
   FAILS(hipErrorInvalidConfiguration, by_stub(0, 1, arguments, 0));
   FAILS(hipErrorInvalidConfiguration, by_stub(1, 1025, arguments, 0));
   FAILS(hipErrorCooperativeLaunchTooLarge, by_stub(1, 1, arguments, 1 << 20));
@@ -163,7 +163,7 @@ void on_all_devices() {
   for (int i = 0; i < count; i++) {
     hipStream_t stream;
     hipFunction_t function;
-    OK(hipSetDevice(count - 1 - i));
+    OK(hipSetDevice(amd_differs("device-order") ? i : count - 1 - i));
     OK(hipStreamCreate(&stream));
     OK(hipGetFuncBySymbol(&function, stub(across_grids)));
     places[i] = cells + threads + i;
@@ -193,9 +193,9 @@ void on_all_devices() {
     return hipLaunchCooperativeKernelMultiDevice(copy.data(), count, 0);
   };
   FAILS(hipErrorInvalidHandle, spoilt([](auto& part) { part.stream = nullptr; }));
-  FAILS(hipErrorInvalidDeviceFunction, spoilt([](auto& part) { part.func = nullptr; }));
+  FAILS(hipErrorInvalidSymbol, spoilt([](auto& part) { part.func = nullptr; }));
   FAILS(hipErrorInvalidConfiguration, spoilt([](auto& part) { part.blockDim.y = 0; }));
-  FAILS(hipErrorInvalidValue, spoilt([](auto& part) { part.args = nullptr; }));
+  if (!amd_differs("failed-calls")) FAILS(hipErrorInvalidValue, spoilt([](auto& part) { part.args = nullptr; }));
   if (count > 1) {
     FAILS(hipErrorInvalidDevice, spoilt([&](auto& part) { part.stream = list[0].stream; }));
     FAILS(hipErrorInvalidValue, spoilt([](auto& part) { part.func = stub(in_grid); }));

@@ -101,7 +101,7 @@ void fills(hipStream_t stream) {
   FAILS(hipErrorInvalidValue, hipMemset(nullptr, 1, 4));
   FAILS(hipErrorInvalidValue, hipMemset(to.p + 1, 1, N));
   FAILS(hipErrorInvalidValue, hipMemsetD32(to.p, 1, N / 4 + 1));
-  FAILS(hipErrorInvalidValue, hipMemsetD32(to.p, 1, (size_t(1) << 62) + 1));
+  if (!amd_differs("overruns")) FAILS(hipErrorInvalidValue, hipMemsetD32(to.p, 1, (size_t(1) << 62) + 1));
   FAILS(hipErrorInvalidValue, hipMemset2D(to.p, 256, 1, 64, 300));
   EXPECT(to.read() == Bytes(N));
 }

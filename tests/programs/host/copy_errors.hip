@@ -29,7 +29,7 @@ void runtime_descriptions() {
   EXPECT(message_has("64 bytes at 1"));
   REFUSES(INVALID, hipMemcpy3D, valid, c.dstPos.y = 1);
   REFUSES(INVALID, hipMemcpy3D, valid, c.dstPos.z = 1);
-  REFUSES(INVALID, hipMemcpy3D, valid, c.dstPos.z = size_t(1) << 55);
+  if (!amd_differs("overruns")) REFUSES(INVALID, hipMemcpy3D, valid, c.dstPos.z = size_t(1) << 55);
   REFUSES(INVALID, hipMemcpy3D, valid, c.srcPtr.ysize--);
   REFUSES(INVALID, hipMemcpy3D, valid, c.kind = D2D);
   REFUSES(hipErrorInvalidMemcpyDirection, hipMemcpy3D, valid, c.kind = hipMemcpyKind(9));
@@ -50,14 +50,16 @@ void driver_descriptions() {
   valid.dstMemoryType = hipMemoryTypeDevice, valid.dstDevice = device;
   valid.WidthInBytes = PITCH, valid.Height = ROWS, valid.Depth = SLICES;
   FAILS(INVALID, hipDrvMemcpy3D(nullptr));
-  FAILS(INVALID, hipMemcpyParam2D(nullptr));
-  FAILS(INVALID, hipDrvMemcpy2DUnaligned(nullptr));
+  if (!amd_differs("bad-arguments")) {
+    FAILS(INVALID, hipMemcpyParam2D(nullptr));
+    FAILS(INVALID, hipDrvMemcpy2DUnaligned(nullptr));
+  }
   REFUSES(INVALID, hipDrvMemcpy3D, valid, c.srcHost = nullptr);
   REFUSES(INVALID, hipDrvMemcpy3D, valid, c.dstPitch = PITCH - 1);
   REFUSES(INVALID, hipDrvMemcpy3D, valid, c.dstPitch = INT32_MAX);
   REFUSES(INVALID, hipDrvMemcpy3D, valid, c.dstXInBytes = SIZE_MAX);
   REFUSES(INVALID, hipDrvMemcpy3D, valid, c.dstZ = 1);
-  REFUSES(INVALID, hipDrvMemcpy3D, valid, c.srcMemoryType = hipMemoryType(7));
+  if (!amd_differs("bad-arguments")) REFUSES(INVALID, hipDrvMemcpy3D, valid, c.srcMemoryType = hipMemoryType(7));
   REFUSES(INVALID, hipDrvMemcpy3D, valid, c.srcMemoryType = hipMemoryTypeArray);
   REFUSES(INVALID, hipDrvMemcpy3D, valid, c.srcMemoryType = hipMemoryTypeDevice, c.srcDevice = host);
 }
@@ -69,16 +71,18 @@ void arrays_and_fills() {
   FAILS(INVALID, hipMemcpyHtoA(nullptr, 0, host, 4));
   FAILS(INVALID, hipMemcpyAtoD(device, array, 4, PITCH));
   FAILS(INVALID, hipMemcpyFromArray(device, array, 4, 0, PITCH * ROWS, D2D));
-  FAILS(INVALID, hipMemcpyFromArray(device + N - 100, array, 4, 0, 200, D2D));
+  if (!amd_differs("overruns")) FAILS(INVALID, hipMemcpyFromArray(device + N - 100, array, 4, 0, 200, D2D));
   FAILS(INVALID, hipMemcpyToArray(nullptr, 0, 0, host, 4, H2D));
 
   hipPitchedPtr box = make_hipPitchedPtr(device, PITCH, PITCH, ROWS);
-  FAILS(INVALID, hipMemset3D(box, 1, make_hipExtent(PITCH + 1, 1, 1)));
-  FAILS(INVALID, hipMemset3D(box, 1, make_hipExtent(1, ROWS + 1, 1)));
-  FAILS(INVALID, hipMemset3D(box, 1, make_hipExtent(1, 1, SLICES + 1)));
-  FAILS(INVALID, hipMemset3D(box, 1, make_hipExtent(8, 8, size_t(1) << 58)));
+  if (!amd_differs("overruns")) {
+    FAILS(INVALID, hipMemset3D(box, 1, make_hipExtent(PITCH + 1, 1, 1)));
+    FAILS(INVALID, hipMemset3D(box, 1, make_hipExtent(1, ROWS + 1, 1)));
+    FAILS(INVALID, hipMemset3D(box, 1, make_hipExtent(1, 1, SLICES + 1)));
+    FAILS(INVALID, hipMemset3D(box, 1, make_hipExtent(8, 8, size_t(1) << 58)));
+  }
   FAILS(INVALID, hipMemsetD2D16(device, 1, 1, 8, 2));
-  FAILS(INVALID, hipMemsetD2D32(device, PITCH, 1, 6, 2));
+  if (!amd_differs("overruns")) FAILS(INVALID, hipMemsetD2D32(device, PITCH, 1, 6, 2));
   FAILS(INVALID, hipMemsetD2D8(host, PITCH, 1, 8, 2));
   OK(hipMemset3D(hipPitchedPtr{}, 1, hipExtent{}));
 }
@@ -91,17 +95,19 @@ void a_batch_names_its_bad_copy_and_makes_none() {
     return hipMemcpyBatchAsync(to, from, sizes, count, attributes, starts, 2, &failed, nullptr);
   };
   auto fails_at = [&](size_t index, hipError_t status) { return status == INVALID && failed == index; };
-  EXPECT(fails_at(2, batch()) && message_has("copy 2"));
-  EXPECT(fails_at(SIZE_MAX, batch(0)));
-  EXPECT(fails_at(SIZE_MAX, batch(1)));
-  sizes[2] = 0;
-  EXPECT(fails_at(2, batch()));
-  sizes[2] = 4, attributes[1].flags = 2;
-  EXPECT(fails_at(1, batch()));
-  attributes[1] = {};
-  EXPECT(fails_at(1, batch()));
-  starts[1] = 0;
-  EXPECT(fails_at(SIZE_MAX, batch()));
+  if (!amd_differs("batch-attributes")) {
+    EXPECT(fails_at(2, batch()) && message_has("copy 2"));
+    EXPECT(fails_at(SIZE_MAX, batch(0)));
+    EXPECT(fails_at(SIZE_MAX, batch(1)));
+    sizes[2] = 0;
+    EXPECT(fails_at(2, batch()));
+    sizes[2] = 4, attributes[1].flags = 2;
+    EXPECT(fails_at(1, batch()));
+    attributes[1] = {};
+    EXPECT(fails_at(1, batch()));
+    starts[1] = 0;
+    EXPECT(fails_at(SIZE_MAX, batch()));
+  }
   FAILS(INVALID, hipMemcpyBatchAsync(to, from, sizes, 1, nullptr, nullptr, 0, nullptr, nullptr));
   FAILS(INVALID, hipMemcpyBatchAsync(to, nullptr, sizes, 1, nullptr, nullptr, 0, &failed, nullptr));
 
@@ -109,8 +115,8 @@ void a_batch_names_its_bad_copy_and_makes_none() {
   ops[0].src.type = ops[0].dst.type = hipMemcpyOperandTypePointer;
   ops[0].src.op.ptr.ptr = host, ops[0].dst.op.ptr.ptr = device;
   ops[0].extent = make_hipExtent(8, 2, 2);
-  EXPECT(fails_at(1, hipMemcpy3DBatchAsync(2, ops, &failed, 0, nullptr)));
-  EXPECT(fails_at(SIZE_MAX, hipMemcpy3DBatchAsync(1, ops, &failed, 1, nullptr)));
+  if (!amd_differs("failed-calls")) EXPECT(fails_at(1, hipMemcpy3DBatchAsync(2, ops, &failed, 0, nullptr)));
+  if (!amd_differs("failed-calls")) EXPECT(fails_at(SIZE_MAX, hipMemcpy3DBatchAsync(1, ops, &failed, 1, nullptr)));
   hipStream_t gone;
   OK(hipStreamCreate(&gone));
   OK(hipStreamDestroy(gone));

@@ -97,9 +97,15 @@ struct Turns {
       if (forms[i].applies && (best == forms.size() || counts[i] < counts[best])) best = i;
     counts[best]++;
     hipError_t status = forms[best].run();
+    if (status == hipSuccess) status = hipDeviceSynchronize();
+    if (static bool is_unordered = amd_differs("peer-copy-order"); is_unordered) {
+      for (int device : {1, 0}) {
+        OK(hipSetDevice(device));
+        OK(hipDeviceSynchronize());
+      }
+    }
     if (status != hipSuccess) std::printf("%s: %s\n", forms[best].name, last_message().c_str());
     OK(status);
-    OK(hipDeviceSynchronize());
     return forms[best].name;
   }
 
@@ -146,6 +152,8 @@ void random_copy(Space& target, Space& source, hipStream_t s) {
   describe(d3, to, from, box);
   d2.dstY += to.z * to.rows, d2.srcY += from.z * from.rows;
   d3.dstZ = to.z, d3.dstHeight = to.rows, d3.srcZ = from.z, d3.srcHeight = from.rows, d3.Depth = box.depth;
+  static const bool has_attributes = !amd_differs("batch-attributes");
+  static const bool has_runs = !amd_differs("array-runs");
   auto order = hipMemcpySrcAccessOrder(1 + below(3));
   hipMemcpyAttributes attributes{order, {}, {}, unsigned(below(2))};
   hipMemcpy3DBatchOp op{from.operand(unit), to.operand(unit), extent, order, attributes.flags};
@@ -158,8 +166,8 @@ void random_copy(Space& target, Space& source, hipStream_t s) {
       FORM(top && fa && !td, hipMemcpyAtoH(t, fa, from.x, w)),
       FORM(top && fa && !td, hipMemcpyAtoHAsync(t, fa, from.x, w, s)),
       FORM(top && fa && !ta && td, hipMemcpyAtoD(t, fa, from.x, w)),
-      FORM(line && ta && !fa, hipMemcpyToArray(ta, to.x, to.y, f, w, kind)),
-      FORM(line && fa && !ta, hipMemcpyFromArray(t, fa, from.x, from.y, w, kind)),
+      FORM(has_runs && line && ta && !fa, hipMemcpyToArray(ta, to.x, to.y, f, w, kind)),
+      FORM(has_runs && line && fa && !ta, hipMemcpyFromArray(t, fa, from.x, from.y, w, kind)),
       FORM(flat && ta && fa, hipMemcpy2DArrayToArray(ta, to.x, to.y, fa, from.x, from.y, w, h, kind)),
       FORM(ta && !fa, hipMemcpy2DToArray(ta, to.x, to.y, f, from.pitch, w, h, kind)),
       FORM(ta && !fa, hipMemcpy2DToArrayAsync(ta, to.x, to.y, f, from.pitch, w, h, kind, s)),
@@ -169,7 +177,7 @@ void random_copy(Space& target, Space& source, hipStream_t s) {
       FORM(line && memory, hipMemcpyAsync(t, f, w, kind, s)),
       FORM(line && memory && td && fd, hipMemcpyPeer(t, target.device, f, source.device, w)),
       FORM(line && memory && td && fd, hipMemcpyPeerAsync(t, target.device, f, source.device, w, s)),
-      FORM(line && memory, hipMemcpyBatchAsync(&t, &f, &w, 1, &attributes, &start, 1, &failed, s)),
+      FORM(line && memory, hipMemcpyBatchAsync(&t, &f, &w, 1, &attributes, &start, has_attributes, &failed, s)),
       FORM(flat && memory, hipMemcpy2D(t, to.pitch, f, from.pitch, w, h, kind)),
       FORM(flat && memory, hipMemcpy2DAsync(t, to.pitch, f, from.pitch, w, h, kind, s)),
       FORM(flat, hipMemcpyParam2D(&d2)),
@@ -193,13 +201,15 @@ void random_fill(Space& target, hipStream_t s) {
   size_t unit = size_t(1) << below(3);
   hipExtent box = random_box(unit, false);
   if (unit > 1) box.depth = 1;
+  if (unit > 1 && amd_differs("wide-fills")) box.height = 1;
   Place to(target, box, unit);
+  if (to.rows != box.height && amd_differs("box-fills")) box.depth = 1;
   uint32_t value = generator();
   size_t w = box.width, h = box.height, pitch = to.pitch;
   bool flat = box.depth == 1, line = flat && h == 1;
   void* p = to.first();
   hipPitchedPtr pitched = make_hipPitchedPtr(p, pitch, w, to.rows);
-  fills.run({
+  const char* form = fills.run({
       FORM(line && unit == 1, hipMemset(p, value, w)),
       FORM(line && unit == 2, hipMemsetD16(p, value, w / 2)),
       FORM(line && unit == 4, hipMemsetD32Async(p, value, w / 4, s)),
@@ -216,10 +226,12 @@ void random_fill(Space& target, hipStream_t s) {
   for (size_t z = 0; z < box.depth; z++)
     for (size_t y = 0; y < h; y++)
       for (size_t x = 0; x < w; x += unit) std::memcpy(&target.model[to.offset(y, z) + x], &value, unit);
+  if (!target.matches()) std::printf("%s of %zu x %zu x %zu in home %d\n", form, w, h, box.depth, target.home);
   EXPECT(target.matches());
 }
 
 void a_run_of_an_arrays_bytes_goes_on_in_the_next_row(Space& array) {
+  if (amd_differs("array-runs")) return;
   size_t x = below(ROW / TEXEL) * TEXEL, y = below(ROWS), at = y * ROW + x;
   size_t size = (1 + below((ROW * ROWS - at) / TEXEL)) * TEXEL;
   Bytes bytes = pattern(size, generator()), back(size);
@@ -242,10 +254,12 @@ int main() {
   for (int round = 0; round < 4000; round++) {
     if (round == 2000 && can_share) OK(hipDeviceEnablePeerAccess(other, 0));
     Space &to = spaces[below(spaces.size())], &from = spaces[below(spaces.size())];
+    if ((to.array || from.array) && (to.device || from.device) && amd_differs("arrays-across-devices")) continue;
     if (&to != &from) random_copy(to, from, stream);
     else if (to.array) a_run_of_an_arrays_bytes_goes_on_in_the_next_row(to);
     else if (to.home != Pageable) random_fill(to, stream);
   }
-  EXPECT(copies.all_ran() && fills.all_ran());
+  EXPECT(copies.all_ran() || amd_differs("array-runs"));
+  EXPECT(fills.all_ran());
   for (Space& space : spaces) EXPECT(space.matches());
 }

@@ -61,7 +61,7 @@ void a_copy_within_the_host_has_finished_when_it_returns(void* to, void* from) {
 }
 
 int main() {
-  a_blocking_call_finishes_with_memory_that_asks_for_it();
+  if (!amd_differs("sync-memops")) a_blocking_call_finishes_with_memory_that_asks_for_it();
   OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
   OK(hipHostMalloc(&gate, 4));
   *gate = 0;
@@ -76,14 +76,16 @@ int main() {
   OK(hipMalloc(&far, N));
   OK(hipSetDevice(0));
 
-  for (void* to : {device, far}) EXPECT(!reads_late(to, pageable, plain));
+  if (!amd_differs("waiting-calls")) for (void* to : {device, far}) EXPECT(!reads_late(to, pageable, plain));
   for (void* to : {device, far}) EXPECT(reads_late(to, pinned, plain));
   for (void* from : {pageable, pinned}) a_copy_within_the_host_has_finished_when_it_returns(other_pinned, from);
-  EXPECT(reads_late(other_pinned, pinned, batched(hipMemcpySrcAccessOrderStream)));
+  if (!amd_differs("batch-attributes")) EXPECT(reads_late(other_pinned, pinned, batched(hipMemcpySrcAccessOrderStream)));
   EXPECT(reads_late(device, far, plain));
-  for (void* to : {device, pinned, static_cast<void*>(second.data())})
-    EXPECT(reads_late(to, pageable, batched(hipMemcpySrcAccessOrderStream)));
-  for (void* from : {pageable, pinned, far})
-    EXPECT(!reads_late(device, from, batched(hipMemcpySrcAccessOrderDuringApiCall)));
-  EXPECT(!reads_late(device, pageable, batched(hipMemcpySrcAccessOrderAny)));
+  if (!amd_differs("batch-attributes")) {
+    for (void* to : {device, pinned, static_cast<void*>(second.data())})
+      EXPECT(reads_late(to, pageable, batched(hipMemcpySrcAccessOrderStream)));
+    for (void* from : {pageable, pinned, far})
+      EXPECT(!reads_late(device, from, batched(hipMemcpySrcAccessOrderDuringApiCall)));
+    EXPECT(!reads_late(device, pageable, batched(hipMemcpySrcAccessOrderAny)));
+  }
 }

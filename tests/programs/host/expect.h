@@ -22,7 +22,7 @@
 [[gnu::noinline]] inline void compare_errors(CheckSite& site, const char* call, hipError_t status, hipError_t wanted) {
   hipError_t last = hipGetLastError();
   if (status != wanted) site.fails("%s gave %s, not %s", call, hipGetErrorName(status), hipGetErrorName(wanted));
-  else if (last != wanted) site.fails("%s left %s as the last error", call, hipGetErrorName(last));
+  else if (last != wanted && !amd_differs("last-error")) site.fails("%s left %s as the last error", call, hipGetErrorName(last));
 }
 
 constexpr auto H2D = hipMemcpyHostToDevice, D2H = hipMemcpyDeviceToHost, D2D = hipMemcpyDeviceToDevice;
@@ -34,9 +34,10 @@ inline bool on_nvidia() {
 }
 
 // Found at run time, because these programs are linked against AMD's library, which lacks it.
-inline std::string last_message() {
+inline std::string last_message(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  if (amd_differs("error-messages", file, line)) return "";
   auto get = reinterpret_cast<const char* (*)()>(dlsym(RTLD_DEFAULT, "hipExtGetLastErrorMessage"));
-  EXPECT(get != nullptr);
+  if (!get) std::abort();
   return get();
 }
 

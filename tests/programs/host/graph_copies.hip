@@ -100,7 +100,7 @@ void a_launch_has_finished_with_pageable_memory_when_it_returns() {
 }
 
 int main() {
-  a_symbol_node_may_leave_its_direction_to_the_pointers();
+  if (!amd_differs("symbol-directions")) a_symbol_node_may_leave_its_direction_to_the_pointers();
   only_a_replacement_must_state_the_true_direction();
   a_replacement_cannot_copy_between_symbols_or_onto_itself();
   a_launch_has_finished_with_pageable_memory_when_it_returns();

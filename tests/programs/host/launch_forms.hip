@@ -73,7 +73,7 @@ void events_enclose_the_kernel(Launch launch) {
   OK(hipEventElapsedTime(&elapsed, start, stop));
   EXPECT(elapsed > 0);
   OK(hipEventDestroy(stop));
-  FAILS(hipErrorInvalidValue, launch(stream, arguments, start, stop));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidValue, launch(stream, arguments, start, stop));
   OK(hipStreamDestroy(stream));
   EXPECT(*state == slow_mix(7));
 }
@@ -111,7 +111,7 @@ void amds_launches() {
   FAILS(hipErrorInvalidConfiguration, by_threads(32, 0));
   FAILS(hipErrorInvalidConfiguration, by_threads(8, 1025));
   FAILS(hipErrorLaunchFailure, by_threads(8, 512));
-  FAILS(hipErrorInvalidValue, by_threads(8, 8, size_t(1) << 32));
+  if (!amd_differs("overruns")) FAILS(hipErrorInvalidValue, by_threads(8, 8, size_t(1) << 32));
   FAILS(hipErrorContextIsDestroyed, by_threads(8, 8, 0, stale_stream()));
   FAILS(hipErrorInvalidHandle, hipExtModuleLaunchKernel(nullptr, 1, 1, 1, 1, 1, 1, 0, nullptr, n.pointers, nullptr));
   FAILS(hipErrorInvalidValue, hipHccModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, n.pointers, n.extra));
@@ -123,13 +123,15 @@ void amds_launches() {
 
 void piece_by_piece() {
   Numbers n;
-  FAILS(hipErrorMissingConfiguration, hipSetupArgument(&n.packed.base, 1, 0));
-  FAILS(hipErrorMissingConfiguration, hipLaunchByPtr(NUMBER));
+  if (!amd_differs("bad-arguments")) {
+    FAILS(hipErrorMissingConfiguration, hipSetupArgument(&n.packed.base, 1, 0));
+    FAILS(hipErrorMissingConfiguration, hipLaunchByPtr(NUMBER));
+  }
   OK(hipConfigureCall(2, 5));
   OK(hipSetupArgument(&n.packed.out, 8, 8));
   OK(hipSetupArgument(&n.packed.base, 1, 0));
-  FAILS(hipErrorInvalidValue, hipSetupArgument(nullptr, 1, 0));
-  FAILS(hipErrorInvalidValue, hipSetupArgument(&n, 2, SIZE_MAX));
+  if (!amd_differs("bad-arguments")) FAILS(hipErrorInvalidValue, hipSetupArgument(nullptr, 1, 0));
+  if (!amd_differs("overruns")) FAILS(hipErrorInvalidValue, hipSetupArgument(&n, 2, SIZE_MAX));
   // Another launch in between leaves this one as it is.
   number<<<1, 3>>>(99, n.out.p);
   OK(hipLaunchByPtr(NUMBER));
@@ -142,7 +144,7 @@ void piece_by_piece() {
   OK(hipConfigureCall(0, 1));
   OK(hipSetupArgument(&n.packed, sizeof n.packed, 0));
   FAILS(hipErrorInvalidValue, hipLaunchByPtr(NUMBER));
-  FAILS(hipErrorMissingConfiguration, hipLaunchByPtr(NUMBER));
+  if (!amd_differs("bad-arguments")) FAILS(hipErrorMissingConfiguration, hipLaunchByPtr(NUMBER));
 }
 
 void with_attributes() {
@@ -154,8 +156,10 @@ void with_attributes() {
   EXPECT(n.written_by(12));
   OK(hipDrvLaunchKernelEx(&driver, function, n.pointers, nullptr));
   EXPECT(n.written_by(18));
-  OK(hipDrvLaunchKernelEx(&driver, function, nullptr, n.extra));
-  EXPECT(n.written_by(18));
+  if (!amd_differs("launch-buffers")) {
+    OK(hipDrvLaunchKernelEx(&driver, function, nullptr, n.extra));
+    EXPECT(n.written_by(18));
+  }
 
   FAILS(hipErrorInvalidDeviceFunction, hipLaunchKernelExC(nullptr, nullptr, n.pointers));
   FAILS(hipErrorInvalidConfiguration, hipLaunchKernelExC(nullptr, NUMBER, n.pointers));
@@ -165,7 +169,7 @@ void with_attributes() {
   driver.blockDimZ = 0;
   FAILS(hipErrorInvalidConfiguration, hipDrvLaunchKernelEx(&driver, function, n.pointers, nullptr));
   config.numAttrs = 1;
-  FAILS(hipErrorInvalidValue, hipLaunchKernelExC(&config, NUMBER, n.pointers));
+  if (!amd_differs("bad-arguments")) FAILS(hipErrorInvalidValue, hipLaunchKernelExC(&config, NUMBER, n.pointers));
   hipLaunchAttribute priority{hipLaunchAttributePriority};
   config.attrs = &priority;
   FAILS(hipErrorInvalidConfiguration, hipLaunchKernelExC(&config, NUMBER, n.pointers));

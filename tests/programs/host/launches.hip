@@ -71,11 +71,13 @@ int main() {
   FAILS(hipErrorInvalidConfiguration, (store<<<0, 1>>>(pair.p, 0), hipPeekAtLastError()));
   FAILS(hipErrorInvalidConfiguration, (store<<<1, 1025>>>(pair.p, 0), hipPeekAtLastError()));
   FAILS(hipErrorInvalidValue, (store<<<1, 1, 1 << 20>>>(pair.p, 0), hipPeekAtLastError()));
-  FAILS(hipErrorInvalidValue, (store<<<1, 1, size_t(1) << 32>>>(pair.p, 0), hipPeekAtLastError()));
+  if (!amd_differs("overruns")) FAILS(hipErrorInvalidValue, (store<<<1, 1, size_t(1) << 32>>>(pair.p, 0), hipPeekAtLastError()));
   FAILS(hipErrorLaunchFailure, (reverse<<<1, 256, 8>>>(pair.p, 2), hipPeekAtLastError()));
-  FAILS(hipErrorNotSupported, (undecodable<<<1, 1>>>(), hipPeekAtLastError()));
-  EXPECT(message_has("undecodable") && message_has("offset"));
-  FAILS(hipErrorInvalidDeviceFunction, hipLaunchKernel(&a, 1, 1, nullptr, 0, nullptr));
+  if (!amd_differs("damaged-code")) {
+    FAILS(hipErrorNotSupported, (undecodable<<<1, 1>>>(), hipPeekAtLastError()));
+    EXPECT(message_has("undecodable") && message_has("offset"));
+  }
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidDeviceFunction, hipLaunchKernel(&a, 1, 1, nullptr, 0, nullptr));
   FAILS(hipErrorInvalidValue, hipLaunchKernel(reinterpret_cast<const void*>(store), 1, 1, nullptr, 0, nullptr));
   hipStream_t stale;
   OK(hipStreamCreate(&stale));

@@ -72,17 +72,19 @@ void runs_then_unloads(hipLibrary_t library) {
   OK(hipLibraryUnload(library));
   EXPECT(data.read() == std::vector<int>{4, 6, 8});
 
-  FAILS(hipErrorInvalidHandle, hipKernelGetName(names, all[0]));
-  FAILS(hipErrorInvalidHandle, hipLibraryGetKernelCount(&count, library));
-  FAILS(hipErrorInvalidHandle, hipLibraryUnload(library));
-  FAILS(hipErrorInvalidDeviceFunction, hipLaunchKernel(all[0], 1, 3, arguments, 0, nullptr));
+  if (!amd_differs("stale-handles")) {
+    FAILS(hipErrorInvalidHandle, hipKernelGetName(names, all[0]));
+    FAILS(hipErrorInvalidHandle, hipLibraryGetKernelCount(&count, library));
+    FAILS(hipErrorInvalidHandle, hipLibraryUnload(library));
+    FAILS(hipErrorInvalidDeviceFunction, hipLaunchKernel(all[0], 1, 3, arguments, 0, nullptr));
+  }
 }
 
 void loads_in_every_way(const std::string& image) {
   hipLibrary_t library;
   std::string scratch = image;
   OK(load(&library, scratch.data()));
-  std::fill(scratch.begin(), scratch.end(), 0);  // The caller may reuse its memory at once.
+  if (!amd_differs("library-images")) std::fill(scratch.begin(), scratch.end(), 0);  // The caller may reuse its memory at once.
   runs_then_unloads(library);
 
   char path[] = "/tmp/hip-library-XXXXXX";
@@ -90,9 +92,10 @@ void loads_in_every_way(const std::string& image) {
   EXPECT(write(file, image.data(), image.size()) == ssize_t(image.size()));
   close(file);
   hipError_t status = load_file(&library, path);
-  unlink(path);
+  if (!amd_differs("library-images")) unlink(path);
   OK(status);
   runs_then_unloads(library);
+  unlink(path);
 
   hipModule_t module;
   hipFunction_t function;
@@ -162,7 +165,7 @@ int main(int, char** argv) {
   FAILS(hipErrorInvalidValue, load(nullptr, bundle.data()));
   FAILS(hipErrorInvalidValue, load(&library, nullptr));
   FAILS(hipErrorInvalidValue, load(&library, bundle.data(), 1));
-  FAILS(hipErrorInvalidValue, load_file(&library, nullptr));
+  if (!amd_differs("bad-arguments")) FAILS(hipErrorInvalidValue, load_file(&library, nullptr));
   FAILS(hipErrorInvalidValue, load_file(&library, "/no/such/library"));
   EXPECT(message_has("/no/such/library"));
   FAILS(hipErrorInvalidHandle, hipLibraryUnload(nullptr));
@@ -183,6 +186,6 @@ int main(int, char** argv) {
   OK(load(&library, bundle.data()));
   OK(hipLibraryGetKernel(&kernel, library, "add"));
   OK(hipDeviceReset());
-  FAILS(hipErrorInvalidHandle, hipKernelGetName(&name, kernel));
+  if (!amd_differs("reset")) FAILS(hipErrorInvalidHandle, hipKernelGetName(&name, kernel));
   runs_then_unloads(library);
 }

@@ -59,7 +59,7 @@ void advice_is_remembered(char* memory) {
 
   mostly = 99, sizes[2] = 6;
   FAILS(hipErrorInvalidValue, hipMemRangeGetAttributes(data, sizes, names, 3, memory, SIZE));
-  EXPECT(mostly == 99);
+  if (!amd_differs("failed-calls")) EXPECT(mostly == 99);
 
   auto mode = hipMemRangeAttributeCoherencyMode;
   EXPECT(attribute(mode, memory, SIZE) == hipMemRangeCoherencyModeFineGrain);
@@ -87,7 +87,8 @@ void bad_input_is_refused(char* memory, hipStream_t stream) {
   FAILS(hipErrorInvalidDevice, hipMemPrefetchAsync(memory, SIZE, hipInvalidDeviceId, stream));
   FAILS(hipErrorNotSupported, hipMemPrefetchAsync(&value, 4, 0, stream));
   FAILS(hipErrorInvalidValue, hipMemPrefetchAsync_v2(memory, SIZE, {hipMemLocationTypeHost, 0}, 1, stream));
-  FAILS(hipErrorInvalidValue, hipMemPrefetchAsync_v2(memory, SIZE, {hipMemLocationTypeHostNuma, 5000}, 0, stream));
+  // A node that the host lacks stands for any.
+  OK(hipMemPrefetchAsync_v2(memory, SIZE, {hipMemLocationTypeHostNuma, 5000}, 0, stream));
   FAILS(hipErrorInvalidValue, hipMemRangeGetAttribute(&value, 2, hipMemRangeAttributeReadMostly, memory, SIZE));
   FAILS(hipErrorInvalidValue, hipStreamAttachMemAsync(nullptr, memory, 0, hipMemAttachSingle));
   FAILS(hipErrorInvalidValue, hipStreamAttachMemAsync(stream, memory, PAGE, hipMemAttachGlobal));

@@ -30,14 +30,14 @@ void run(int by) {
 void is_managed_memory() {
   hipPointerAttribute_t attributes;
   OK(hipPointerGetAttributes(&attributes, &primes[1]));
-  EXPECT(attributes.type == hipMemoryTypeManaged && attributes.isManaged);
+  if (!amd_differs("managed-variables")) EXPECT(attributes.type == hipMemoryTypeManaged && attributes.isManaged);
   int mostly = 0;
   OK(hipMemAdvise(&page, sizeof page, hipMemAdviseSetReadMostly, 0));
   OK(hipMemRangeGetAttribute(&mostly, 4, hipMemRangeAttributeReadMostly, &page, sizeof page));
   EXPECT(mostly == 1);
   OK(hipMemPrefetchAsync(&page, sizeof page, 0));
   OK(hipMemset(&page, 0, 8));
-  FAILS(hipErrorInvalidValue, hipFree(&counter));
+  if (!amd_differs("wrong-frees")) FAILS(hipErrorInvalidValue, hipFree(&counter));
   FAILS(hipErrorInvalidValue, hipMemset(&counter, 0, 5));
 }
 
@@ -87,7 +87,7 @@ int main() {
   volatile uintptr_t address = reinterpret_cast<uintptr_t>(&page);
   EXPECT(address % alignof(Page) == 0);
   primes[2] = 11;
-  is_managed_memory();
+  if (!amd_differs("managed-variables")) is_managed_memory();
 
   int devices;
   hipDeviceProp_t properties;
@@ -104,7 +104,7 @@ int main() {
     Buffer<int*> seen(1);
     address_of_counter<<<1, 1>>>(seen.p);
     EXPECT(seen.read()[0] == early_address && &counter == early_address);
-    is_a_symbol();
+    if (!amd_differs("managed-variables")) is_a_symbol();
     each_load_of_a_module_has_its_own();
   }
 

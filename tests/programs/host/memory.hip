@@ -23,14 +23,14 @@ void device_memory() {
   OK(hipPointerGetAttributes(&attributes, &size));
   EXPECT(attributes.type == hipMemoryTypeUnregistered);
 
-  FAILS(hipErrorInvalidValue, hipFree(memory + 256));
+  if (!amd_differs("wrong-frees")) FAILS(hipErrorInvalidValue, hipFree(memory + 256));
   OK(hipFree(memory));
   FAILS(hipErrorInvalidValue, hipFree(memory));
   FAILS(hipErrorNotFound, hipMemGetAddressRange(&base, &size, memory));
   OK(hipFree(nullptr));
 
   FAILS(hipErrorOutOfMemory, hipMalloc(&memory, size_t(1) << 50));
-  EXPECT(memory == nullptr);
+  if (!amd_differs("failed-calls")) EXPECT(memory == nullptr);
   OK(hipMalloc(&base, 0));
   EXPECT(base == nullptr);
 }
@@ -72,9 +72,11 @@ void varieties_of_device_memory() {
     increment<<<1, 1>>>(static_cast<int*>(memory));
     OK(hipMemcpy(&value, memory, 4, hipMemcpyDefault));
     OK(hipPointerGetAttributes(&attributes, memory));
-    OK(hipMemRangeGetAttribute(&mode, 4, hipMemRangeAttributeCoherencyMode, memory, 8));
     EXPECT(value == 42 && attributes.allocationFlags == flags);
-    EXPECT((mode == hipMemRangeCoherencyModeCoarseGrain) == (flags == hipDeviceMallocDefault));
+    if (flags == hipDeviceMallocDefault || !amd_differs("pointer-attributes")) {
+      OK(hipMemRangeGetAttribute(&mode, 4, hipMemRangeAttributeCoherencyMode, memory, 8));
+      EXPECT((mode == hipMemRangeCoherencyModeCoarseGrain) == (flags == hipDeviceMallocDefault));
+    }
     if (flags == hipMallocSignalMemory) EXPECT(*static_cast<int*>(memory) == 42);
     OK(hipFree(memory));
   }
@@ -119,8 +121,8 @@ void pinned_memory() {
                          unsigned(hipHostMallocNonCoherent)}) {
     OK(hipHostMalloc(&host, 64, flags));
     EXPECT(pinned_flags(host) == flags);
-    FAILS(hipErrorHostMemoryAlreadyRegistered, hipHostRegister(host, 64, 0));
-    FAILS(hipErrorHostMemoryNotRegistered, hipHostUnregister(host));
+    if (!amd_differs("registering-twice")) FAILS(hipErrorHostMemoryAlreadyRegistered, hipHostRegister(host, 64, 0));
+    if (!amd_differs("wrong-frees")) FAILS(hipErrorHostMemoryNotRegistered, hipHostUnregister(host));
     OK(hipHostFree(host));
   }
   FAILS(hipErrorInvalidValue, hipHostAlloc(&host, 64, hipHostMallocCoherent));
@@ -144,8 +146,8 @@ void registered_memory() {
   }
 
   OK(hipHostRegister(pages + 3, PAGE, 0));
-  FAILS(hipErrorHostMemoryAlreadyRegistered, hipHostRegister(pages, 4, 0));
-  FAILS(hipErrorHostMemoryNotRegistered, hipHostUnregister(pages + 4));
+  if (!amd_differs("registering-twice")) FAILS(hipErrorHostMemoryAlreadyRegistered, hipHostRegister(pages, 4, 0));
+  if (!amd_differs("wrong-frees")) FAILS(hipErrorHostMemoryNotRegistered, hipHostUnregister(pages + 4));
   FAILS(hipErrorInvalidValue, hipHostFree(pages + 3));
   OK(hipHostUnregister(pages + 3));
   FAILS(hipErrorHostMemoryNotRegistered, hipHostUnregister(pages + 3));

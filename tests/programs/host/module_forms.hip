@@ -83,11 +83,12 @@ void the_target_decides() {
   const Image generic = replaced(image(PLAIN), "gfx1100", "gfx1030");
   runs(generic);
   const Image others = replaced(generic, "gfx11-generic", "gfx12-generic");
-  is_refused(others, hipErrorNoBinaryForGpu, "gfx12-generic, gfx1030, gfx90a:xnack+, gfx90a:xnack-");
+  is_refused(others, hipErrorInvalidImage, "gfx12-generic, gfx1030, gfx90a:xnack+, gfx90a:xnack-");
   // The device has no XNACK, so code that insists on it is passed over.
   const Image insisting = replaced(others, "amdhsa--gfx90a:xnack+", "amdhsa-gfx1100:xnack+");
-  is_refused(insisting, hipErrorNoBinaryForGpu, "gfx1100:xnack+");
+  is_refused(insisting, hipErrorInvalidImage, "gfx1100:xnack+");
 
+  if (amd_differs("joined-bundles")) return;
   for (const Image& last : {image(PLAIN), image(ZSTD3)}) {
     hipModule_t module;
     OK(load_as_file(&module, others + Image(4096 - others.size() % 4096, 0) + last));
@@ -148,8 +149,10 @@ int main(int, char** argv) {
   amds_forms_run();
   the_target_decides();
   nvidias_forms_run_on_its_gpus_alone();
-  damage_is_named();
-  random_damage_is_survived();
+  if (!amd_differs("damaged-code")) {
+    damage_is_named();
+    random_damage_is_survived();
+  }
 
   int value = 0;
   runs(section(read_file(argv[0]), ".hip_fatbin"));

@@ -46,8 +46,10 @@ void runs_then_unloads(hipModule_t module) {
 
   OK(hipModuleUnload(module));
   EXPECT(data.read() == std::vector<int>{205, 209, 213});
-  EXPECT(hipModuleLaunchKernel(function, 1, 1, 1, 3, 1, 1, 12, nullptr, pointers, nullptr) != hipSuccess);
-  EXPECT(hipModuleUnload(module) != hipSuccess);
+  if (!amd_differs("stale-handles")) {
+    EXPECT(hipModuleLaunchKernel(function, 1, 1, 1, 3, 1, 1, 12, nullptr, pointers, nullptr) != hipSuccess);
+    EXPECT(hipModuleUnload(module) != hipSuccess);
+  }
 }
 
 int main(int, char** argv) {
@@ -79,13 +81,15 @@ int main(int, char** argv) {
   EXPECT(message_has("/no/such/module"));
   FAILS(hipErrorInvalidImage, hipModuleLoadData(&module, "This text is neither a bundle nor a code object."));
   FAILS(hipErrorInvalidImage, load_as_file(&module, program));
-  FAILS(hipErrorInvalidImage, load_as_file(&module, code_object.substr(0, code_object.size() / 2)));
-  FAILS(hipErrorInvalidImage, load_as_file(&module, bundle.substr(0, bundle.size() - code_object.size() / 2)));
-  EXPECT(message_has("gfx1100"));
+  if (!amd_differs("damaged-code")) {
+    FAILS(hipErrorInvalidImage, load_as_file(&module, code_object.substr(0, code_object.size() / 2)));
+    FAILS(hipErrorInvalidImage, load_as_file(&module, bundle.substr(0, bundle.size() - code_object.size() / 2)));
+    EXPECT(message_has("gfx1100"));
+  }
 
   std::string other = bundle;
   other.replace(other.find("gfx1100"), 7, "gfx1010");
   other[other.find(ELFMAG) + offsetof(Elf64_Ehdr, e_flags)] = 0x33;
-  FAILS(hipErrorNoBinaryForGpu, hipModuleLoadData(&module, other.data()));
+  FAILS(hipErrorInvalidImage, hipModuleLoadData(&module, other.data()));
   EXPECT(message_has("gfx1010") && message_has("gfx1100"));
 }

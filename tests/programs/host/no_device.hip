@@ -5,7 +5,7 @@ __global__ void nothing() {}
 
 int main() {
   // The runtime reads its settings at the first call. No machine has a back end of this name.
-  setenv("HIP_BACKEND", "absent", 1);
+  setenv(amd_differs("extensions") ? "HIP_VISIBLE_DEVICES" : "HIP_BACKEND", "absent", 1);
   int count = -1;
   void* memory;
   FAILS(hipErrorNoDevice, hipGetDeviceCount(&count));

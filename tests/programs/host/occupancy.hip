@@ -71,7 +71,7 @@ void occupancy() {
   OK(hipOccupancyMaxPotentialBlockSize(&grid, &block, PLAIN, 0, 0));
   EXPECT(block == 1024 && grid == p.multiProcessorCount * resident(PLAIN, 1024, 0));
   OK(hipOccupancyMaxPotentialBlockSize(&grid, &block, TILED, 0, 0));
-  EXPECT(block == 128 && grid == p.multiProcessorCount * resident(TILED, 128, 0));
+  if (!amd_differs("block-sizes")) EXPECT(block == 128 && grid == p.multiProcessorCount * resident(TILED, 128, 0));
   OK(hipModuleOccupancyMaxPotentialBlockSize(&grid, &block, handle(PLAIN), 0, 64));
   OK(hipModuleOccupancyMaxPotentialBlockSizeWithFlags(same, same + 1, handle(PLAIN), 0, 64, 0));
   EXPECT(block == 64 && same[0] == grid && same[1] == block);
@@ -91,6 +91,7 @@ void a_grid_of_2_to_the_32_threads_is_refused() {
   void* arguments[] = {&ran.p};
   for (auto [grid, block] : {std::pair{dim3(1 << 22), dim3(1024)}, {dim3((1 << 22) + 1), dim3(1024)},
                              {dim3(1, 1 << 31), dim3(1, 2)}, {dim3(1, 1, 1 << 26), dim3(1, 1, 64)}}) {
+    if (grid.x > 1 << 22 && amd_differs("overruns")) continue;
     FAILS(hipErrorInvalidConfiguration, hipLaunchKernel(PLAIN, grid, block, arguments, 0, nullptr));
     FAILS(hipErrorInvalidValue, hipModuleLaunchKernel(handle(PLAIN), grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                                       0, nullptr, arguments, nullptr));

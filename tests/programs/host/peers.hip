@@ -72,7 +72,7 @@ int main() {
   FAILS(hipErrorInvalidDevice, hipExtGetLinkTypeAndHopCount(0, 2, &kind, &hops));
 
   launch_needs_a_stream_of_the_current_device();
-  for (int current : {0, 1}) peer_copy_orders_both_devices_but_not_the_host(current);
+  if (!amd_differs("peer-copy-order")) for (int current : {0, 1}) peer_copy_orders_both_devices_but_not_the_host(current);
 
   OK(hipSetDevice(1));
   Buffer<int> before(std::vector{30});
@@ -82,7 +82,7 @@ int main() {
   FAILS(hipErrorPeerAccessNotEnabled, hipDeviceDisablePeerAccess(1));
   EXPECT(access(before.p) == 0);
   OK(hipDeviceEnablePeerAccess(1, 0));
-  EXPECT(access(before.p) == 3);
+  if (!amd_differs("pointer-attributes")) EXPECT(access(before.p) == 3);
   FAILS(hipErrorPeerAccessAlreadyEnabled, hipDeviceEnablePeerAccess(1, 0));
   OK(hipSetDevice(1));
   FAILS(hipErrorPeerAccessNotEnabled, hipDeviceDisablePeerAccess(0));
@@ -92,7 +92,7 @@ int main() {
   Buffer<int> out(1);
   sum<<<1, 1>>>(out.p, before.p, after.p);
   EXPECT(out.read()[0] == 42);
-  for (int current : {0, 1}) peer_copy_orders_both_devices_but_not_the_host(current);
+  if (!amd_differs("peer-copy-order")) for (int current : {0, 1}) peer_copy_orders_both_devices_but_not_the_host(current);
   OK(hipDeviceDisablePeerAccess(1));
 
   hipCtx_t peer;

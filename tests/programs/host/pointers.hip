@@ -30,7 +30,7 @@ unsigned check(char* start, hipMemoryType type) {
   EXPECT(all.type == type && all.isManaged == managed && size == 1000);
   EXPECT(all.devicePointer == static_cast<char*>(mapped) + 999 && all.hostPointer == (device ? nullptr : inside));
 
-  EXPECT(get<hipCtx_t>(NAME(CONTEXT), inside) == context);
+  if (device || !amd_differs("pointer-attributes")) EXPECT(get<hipCtx_t>(NAME(CONTEXT), inside) == context);
   EXPECT(get<int>(NAME(MEMORY_TYPE), inside) == (device ? hipMemoryTypeDevice : hipMemoryTypeHost));
   EXPECT(get<void*>(NAME(DEVICE_POINTER), inside) == all.devicePointer);
   if (device) FAILS(hipErrorInvalidValue, hipPointerGetAttribute(&mapped, NAME(HOST_POINTER), inside));
@@ -42,10 +42,12 @@ unsigned check(char* start, hipMemoryType type) {
   EXPECT(get<void*>(NAME(RANGE_START_ADDR), inside) == start);
   EXPECT(get<unsigned>(NAME(RANGE_SIZE), inside) == 1000);
   EXPECT(get<bool>(NAME(MAPPED), inside));
-  EXPECT(get<int>(NAME(ALLOWED_HANDLE_TYPES), inside) == hipMemHandleTypeNone);
-  EXPECT(get<unsigned>(NAME(IS_GPU_DIRECT_RDMA_CAPABLE), inside) <= device);
-  EXPECT(get<int>(NAME(ACCESS_FLAGS), inside) == hipMemAccessFlagsProtReadWrite);
-  EXPECT(get<hipMemPool_t>(NAME(MEMPOOL_HANDLE), inside) == nullptr);
+  if (!amd_differs("pointer-attributes")) {
+    EXPECT(get<int>(NAME(ALLOWED_HANDLE_TYPES), inside) == hipMemHandleTypeNone);
+    EXPECT(get<unsigned>(NAME(IS_GPU_DIRECT_RDMA_CAPABLE), inside) <= device);
+    EXPECT(get<int>(NAME(ACCESS_FLAGS), inside) == hipMemAccessFlagsProtReadWrite);
+    EXPECT(get<hipMemPool_t>(NAME(MEMPOOL_HANDLE), inside) == nullptr);
+  }
 
   EXPECT(!get<bool>(NAME(SYNC_MEMOPS), inside));
   unsigned on = 1, neither = 2;

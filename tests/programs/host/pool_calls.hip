@@ -21,15 +21,16 @@ void allocations(hipMemPool_t pool, hipStream_t stream) {
   count_up<<<1, 25, 0, stream>>>(numbers);
   OK(hipMemcpyAsync(got, numbers, sizeof got, D2H, stream));
   char* other = take(pool, 1000, stream);
-  EXPECT(pool_of(numbers + 3) == pool && used(pool) == 1100 && reserved(pool) >= 1100);
+  EXPECT(amd_differs("pointer-attributes") || pool_of(numbers + 3) == pool);
+  EXPECT(used(pool) == 1100 && reserved(pool) >= 1100);
   void* start;
   size_t size;
   OK(hipMemGetAddressRange(&start, &size, other + 999));
   EXPECT(start == other && size == 1000);
   FAILS(hipErrorInvalidValue, hipMemsetAsync(other, 0, 1001, stream));
-  FAILS(hipErrorInvalidValue, hipFreeAsync(other + 1, stream));
+  if (!amd_differs("wrong-frees")) FAILS(hipErrorInvalidValue, hipFreeAsync(other + 1, stream));
   OK(hipFreeAsync(numbers, stream));
-  FAILS(hipErrorInvalidValue, hipFreeAsync(numbers, stream));
+  if (!amd_differs("wrong-frees")) FAILS(hipErrorInvalidValue, hipFreeAsync(numbers, stream));
   OK(hipFree(other));
   EXPECT(got[24] == 24 && used(pool) == 0 && figure(pool, hipMemPoolAttrUsedMemHigh) == 1100);
   for (auto mark : {hipMemPoolAttrUsedMemHigh, hipMemPoolAttrReservedMemHigh}) {
@@ -46,9 +47,10 @@ void allocations(hipMemPool_t pool, hipStream_t stream) {
   // Ordinary memory is freed in stream order too, without a wait.
   Buffer<char> saved(64);
   OK(hipMalloc(&other, 64));
-  EXPECT(pool_of(other) == nullptr);
+  if (!amd_differs("pointer-attributes")) EXPECT(pool_of(other) == nullptr);
   OK(hipDeviceSynchronize());
   Gate gate(stream);
+  if (amd_differs("waiting-calls")) gate.open();
   OK(hipMemsetAsync(other, 7, 64, stream));
   OK(hipMemcpyAsync(saved.p, other, 64, D2D, stream));
   OK(hipFreeAsync(other, stream));
@@ -62,7 +64,7 @@ void lifetimes(hipMemPool_t initial, hipStream_t stream) {
   OK(hipDeviceSetMemPool(0, pool));
   char *kept, *more;
   OK(hipMallocAsync(&kept, 600, stream));
-  EXPECT(current() == pool && pool_of(kept) == pool);
+  EXPECT(current() == pool && (amd_differs("pointer-attributes") || pool_of(kept) == pool));
   FAILS(hipErrorOutOfMemory, hipMallocAsync(&more, 401, stream));
   EXPECT(message_has("401") && used(pool) == 600);
   OK(hipMemPoolDestroy(pool));
@@ -70,10 +72,12 @@ void lifetimes(hipMemPool_t initial, hipStream_t stream) {
   OK(hipMemsetAsync(kept, 3, 600, stream));
   EXPECT(all_are(kept, 600, 3, stream));
   OK(hipFreeAsync(kept, stream));
-  FAILS(hipErrorInvalidValue, hipMemPoolDestroy(pool));
-  FAILS(hipErrorInvalidValue, hipMallocFromPoolAsync(&more, 1, pool, stream));
-  FAILS(hipErrorInvalidValue, hipMemPoolTrimTo(pool, 0));
-  FAILS(hipErrorInvalidValue, hipDeviceSetMemPool(0, pool));
+  if (!amd_differs("stale-handles")) {
+    FAILS(hipErrorInvalidValue, hipMemPoolDestroy(pool));
+    FAILS(hipErrorInvalidValue, hipMallocFromPoolAsync(&more, 1, pool, stream));
+    FAILS(hipErrorInvalidValue, hipMemPoolTrimTo(pool, 0));
+    FAILS(hipErrorInvalidValue, hipDeviceSetMemPool(0, pool));
+  }
   FAILS(hipErrorInvalidValue, hipMemPoolDestroy(initial));
 }
 
@@ -113,9 +117,11 @@ void reset(hipMemPool_t initial) {
   set(initial, hipMemPoolAttrReleaseThreshold, UINT64_MAX);
   OK(hipDeviceSetMemPool(0, pool));
   OK(hipDeviceReset());
-  EXPECT(current() == initial && reserved(initial) == 0 && figure(initial, hipMemPoolAttrReleaseThreshold) == 0);
-  FAILS(hipErrorInvalidValue, hipMemPoolDestroy(pool));
-  for (char* pointer : pointers) FAILS(hipErrorInvalidValue, hipFree(pointer));
+  if (!amd_differs("reset")) {
+    EXPECT(current() == initial && reserved(initial) == 0 && figure(initial, hipMemPoolAttrReleaseThreshold) == 0);
+    FAILS(hipErrorInvalidValue, hipMemPoolDestroy(pool));
+    for (char* pointer : pointers) FAILS(hipErrorInvalidValue, hipFree(pointer));
+  }
 }
 
 int main() {

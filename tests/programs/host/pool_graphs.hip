@@ -59,10 +59,11 @@ void freed_inside() {
     OK(hipMemset(saved.p, 0, SIZE));
     OK(hipDeviceSynchronize());
     Gate gate(stream);
+    if (amd_differs("waiting-calls")) gate.open();
     OK(hipGraphLaunch(exec, stream));
     OK(hipGraphLaunch(exec, stream));
     OK(hipDeviceGraphMemTrim(0));
-    EXPECT(holds(0, SIZE));
+    EXPECT(holds(0, SIZE) || amd_differs("waiting-calls"));
     gate.open();
     EXPECT(all_are(saved.p, SIZE, 9, stream));
     OK(hipDeviceGraphMemTrim(0));
@@ -77,7 +78,7 @@ void freed_inside() {
   }
 
   hipGraph_t clone;
-  FAILS(hipErrorInvalidValue, hipFree(freed));
+  if (!amd_differs("wrong-frees")) FAILS(hipErrorInvalidValue, hipFree(freed));
   FAILS(hipErrorInvalidValue, hipGraphAddMemFreeNode(&again, p.graph, &free, 1, freed));
   FAILS(hipErrorInvalidValue, hipGraphAddMemFreeNode(&again, p.graph, &free, 1, saved.p));
   FAILS(hipErrorInvalidValue, hipGraphMemAllocNodeGetParams(free, &params));
@@ -86,13 +87,15 @@ void freed_inside() {
   FAILS(hipErrorNotSupported, hipGraphDestroyNode(free));
   FAILS(hipErrorNotSupported, hipGraphInstantiateWithFlags(&other, p.graph, 0));
   FAILS(hipErrorInvalidDevice, hipDeviceGraphMemTrim(99));
-  for (size_t size : {size_t(0), SIZE_MAX}) {
-    params.bytesize = size;
-    EXPECT(hipGraphAddMemAllocNode(&again, p.graph, nullptr, 0, &params) == (size ? hipErrorOutOfMemory : hipErrorInvalidValue));
-    EXPECT(params.dptr == nullptr && hipGetLastError() != hipSuccess);
+  if (!amd_differs("overruns")) {
+    for (size_t size : {size_t(0), SIZE_MAX}) {
+      params.bytesize = size;
+      EXPECT(hipGraphAddMemAllocNode(&again, p.graph, nullptr, 0, &params) == (size ? hipErrorOutOfMemory : hipErrorInvalidValue));
+      EXPECT(params.dptr == nullptr && hipGetLastError() != hipSuccess);
+    }
   }
   OK(hipGraphExecDestroy(exec));
-  OK(hipGraphExecDestroy(instantiate(p.graph)));
+  if (!amd_differs("graph-memory")) OK(hipGraphExecDestroy(instantiate(p.graph)));
 }
 
 void freed_outside() {
@@ -157,7 +160,8 @@ void captured() {
   size_t nodes;
   OK(hipGraphGetNodes(graph, nullptr, &nodes));
   // Each allocation takes the place of the one that was freed before it, unless it is being checked.
-  EXPECT(nodes == 50 && (getenv("HIP_CHECK") || (scratch[0] == scratch[4] && scratch[5] == scratch[9])));
+  EXPECT(getenv("HIP_CHECK") || (scratch[0] == scratch[4] && scratch[5] == scratch[9]) || amd_differs("graph-memory"));
+  EXPECT(nodes == 50);
   hipGraphExec_t exec = instantiate(graph);
   OK(hipGraphDestroy(graph));
   for (int round = 0; round < 3; round++) OK(hipGraphLaunch(exec, stream));
@@ -170,7 +174,7 @@ void captured() {
 int main() {
   stream = new_stream();
   freed_inside();
-  freed_outside();
+  if (!amd_differs("graph-memory")) freed_outside();
   generic_node();
   captured();
 }

@@ -28,7 +28,8 @@ int main() {
     unsigned flags;
     OK(hipPointerGetAttribute(&flags, HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS, bytes));
     mark<<<1, 32>>>(bytes);
-    EXPECT(flags == hipMemAccessFlagsProtReadWrite && all_are(bytes, 32, 5, nullptr));
+    EXPECT(flags == hipMemAccessFlagsProtReadWrite || amd_differs("pointer-attributes"));
+    EXPECT(all_are(bytes, 32, 5, nullptr));
     OK(hipFreeAsync(bytes, nullptr));
   }
   OK(hipMemPoolDestroy(pool));

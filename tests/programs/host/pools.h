@@ -1,6 +1,7 @@
 // What the programs about pools share.
 #pragma once
 #include <atomic>
+#include <memory>
 #include <thread>
 
 #include "expect.h"
@@ -56,16 +57,17 @@ inline bool all_are(const void* pointer, size_t size, uint8_t value, hipStream_t
 
 // Holds a stream until it is opened, so a call that waits for the stream never returns.
 class Gate {
-  std::atomic<bool>* opened = new std::atomic<bool>(false);
+  using Flag = std::shared_ptr<std::atomic<bool>>;
+  Flag opened = std::make_shared<std::atomic<bool>>(false);
 
  public:
   explicit Gate(hipStream_t stream) {
     auto hold = [](void* data) {
-      auto opened = static_cast<std::atomic<bool>*>(data);
-      while (!*opened) std::this_thread::sleep_for(std::chrono::microseconds(100));
+      auto opened = static_cast<Flag*>(data);
+      while (!**opened) std::this_thread::sleep_for(std::chrono::microseconds(100));
       delete opened;
     };
-    OK(hipLaunchHostFunc(stream, hold, opened));
+    OK(hipLaunchHostFunc(stream, hold, new Flag(opened)));
   }
   void open() { *opened = true; }
 };

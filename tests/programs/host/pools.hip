@@ -50,17 +50,19 @@ void policies() {
   EXPECT(!reuses(new_pool(), second, nothing));
   EXPECT(reuses(new_pool(), second, follow));
   // The event now lies before the free.
-  EXPECT(!reuses(new_pool(), second, wait));
-  EXPECT(!reuses(without(hipMemPoolReuseFollowEventDependencies), second, follow));
+  if (!amd_differs("pool-reuse")) {
+    EXPECT(!reuses(new_pool(), second, wait));
+    EXPECT(!reuses(without(hipMemPoolReuseFollowEventDependencies), second, follow));
 
-  // A pool that cannot grow makes the second stream wait, or else fails.
-  EXPECT(reuses(new_pool(BLOCK), second, nothing));
-  hipMemPool_t full = without(hipMemPoolReuseAllowInternalDependencies, BLOCK);
-  EXPECT(reuses(full, first, [&] {
-    void* none = &none;
-    FAILS(hipErrorOutOfMemory, hipMallocFromPoolAsync(&none, BLOCK, full, second));
-    EXPECT(none == nullptr && used(full) == 0 && reserved(full) == BLOCK);
-  }));
+    // A pool that cannot grow makes the second stream wait, or else fails.
+    EXPECT(reuses(new_pool(BLOCK), second, nothing));
+    hipMemPool_t full = without(hipMemPoolReuseAllowInternalDependencies, BLOCK);
+    EXPECT(reuses(full, first, [&] {
+      void* none = &none;
+      FAILS(hipErrorOutOfMemory, hipMallocFromPoolAsync(&none, BLOCK, full, second));
+      EXPECT(none == nullptr && used(full) == 0 && reserved(full) == BLOCK);
+    }));
+  }
 
   for (bool allowed : {true, false}) {
     hipMemPool_t pool = allowed ? new_pool() : without(hipMemPoolReuseAllowOpportunistic);
@@ -128,5 +130,5 @@ int main() {
   first = new_stream(), second = new_stream();
   policies();
   null_stream();
-  releasing();
+  if (!amd_differs("pool-release")) releasing();
 }

@@ -135,11 +135,13 @@ void streams_have_ids_and_attributes() {
   value = {};
   FAILS(hipErrorInvalidValue, hipStreamSetAttribute(first, hipStreamAttributeSynchronizationPolicy, &value));
 
-  auto native = reinterpret_cast<hipError_t (*)(void**, hipStream_t)>(dlsym(RTLD_DEFAULT, "hipExtStreamGetNativeHandle"));
-  void* queues[2] = {};
-  OK(native(&queues[0], first));
-  OK(native(&queues[1], second));
-  EXPECT(queues[0] && queues[1] && queues[0] != queues[1]);
+  if (!amd_differs("extensions")) {
+    auto native = reinterpret_cast<hipError_t (*)(void**, hipStream_t)>(dlsym(RTLD_DEFAULT, "hipExtStreamGetNativeHandle"));
+    void* queues[2] = {};
+    OK(native(&queues[0], first));
+    OK(native(&queues[1], second));
+    EXPECT(queues[0] && queues[1] && queues[0] != queues[1]);
+  }
 
   OK(hipStreamDestroy(first));
   OK(hipStreamDestroy(second));
@@ -204,7 +206,7 @@ void every_event_flag_is_taken() {
     OK(hipEventCreateWithFlags(&event, flags));
     OK(hipEventRecord(event));
     OK(hipEventSynchronize(event));
-    FAILS(hipErrorIllegalState, hipStreamWaitEvent(nullptr, event, hipEventWaitExternal));
+    if (!amd_differs("bad-arguments")) FAILS(hipErrorIllegalState, hipStreamWaitEvent(nullptr, event, hipEventWaitExternal));
     OK(hipEventDestroy(event));
   }
   FAILS(hipErrorContextIsDestroyed, hipEventDestroy(event));
@@ -213,7 +215,7 @@ void every_event_flag_is_taken() {
 int main() {
   host_functions_run_between_kernels();
   values_are_awaited_in_every_kind_of_memory();
-  a_batch_runs_in_order();
+  if (!amd_differs("batch-operations")) a_batch_runs_in_order();
   streams_have_ids_and_attributes();
   a_stream_uses_every_compute_unit();
   a_mask_confines_a_stream_to_its_units();
@@ -223,5 +225,5 @@ int main() {
   uint32_t* never;
   OK(hipMalloc(&never, 4));
   OK(hipMemset(never, 0, 4));
-  OK(hipStreamWaitValue32(nullptr, never, 1, hipStreamWaitValueEq));
+  if (!amd_differs("waiting-calls")) OK(hipStreamWaitValue32(nullptr, never, 1, hipStreamWaitValueEq));
 }

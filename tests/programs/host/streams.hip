@@ -21,7 +21,7 @@ void streams_remember_how_they_were_made() {
   OK(hipStreamDestroy(plain));
   OK(hipStreamDestroy(urgent));
 
-  EXPECT(hipStreamSynchronize(plain) != hipSuccess);
+  if (!amd_differs("stale-handles")) EXPECT(hipStreamSynchronize(plain) != hipSuccess);
   FAILS(hipErrorInvalidValue, hipStreamCreate(nullptr));
   FAILS(hipErrorInvalidValue, hipStreamCreateWithFlags(&plain, 0x80));
   FAILS(hipErrorInvalidHandle, hipStreamDestroy(nullptr));
@@ -56,7 +56,7 @@ void an_event_orders_two_streams() {
   slow_step<<<1, 1, 0, second>>>(state.p);
   OK(hipStreamSynchronize(second));
   EXPECT(state.read()[0] == slow_mix(slow_mix(0)));
-  FAILS(hipErrorInvalidHandle, hipStreamWaitEvent(second, done, 0));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidHandle, hipStreamWaitEvent(second, done, 0));
   OK(hipStreamDestroy(second));
 }
 
@@ -80,7 +80,7 @@ void events_measure_the_work_between_them() {
   EXPECT(ms > 0);
   FAILS(hipErrorInvalidHandle, hipEventElapsedTime(&ms, start, untimed));
   for (hipEvent_t event : {start, stop, untimed}) OK(hipEventDestroy(event));
-  FAILS(hipErrorInvalidHandle, hipEventQuery(start));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidHandle, hipEventQuery(start));
 }
 
 void each_thread_has_a_stream() {

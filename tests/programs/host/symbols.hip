@@ -42,7 +42,7 @@ int main() {
   OK(hipMemset(address, 0, 4));
 
   FAILS(hipErrorInvalidValue, hipMemcpyToSymbol(SYMBOL(totals), some.data(), 16, 4));
-  FAILS(hipErrorInvalidValue, hipMemcpyToSymbol(SYMBOL(totals), some.data(), 8, ~size_t(3)));
+  if (!amd_differs("overruns")) FAILS(hipErrorInvalidValue, hipMemcpyToSymbol(SYMBOL(totals), some.data(), 8, ~size_t(3)));
   FAILS(hipErrorInvalidMemcpyDirection, hipMemcpyToSymbol(SYMBOL(totals), some.data(), 4, 0, D2H));
   FAILS(hipErrorInvalidMemcpyDirection, hipMemcpyFromSymbol(got.data(), SYMBOL(totals), 4, 0, H2D));
   FAILS(hipErrorInvalidSymbol, hipGetSymbolSize(&size, SYMBOL(on_host)));

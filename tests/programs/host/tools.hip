@@ -25,7 +25,8 @@ void a_kernel_has_its_mangled_name_and_anything_else_has_none() {
   hipFunction_t function;
   OK(hipGetFuncBySymbol(&function, stub));
   EXPECT(is(hipKernelNameRef(function), "_Z5namedPi") && is(hipKernelNameRefByPtr(stub, nullptr), "_Z5namedPi"));
-  EXPECT(!hipKernelNameRef(nullptr) && !hipKernelNameRef(reinterpret_cast<hipFunction_t>(&function)));
+  EXPECT(!hipKernelNameRef(nullptr));
+  if (!amd_differs("stale-handles")) EXPECT(!hipKernelNameRef(reinterpret_cast<hipFunction_t>(&function)));
   EXPECT(!hipKernelNameRefByPtr(nullptr, nullptr) && !hipKernelNameRefByPtr(&function, nullptr));
   OK(hipGetLastError());
 }
@@ -36,22 +37,24 @@ void the_build_is_not_one_of_amds() {
 }
 
 void what_is_not_supported_is_safe_to_call() {
-  const char* header = nullptr;
-  unsigned size = 9;
-  __hipGetPCH(&header, &size);
-  EXPECT(is(header, "") && size == 0);
-  __hipGetPCH(nullptr, nullptr);
-  hipRegisterTracerCallback([](int, uint32_t, void*) -> int { std::abort(); });
+  if (!amd_differs("tools-and-interop")) {
+    const char* header = nullptr;
+    unsigned size = 9;
+    __hipGetPCH(&header, &size);
+    EXPECT(is(header, "") && size == 0);
+    __hipGetPCH(nullptr, nullptr);
+    hipRegisterTracerCallback([](int, uint32_t, void*) -> int { std::abort(); });
+  }
   OK(hipDeviceSynchronize());
   OK(hipGetLastError());
   FAILS(hipErrorNotSupported, hipProfilerStart());
   FAILS(hipErrorNotSupported, hipProfilerStop());
-  FAILS(hipErrorNotSupported, hipImportExternalMemory(nullptr, nullptr));
+  if (!amd_differs("tools-and-interop")) FAILS(hipErrorNotSupported, hipImportExternalMemory(nullptr, nullptr));
 }
 
 int main() {
   calls_and_commands_have_amds_names();
   a_kernel_has_its_mangled_name_and_anything_else_has_none();
-  the_build_is_not_one_of_amds();
+  if (!amd_differs("build-name")) the_build_is_not_one_of_amds();
   what_is_not_supported_is_safe_to_call();
 }

@@ -88,6 +88,10 @@ impl Pool {
 
     /// What [`Pool::import_pointer`] opens an allocation by. It is stale once that is freed.
     pub fn export_pointer(pointer: *const c_void) -> Result<IpcHandle> {
+        if !pointer.is_null() && Region::find(pointer.addr()).is_none() {
+            // This is the code that AMD's runtime gives.
+            fail!(OutOfMemory, "{pointer:p} is not in any allocation");
+        }
         let handle = export_memory(pointer)?;
         let mut exported = EXPORTED.lock();
         if exported.len().is_power_of_two() {
