@@ -7,13 +7,15 @@ use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use hip_sys::{hipError_t, hsa};
 use hip_tests::{lib_folder, test};
 use libloading::Library;
 use xtask::debian::rocr_folder;
+use xtask::dist::SOFT_ROCR;
 use xtask::exports::{self, Interface, SONAME};
 use xtask::process::time_limited;
+use xtask::sdk::Sdk;
 
 const CUDA: &str = "libcuda.so.1";
 const CLIENT_FLAG: &str = "--count-devices-with";
@@ -32,6 +34,9 @@ fn main() -> Result<ExitCode> {
     let idle_rocr = (!rocr_folder().exists())
         .then_some("`cargo xtask sdk --with-rocr`")
         .or(Path::new("/dev/kfd").exists().then_some("a machine without an AMD GPU"));
+
+    let sdk = Sdk::find()?;
+    let no_sdk = sdk.is_none().then_some("`cargo xtask sdk`");
 
     Ok(hip_tests::run(vec![
         test("has_amds_soname_and_versions_and_exports_nothing_else", None, || {
@@ -99,6 +104,28 @@ fn main() -> Result<ExitCode> {
         }),
         test("naming_rocr_without_a_gpu_says_what_was_tried", idle_rocr, || {
             has_no_device(client("rocr")?.env("LD_LIBRARY_PATH", rocr_folder()), "/dev/kfd")
+        }),
+        test("the_software_gpu_serves_as_the_systems_rocr", None, || {
+            let reply = ask(on_soft_rocr()?.env("HIP_SOFT_DEVICES", "3"))?;
+            assert_eq!((&*reply.result, &*reply.stderr), ("hipSuccess 3", ""));
+            Ok(())
+        }),
+        test("the_software_rocr_names_a_bad_setting_and_goes_on", None, || {
+            let reply = ask(on_soft_rocr()?.env("HIP_SOFT_DEVICES", "65"))?;
+            assert_eq!(reply.result, "hipSuccess 1");
+            assert!(reply.stderr.contains("software GPU: ignoring HIP_SOFT_DEVICES"), "{reply:?}");
+            Ok(())
+        }),
+        test("the_software_rocr_has_all_that_amds_runtime_imports", no_sdk, move || {
+            let sdk = sdk.context("there is no SDK")?;
+            let ours = Interface::of(&lib_folder()?.join(SOFT_ROCR))?;
+            assert_eq!(ours.soname, hsa::LIBRARY);
+            let mut wanted = Interface::of(&sdk.runtime()?)?.imports;
+            wanted.retain(|name| name.starts_with("hsa_"));
+            assert!(wanted.contains("hsa_init"));
+            wanted.retain(|name| ours.exports.get(name).is_none_or(|version| version != "ROCR_1"));
+            assert!(wanted.is_empty(), "it lacks {wanted:?}");
+            Ok(())
         }),
         test("naming_cuda_without_it_says_what_was_tried", no_cuda, || {
             has_no_device(&mut client("cuda")?, CUDA)
@@ -168,6 +195,12 @@ fn client(backend: &str) -> Result<Command> {
     let mut command = time_limited(&env::current_exe()?);
     command.arg(CLIENT_FLAG).arg(lib_folder()?.join(SONAME));
     command.env("HIP_BACKEND", backend).env_remove("HIP_SOFT_DEVICES");
+    Ok(command)
+}
+
+fn on_soft_rocr() -> Result<Command> {
+    let mut command = client("rocr")?;
+    command.env("LD_LIBRARY_PATH", lib_folder()?.join("soft"));
     Ok(command)
 }
 

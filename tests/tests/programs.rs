@@ -23,6 +23,17 @@ const CHECKED_IN_CI: [&str; 6] = [
     "warp",
 ];
 
+/// The programs that also run with the software GPU loaded as the system's ROCr.
+const ON_SOFT_ROCR: [&str; 7] = [
+    "device/printf",
+    "host/copies",
+    "host/ipc",
+    "host/managed",
+    "host/texture_objects",
+    "host/virtual_memory",
+    "warp",
+];
+
 fn main() -> Result<ExitCode> {
     let (hipcc, needs) = match Sdk::find()?.map(Hipcc::new) {
         Some(Ok(hipcc)) => (Some(Arc::new(hipcc)), None),
@@ -41,6 +52,10 @@ fn main() -> Result<ExitCode> {
     let mut tests = Vec::new();
     for program in programs::all()? {
         tests.push(test(&program, program.name.clone(), programs::test));
+        if ON_SOFT_ROCR.contains(&&*program.name) {
+            let name = format!("rocr/{}", program.name);
+            tests.push(test(&program, name, programs::test_on_soft_rocr));
+        }
         if program.is_clean {
             let name = program.name.trim_start_matches("slow/");
             let tier = if CHECKED_IN_CI.contains(&&*program.name) { "" } else { "slow/" };

@@ -228,6 +228,14 @@ pub fn test_checked(binary: &Path, lib: &Path) -> Result<String> {
     judge(command, binary)
 }
 
+/// As [`test`], through the ROCr back end, which loads the software GPU as the system's ROCr.
+pub fn test_on_soft_rocr(binary: &Path, lib: &Path) -> Result<String> {
+    let mut command = command(binary, lib);
+    let path = std::env::join_paths([lib, &lib.join("soft")])?;
+    command.env("HIP_BACKEND", "rocr").env("LD_LIBRARY_PATH", path);
+    judge(command, binary)
+}
+
 /// How long a built program may run.
 pub fn time_limit(binary: &Path) -> Duration {
     let is_slow = binary.ancestors().any(|folder| folder.ends_with(format!("programs/{SLOW}")));
