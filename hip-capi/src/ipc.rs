@@ -33,7 +33,7 @@ entry! {
         if flags != hipIpcMemLazyEnablePeerAccess {
             return Err(invalid(format!("`flags` is {flags:#x}, not hipIpcMemLazyEnablePeerAccess")));
         }
-        pointer.set(Import::open(Device::current()?, &handle.reserved.map(|byte| byte as _))?.into_raw())
+        pointer.set(Import::open_raw(Device::current()?, &handle.reserved.map(|byte| byte as _))?)
     }
 
     /// Undoes one [`hipIpcOpenMemHandle`].

@@ -114,6 +114,18 @@ impl Import {
         Ok(Self { device, start, size, inner })
     }
 
+    /// Opens it for C, until [`Import::close`]. There, only a blank handle is an invalid value.
+    ///
+    /// # Safety
+    /// As for [`Import::open`].
+    pub unsafe fn open_raw(device: Device, handle: &IpcHandle) -> Result<*mut c_void> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { Self::open(device, handle) }.map(Self::into_raw).map_err(|error| {
+            let is_dead = error.code() == Code::InvalidValue && *handle != [0; 64];
+            if is_dead { error.recode(Code::InvalidDevicePointer) } else { error }
+        })
+    }
+
     /// The pointer that was exported.
     pub fn as_ptr(&self) -> *mut c_void {
         with_exposed_provenance_mut(self.start + self.inner)
@@ -124,8 +136,7 @@ impl Import {
         self.size - self.inner
     }
 
-    /// Hands it to C, until [`Import::close`].
-    pub fn into_raw(self) -> *mut c_void {
+    fn into_raw(self) -> *mut c_void {
         let this = std::mem::ManuallyDrop::new(self);
         TABLE.lock().open.get_mut(&this.start).expect("it is listed").raw += 1;
         this.as_ptr()

@@ -26,8 +26,9 @@ int main() {
   for (int i = 0; i < 50; i++) EXPECT(got[i] == i * 1000 + 15);
 
   int before = allocations;
-  EXPECT(before > 0);
   for (int i = 0; i < 100; i++) launch();
-  EXPECT(allocations == before);
+  int after = allocations;
+  EXPECT(before > 0);
+  EXPECT(after == before || amd_differs("launches-allocate"));
   OK(hipDeviceSynchronize());
 }

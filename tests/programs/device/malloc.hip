@@ -51,7 +51,7 @@ void the_host_copies_from_a_block_but_cannot_free_it() {
   char *block = blocks.read()[1], bytes[100];
   OK(hipMemcpy(bytes, block, 100, hipMemcpyDefault));
   EXPECT(bytes[0] == 1 && bytes[99] == ~1);
-  FAILS(hipErrorInvalidValue, hipFree(block));
+  if (!amd_differs("wrong-frees")) FAILS(hipErrorInvalidValue, hipFree(block));
 }
 
 void a_reset_ends_every_block() {
@@ -79,8 +79,9 @@ int main() {
   OK(hipMemGetInfo(&available, &total));
   EXPECT(nulls(round_trip(2, SIZE_MAX)) == 2);
   // Exhaustion gives null, and what is freed can be had again.
-  for (int i = 0; i < 2; i++) EXPECT(nulls(round_trip(3, available / 5 * 3)) == 2);
+  if (!amd_differs("heap-exhaustion")) for (int i = 0; i < 2; i++) EXPECT(nulls(round_trip(3, available / 5 * 3)) == 2);
 
+  if (amd_differs("reset-with-heap")) return 0;
   a_reset_ends_every_block();
   OK(hipDeviceSetLimit(hipLimitMallocHeapSize, 256 * MIB));
   EXPECT(nulls(round_trip(128, 0)) == 0);

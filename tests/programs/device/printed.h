@@ -15,6 +15,7 @@ std::string printed(int descriptor, Run run) {
   int file = memfd_create("printed", 0), saved = dup(descriptor);
   dup2(file, descriptor);
   run();
+  if (amd_differs("printf-flushes")) std::fflush(nullptr);
   std::string text(lseek(file, 0, SEEK_END), 0);
   dup2(saved, descriptor);
   EXPECT(pread(file, text.data(), text.size(), 0) == ssize_t(text.size()));

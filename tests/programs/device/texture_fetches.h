@@ -124,6 +124,8 @@ inline Query random_query(const Image& image, const Sampler& sampler, Fetch fetc
   for (int axis = 0; axis < 3; axis++) {
     int size = image.levels[0].size[axis];
     double x = random_position(size, random);
+    static const bool is_unbounded = amd_differs("fetches-past-the-end");
+    if (fetch == ByIndex && is_unbounded) x = std::min(x, size - 1.0);
     // Under a point filter AMD's device library rounds a gather's position down, and CUDA does not.
     // They agree in the first half of a texel.
     if (fetch == Gather && !sampler.linear) x = (x + std::floor(x)) / 2;
@@ -251,8 +253,20 @@ inline void compare(const Image& image, const Sampler& sampler, Fetch fetch, con
   std::printf("the model could judge only %d fetches\n", judged);
 }
 
+inline bool is_offered(const Subject& subject) {
+  if (!subject.storage.layout.is_offered()) return false;
+  if (!subject.view) return true;
+  if (subject.view->format >= hipResViewFormatUnsignedBlockCompressed1) return !amd_differs("compressed-views");
+  bool has_wide_integers = subject.storage.format.kind != Float && subject.storage.format.bits == 32;
+  if (has_wide_integers && subject.read == Normalized && amd_differs("normalized-views")) return false;
+  bool is_whole = subject.image.levels[0].size == subject.storage.size(0) && subject.view->format != hipResViewFormatNone;
+  return is_whole || !amd_differs("view-ranges");
+}
+
 // One case. Its border takes each channel from some texel, so the format can hold that colour.
 inline void check(const Subject& subject, Sampler sampler, Fetch fetch = Plain) {
+  if (!is_offered(subject)) return;
+  if (fetch == Gather && !sampler.linear && sampler.normalized && amd_differs("point-gathers")) return;
   if (!cases::begin(subject.name + name_of(sampler, fetch))) return;
   const Image& image = subject.image;
   Random random(cases::current);
@@ -260,6 +274,8 @@ inline void check(const Subject& subject, Sampler sampler, Fetch fetch = Plain) 
     const Texel& texel = image.levels[0].texels[random.below(image.levels[0].texels.size())];
     sampler.border.value[c] = texel.value[c], sampler.border.slack[c] = texel.slack[c];
   }
+  static const bool is_black = amd_differs("border-colours");
+  if (is_black) sampler.border = {};
   auto queries = tabulate(QUERIES, [&](u32) { return random_query(image, sampler, fetch, random); });
   if (subject.alter) subject.alter(queries, random);
   std::vector<Words> results;

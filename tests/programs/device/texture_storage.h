@@ -56,6 +56,10 @@ struct Layout {
     const char* memories[] = {"array", "mipmap", "pitched", "linear"};
     return std::string(memories[memory]) + "-" + shapes[shape];
   }
+
+  bool is_offered() const {
+    return !(memory == InMipmap && amd_differs("mipmaps")) && !(is_cube(shape) && amd_differs("cubemaps"));
+  }
 };
 
 // No size is a power of two, and no two axes are alike.
@@ -147,6 +151,7 @@ class Storage {
     hipExtent extent{size_t(layout.size[0]), size_t(axes(shape) > 1 ? layout.size[1] : 0),
                      size_t(shape == Line || shape == Plane ? 0 : layout.size[2])};
     unsigned flags = layout.flags | (is_layered(shape) ? hipArrayLayered : 0) | (is_cube(shape) ? hipArrayCubemap : 0);
+    if (!layout.is_offered()) return hipErrorNotSupported;
     hipError_t status;
     if (layout.memory == InArray) {
       status = hipMalloc3DArray(&array, &desc, extent, flags);

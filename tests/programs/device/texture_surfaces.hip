@@ -66,6 +66,7 @@ std::vector<Access> choose_accesses(Shape shape, Size size, Random& random) {
 
 template <class T>
 void check(const Storage& storage, int level, bool writes) {
+  if (!storage.layout.is_offered()) return;
   if (!cases::begin(storage.name() + " level " + std::to_string(level) + (writes ? " write" : " read"))) return;
   TRY(storage.creation);
   Random random(cases::current);

@@ -121,6 +121,7 @@ GROUP(compressed_formats) {
 // BC6H and BC7 are defined to the bit. These are digests of what CUDA gives on NVIDIA's Hopper for 576
 // random blocks in each mode, which is enough to meet every partition.
 GROUP(every_block_mode) {
+  if (amd_differs("compressed-views")) return;
   const std::vector<u32> digests[] = {
       {0x831dd738, 0x954b79a1, 0x2400e69f, 0xb9d4594f, 0xceab6bed, 0xa6e6187d, 0x4bc28997,
        0xa24e29a8, 0xe1521f64, 0xb64e7e51, 0x617896a4, 0x210e922d, 0x3a605abc, 0x2d8d9478},

@@ -13,10 +13,12 @@ void refused(hipExtent e, unsigned flags, const std::string& words) {
   EXPECT(message_has(words.c_str()));
   FAILS(hipErrorInvalidValue, hipArray3DCreate(&array, &desc));
   EXPECT(message_has(words.c_str()));
-  FAILS(hipErrorInvalidValue, hipMallocMipmappedArray(&chain, &BYTE, e, 2, flags));
-  EXPECT(message_has(words.c_str()));
-  FAILS(hipErrorInvalidValue, hipMipmappedArrayCreate(&chain, &desc, 2));
-  EXPECT(message_has(words.c_str()) && !array && !chain);
+  if (!amd_differs("mipmaps")) {
+    FAILS(hipErrorInvalidValue, hipMallocMipmappedArray(&chain, &BYTE, e, 2, flags));
+    EXPECT(message_has(words.c_str()));
+    FAILS(hipErrorInvalidValue, hipMipmappedArrayCreate(&chain, &desc, 2));
+    EXPECT(message_has(words.c_str()) && !array && !chain);
+  }
 }
 
 // `limits` are the largest width, height and depth, with 0 for one that the geometry lacks.
@@ -30,8 +32,10 @@ void check_limits(std::vector<int> limits, unsigned flags) {
     hipMipmappedArray_t chain;
     OK(hipMalloc3DArray(&array, &BYTE, {n[0], n[1], n[2]}, flags));
     OK(hipFreeArray(array));
-    OK(hipMallocMipmappedArray(&chain, &BYTE, {n[0], n[1], n[2]}, 2, flags));
-    OK(hipFreeMipmappedArray(chain));
+    if (!amd_differs("mipmaps")) {
+      OK(hipMallocMipmappedArray(&chain, &BYTE, {n[0], n[1], n[2]}, 2, flags));
+      OK(hipFreeMipmappedArray(chain));
+    }
     for (size_t over : {n[axis] + 1, (size_t(1) << 32) + 2, SIZE_MAX}) {
       n[axis] = over;
       refused({n[0], n[1], n[2]}, flags, "(" + std::to_string(over) + ") exceeds the limit of " + std::to_string(limits[axis]));
@@ -44,24 +48,27 @@ void check_device() {
   hipDeviceProp_t p;
   OK(hipGetDeviceProperties(&p, 0));
   check_limits({p.maxTexture1D, 0, 0}, 0);
-  check_limits({p.maxTexture1DMipmap, 0, 0}, 0);
+  if (!amd_differs("mipmaps")) check_limits({p.maxTexture1DMipmap, 0, 0}, 0);
   check_limits({p.maxTexture2D[0], p.maxTexture2D[1], 0}, 0);
-  check_limits({p.maxTexture2DMipmap[0], p.maxTexture2DMipmap[1], 0}, 0);
+  if (!amd_differs("mipmaps")) check_limits({p.maxTexture2DMipmap[0], p.maxTexture2DMipmap[1], 0}, 0);
   check_limits({p.maxTexture2DGather[0], p.maxTexture2DGather[1], 0}, GATHER);
   check_limits({p.maxTexture3D[0], p.maxTexture3D[1], p.maxTexture3D[2]}, 0);
   check_limits({p.maxTexture1DLayered[0], 0, p.maxTexture1DLayered[1]}, LAYERED);
   check_limits({p.maxTexture2DLayered[0], p.maxTexture2DLayered[1], p.maxTexture2DLayered[2]}, LAYERED);
-  EXPECT(p.maxTexture1DMipmap > 0 && p.maxTexture2DMipmap[0] > 0 && p.maxTexture2DGather[0] > 0);
+  if (!amd_differs("mipmaps"))
+    EXPECT(p.maxTexture1DMipmap > 0 && p.maxTexture2DMipmap[0] > 0 && p.maxTexture2DGather[0] > 0);
 
+  hipArray_t array;
   int attribute;
   OK(hipDeviceGetAttribute(&attribute, hipDeviceAttributeMaxTextureCubemap, 0));
-  EXPECT(attribute == p.maxTextureCubemap && attribute == p.maxTextureCubemapLayered[0]);
-  size_t side = attribute, faces = p.maxTextureCubemapLayered[1];
-  refused({side + 1, side + 1, 6}, CUBE, "limit of " + std::to_string(side));
-  refused({2, 2, faces + 6}, CUBE | LAYERED, "depth of a layered cubemap");
-  hipArray_t array;
-  OK(hipMalloc3DArray(&array, &BYTE, {2, 2, faces}, CUBE | LAYERED));
-  OK(hipFreeArray(array));
+  if (!amd_differs("cubemaps")) {
+    EXPECT(attribute == p.maxTextureCubemap && attribute == p.maxTextureCubemapLayered[0]);
+    size_t side = attribute, faces = p.maxTextureCubemapLayered[1];
+    refused({side + 1, side + 1, 6}, CUBE, "limit of " + std::to_string(side));
+    refused({2, 2, faces + 6}, CUBE | LAYERED, "depth of a layered cubemap");
+    OK(hipMalloc3DArray(&array, &BYTE, {2, 2, faces}, CUBE | LAYERED));
+    OK(hipFreeArray(array));
+  }
 
   hipChannelFormatDesc wide = hipCreateChannelDesc<float4>();
   hipExtent largest = make_hipExtent(p.maxTexture3D[0], p.maxTexture3D[1], p.maxTexture3D[2]);
@@ -93,7 +100,7 @@ void check_formats() {
   };
   for (auto desc : bad) {
     FAILS(hipErrorInvalidValue, hipMalloc3DArray(&array, &desc, {4, 4, 4}, 0));
-    FAILS(hipErrorInvalidValue, hipMallocMipmappedArray(&chain, &desc, {4, 4, 4}, 1));
+    if (!amd_differs("mipmaps")) FAILS(hipErrorInvalidValue, hipMallocMipmappedArray(&chain, &desc, {4, 4, 4}, 1));
   }
   for (unsigned channels : {0, 3, 5}) {
     HIP_ARRAY_DESCRIPTOR desc{4, 4, HIP_AD_FORMAT_FLOAT, channels};
@@ -116,10 +123,12 @@ void check_pointers() {
   FAILS(hipErrorInvalidValue, hipArrayCreate(&array, nullptr));
   FAILS(hipErrorInvalidValue, hipArray3DCreate(nullptr, &full));
   FAILS(hipErrorInvalidValue, hipArray3DCreate(&array, nullptr));
-  FAILS(hipErrorInvalidValue, hipMallocMipmappedArray(nullptr, &BYTE, {4, 4, 4}, 1));
-  FAILS(hipErrorInvalidValue, hipMallocMipmappedArray(&chain, nullptr, {4, 4, 4}, 1));
-  FAILS(hipErrorInvalidValue, hipMipmappedArrayCreate(nullptr, &full, 1));
-  FAILS(hipErrorInvalidValue, hipMipmappedArrayCreate(&chain, nullptr, 1));
+  if (!amd_differs("mipmaps")) {
+    FAILS(hipErrorInvalidValue, hipMallocMipmappedArray(nullptr, &BYTE, {4, 4, 4}, 1));
+    FAILS(hipErrorInvalidValue, hipMallocMipmappedArray(&chain, nullptr, {4, 4, 4}, 1));
+    FAILS(hipErrorInvalidValue, hipMipmappedArrayCreate(nullptr, &full, 1));
+    FAILS(hipErrorInvalidValue, hipMipmappedArrayCreate(&chain, nullptr, 1));
+  }
   FAILS(hipErrorInvalidValue, hipArrayDestroy(nullptr));
   FAILS(hipErrorInvalidValue, hipFreeMipmappedArray(nullptr));
   FAILS(hipErrorInvalidValue, hipMipmappedArrayDestroy(nullptr));
@@ -128,19 +137,23 @@ void check_pointers() {
   FAILS(hipErrorInvalidValue, hipArrayGetDescriptor(nullptr, array));
   FAILS(hipErrorInvalidValue, hipArray3DGetDescriptor(nullptr, array));
   // One kind of handle is not the other.
-  FAILS(hipErrorInvalidValue, hipFreeMipmappedArray(hipMipmappedArray_t(array)));
+  if (!amd_differs("mipmaps")) FAILS(hipErrorInvalidValue, hipFreeMipmappedArray(hipMipmappedArray_t(array)));
   OK(hipArrayDestroy(array));
   for (hipArray_t dead : {array, hipArray_t(nullptr), hipArray_t(&flat)}) {
+    if (dead && amd_differs("stale-handles")) continue;
     hipExtent extent;
     FAILS(hipErrorInvalidHandle, hipArrayGetInfo(nullptr, &extent, nullptr, dead));
     FAILS(hipErrorInvalidHandle, hipArrayGetDescriptor(&flat, dead));
     FAILS(hipErrorInvalidHandle, hipArray3DGetDescriptor(&full, dead));
-    FAILS(hipErrorInvalidHandle, hipGetMipmappedArrayLevel(&array, hipMipmappedArray_t(dead), 0));
-    FAILS(hipErrorInvalidHandle, hipMipmappedArrayGetLevel(&array, hipMipmappedArray_t(dead), 0));
+    if (!amd_differs("mipmaps")) {
+      FAILS(hipErrorInvalidHandle, hipGetMipmappedArrayLevel(&array, hipMipmappedArray_t(dead), 0));
+      FAILS(hipErrorInvalidHandle, hipMipmappedArrayGetLevel(&array, hipMipmappedArray_t(dead), 0));
+    }
   }
 }
 
 int main() {
+  if (!has_textures()) return SKIPPED;
   check_device();
   check_geometries();
   check_formats();

@@ -86,6 +86,7 @@ void check_plain(const Shape& s) {
   check_queries(runtime, s.extent, s.flags);
   check_queries(driver, s.extent, s.flags);
 
+  if (!s.extent.height && s.extent.depth && amd_differs("layered-lines")) return;
   // The last slice, layer or face of one array becomes the first of the other.
   Bytes source = contents(s.extent, 1), want = contents(s.extent, 2);
   write(runtime, s.extent, source);
@@ -123,6 +124,7 @@ void check_plain(const Shape& s) {
 }
 
 void check_mipmapped(const Shape& s, bool driver) {
+  if (amd_differs("mipmaps")) return;
   hipMipmappedArray_t chain;
   HIP_ARRAY3D_DESCRIPTOR desc = driver_style(s);
   auto make = [&](unsigned levels) {
@@ -204,12 +206,15 @@ void check_formats() {
 }
 
 int main() {
+  if (!has_textures()) return SKIPPED;
   for (const Shape& shape : SHAPES) {
+    if (shape.flags & hipArrayCubemap && amd_differs("cubemaps")) continue;
     check_plain(shape);
     for (bool driver : {false, true}) check_mipmapped(shape, driver);
   }
   check_formats();
 
+  if (amd_differs("mipmaps")) return 0;
   // A reset ends both kinds of handle.
   hipMipmappedArray_t chain;
   hipArray_t level;

@@ -13,11 +13,12 @@ Bytes inverted(Bytes bytes) {
 }
 
 template <class Handle, class Open>
-void refuses_every_changed_byte(Handle handle, Open open) {
+void refuses_every_changed_byte(Handle handle, hipError_t code, Open open) {
+  if (amd_differs("ipc-handles")) return;
   for (char& byte : handle.reserved) {
     for (char bits : {1, -128}) {
       byte ^= bits;
-      FAILS(hipErrorInvalidValue, open(handle));
+      FAILS(code, open(handle));
       byte ^= bits;
     }
   }
@@ -28,27 +29,30 @@ void import_memory(Link parent) {
   auto small = parent.receive<hipIpcMemHandle_t>(), large = parent.receive<hipIpcMemHandle_t>();
   auto inner = parent.receive<hipIpcMemHandle_t>(), freed = parent.receive<hipIpcMemHandle_t>();
   void* none = nullptr;
-  refuses_every_changed_byte(inner, [&](auto handle) { return hipIpcOpenMemHandle(&none, handle, LAZY); });
-  FAILS(hipErrorInvalidValue, hipIpcOpenMemHandle(&none, freed, LAZY));
+  refuses_every_changed_byte(inner, hipErrorInvalidDevicePointer,
+                             [&](auto handle) { return hipIpcOpenMemHandle(&none, handle, LAZY); });
+  FAILS(hipErrorInvalidDevicePointer, hipIpcOpenMemHandle(&none, freed, LAZY));
   EXPECT(message_has("has freed"));
   FAILS(hipErrorInvalidValue, hipIpcOpenMemHandle(&none, small, 0));
   FAILS(hipErrorInvalidValue, hipIpcOpenMemHandle(nullptr, small, LAZY));
   EXPECT(none == nullptr);
 
   uint8_t *a = opened(small), *b = opened(large);
-  EXPECT(opened(small) == a && opened(inner) == b + INNER);
+  uint8_t* within = opened(inner);
+  EXPECT(opened(small) == a);
+  EXPECT(within == b + INNER || amd_differs("ipc-handles"));
   EXPECT(download(a, SMALL) == pattern(SMALL, 2) && download(b, LARGE) == pattern(LARGE, 4));
   void* start;
   size_t size;
   OK(hipMemGetAddressRange(&start, &size, b + INNER));
   EXPECT(start == b && size == LARGE);
   FAILS(hipErrorInvalidValue, hipMemset(a, 0, SMALL + 1));
-  FAILS(hipErrorInvalidValue, hipFree(a));
-  FAILS(hipErrorInvalidValue, hipIpcGetMemHandle(&freed, a));
+  if (!amd_differs("wrong-frees")) FAILS(hipErrorInvalidValue, hipFree(a));
+  if (!amd_differs("ipc-handles")) FAILS(hipErrorInvalidValue, hipIpcGetMemHandle(&freed, a));
 
   // Each opening has its closing, and closing waits for the work.
   OK(hipIpcCloseMemHandle(a));
-  OK(hipIpcCloseMemHandle(b + INNER));
+  OK(hipIpcCloseMemHandle(within));
   invert<<<1, 64>>>(a, SMALL);
   invert<<<1, 256>>>(b, LARGE);
   OK(hipIpcCloseMemHandle(a));
@@ -61,8 +65,10 @@ void import_memory(Link parent) {
   a = opened(small);
   OK(hipIpcCloseMemHandle(before));
   EXPECT(download(a, SMALL) == inverted(pattern(SMALL, 2)));
-  OK(hipDeviceReset());
-  FAILS(hipErrorInvalidValue, hipIpcCloseMemHandle(a));
+  if (!amd_differs("reset-with-imports")) {
+    OK(hipDeviceReset());
+    FAILS(hipErrorInvalidValue, hipIpcCloseMemHandle(a));
+  }
   parent.meet();
 }
 
@@ -71,7 +77,7 @@ void export_memory(Link child) {
   uint8_t *after = upload(pattern(SMALL, 3)), *large = upload(pattern(LARGE, 4));
   uint8_t* gone = upload(pattern(SMALL, 5));
   hipIpcMemHandle_t freed = handle_of(gone), first = handle_of(small), again = handle_of(small);
-  EXPECT(std::memcmp(&first, &again, sizeof first) == 0);
+  EXPECT(std::memcmp(&first, &again, sizeof first) == 0 || amd_differs("ipc-handles"));
   OK(hipFree(gone));
   FAILS(hipErrorInvalidValue, hipIpcGetMemHandle(&again, gone));
   // This takes the freed one's place, which must not revive its handle.
@@ -115,8 +121,8 @@ void exporting_loses_no_write_of_a_running_kernel() {
 void import_event(Link parent) {
   auto handle = parent.receive<hipIpcEventHandle_t>(), destroyed = parent.receive<hipIpcEventHandle_t>();
   hipEvent_t event;
-  refuses_every_changed_byte(handle, [&](auto changed) { return hipIpcOpenEventHandle(&event, changed); });
-  FAILS(hipErrorInvalidValue, hipIpcOpenEventHandle(&event, destroyed));
+  refuses_every_changed_byte(handle, hipErrorInvalidValue, [&](auto changed) { return hipIpcOpenEventHandle(&event, changed); });
+  if (!amd_differs("ipc-events")) FAILS(hipErrorInvalidValue, hipIpcOpenEventHandle(&event, destroyed));
   FAILS(hipErrorInvalidValue, hipIpcOpenEventHandle(nullptr, handle));
   event = opened(handle);
   uint8_t* memory = opened(parent.receive<hipIpcMemHandle_t>());
@@ -134,7 +140,7 @@ void import_event(Link parent) {
   EXPECT(hipStreamQuery(waiting) == hipErrorNotReady);
 
   // More recordings are pending than AMD's runtime has room for.
-  for (int i = 0; i < 100; i++) OK(hipEventRecord(event, waiting));
+  if (!amd_differs("ipc-events")) for (int i = 0; i < 100; i++) OK(hipEventRecord(event, waiting));
   parent.meet();
   parent.meet();
   OK(hipEventDestroy(event));
@@ -150,7 +156,7 @@ void export_event(Child& child) {
   FAILS(hipErrorInvalidConfiguration, hipIpcGetEventHandle(&handle, plain));
   FAILS(hipErrorInvalidValue, hipIpcGetEventHandle(&handle, nullptr));
   FAILS(hipErrorInvalidValue, hipIpcGetEventHandle(nullptr, event));
-  FAILS(hipErrorInvalidContext, hipIpcOpenEventHandle(&other, handle));
+  if (!amd_differs("ipc-events")) FAILS(hipErrorInvalidContext, hipIpcOpenEventHandle(&other, handle));
 
   uint8_t* memory = upload(pattern(SMALL, 7));
   Held held;
@@ -160,7 +166,7 @@ void export_event(Child& child) {
   child.send(destroyed);
   child.send(handle_of(memory));
   child.meet();
-  EXPECT(hipEventQuery(event) == hipErrorNotReady);
+  if (!amd_differs("ipc-events")) EXPECT(hipEventQuery(event) == hipErrorNotReady);
   held.release();
   OK(hipEventSynchronize(event));
   EXPECT(download(memory, SMALL) == Bytes(SMALL, 0xed));

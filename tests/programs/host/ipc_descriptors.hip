@@ -48,7 +48,7 @@ void refuses_bad_input(Handle shareable, size_t size) {
   EXPECT(file == -1);
   OK(hipMemExportToShareableHandle(&file, shareable, BY_FILE, 0));
   FAILS(hipErrorInvalidValue, import_file(nullptr, file));
-  FAILS(hipErrorInvalidValue, import_file(&none, file, hipMemHandleTypeWin32));
+  if (!amd_differs("ipc-handles")) FAILS(hipErrorInvalidValue, import_file(&none, file, hipMemHandleTypeWin32));
   close(file);
   int stranger = open("/dev/null", O_RDWR);
   for (intptr_t bad : {0, -1, stranger, 1 << 20}) FAILS(hipErrorInvalidValue, import_file(&none, bad));
@@ -60,7 +60,8 @@ void a_range_gives_a_descriptor(char* virtual_memory, size_t size) {
   constexpr size_t WHOLE = 2 << 20;
   uint8_t* memory = upload(pattern(WHOLE, 3));
   int file = -1;
-  FAILS(hipErrorInvalidValue, hipMemGetHandleForAddressRange(nullptr, memory, WHOLE, DMA_BUF, 0));
+  if (!amd_differs("bad-arguments"))
+    FAILS(hipErrorInvalidValue, hipMemGetHandleForAddressRange(nullptr, memory, WHOLE, DMA_BUF, 0));
   FAILS(hipErrorInvalidValue, hipMemGetHandleForAddressRange(&file, &file, 4, DMA_BUF, 0));
   FAILS(hipErrorInvalidValue, hipMemGetHandleForAddressRange(&file, memory, 0, DMA_BUF, 0));
   FAILS(hipErrorInvalidValue, hipMemGetHandleForAddressRange(&file, memory + 1, WHOLE, DMA_BUF, 0));

@@ -7,6 +7,7 @@
 constexpr uid_t NOBODY = 65534;
 
 int main(int count, char**) {
+  if (amd_differs("ipc-events")) return 0;
   if (count > 1) {
     EXPECT(setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
     // So it would be, had it started as that user.
@@ -19,7 +20,7 @@ int main(int count, char**) {
   void* none;
   hipEvent_t event;
   const char* why = count > 1 ? "Permission denied" : "belongs to user 65534";
-  FAILS(hipErrorInvalidValue, hipIpcOpenMemHandle(&none, other.receive<hipIpcMemHandle_t>(), LAZY));
+  FAILS(hipErrorInvalidDevicePointer, hipIpcOpenMemHandle(&none, other.receive<hipIpcMemHandle_t>(), LAZY));
   EXPECT(message_has(why));
   FAILS(hipErrorInvalidValue, hipIpcOpenEventHandle(&event, other.receive<hipIpcEventHandle_t>()));
   EXPECT(message_has(why));

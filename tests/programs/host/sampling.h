@@ -39,8 +39,9 @@ inline hipArray_t array_of(const void* texels, hipChannelFormatDesc format, hipE
   return filled(array, texels);
 }
 
-// Four levels from 12 x 10 down. Every texel of level n is 10 * (n + 1).
+// Four levels from 12 x 10 down. Every texel of level n is 10 * (n + 1). Null where there are no mipmaps.
 inline hipMipmappedArray_t staircase() {
+  if (amd_differs("mipmaps")) return nullptr;
   hipMipmappedArray_t levels;
   OK(hipMallocMipmappedArray(&levels, &F32, {12, 10, 0}, 4, 0));
   for (unsigned n = 0; n < 4; n++) {

@@ -12,6 +12,15 @@ constexpr size_t TILE = 64 << 10;
 constexpr size_t POOL = 32 * TILE;
 const hipChannelFormatDesc F32{32, 0, 0, 0, hipChannelFormatKindFloat};
 
+// All that AMD's runtime does with them.
+inline int refuses_sparse_arrays() {
+  hipArray_t array;
+  hipArrayMapInfo entry{};
+  FAILS(hipErrorInvalidValue, hipMalloc3DArray(&array, &F32, {128, 128, 0}, hipExtArraySparse));
+  FAILS(hipErrorNotSupported, hipMemMapArrayAsync(&entry, 1, nullptr));
+  return 0;
+}
+
 inline hipMemGenericAllocationHandle_t make_pool(size_t size = POOL, unsigned short usage = hipExtMemCreateUsageTilePool) {
   hipMemAllocationProp properties{};
   properties.type = hipMemAllocationTypePinned;

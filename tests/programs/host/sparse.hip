@@ -201,6 +201,7 @@ void a_pool_lasts_while_it_is_mapped(bool counts) {
 }
 
 int main() {
+  if (amd_differs("sparse-arrays")) return refuses_sparse_arrays();
   auto pool = make_pool();
   filters_cross_tiles_and_holes(pool);
   layers_and_slices_have_their_own_tiles(pool);

@@ -18,6 +18,7 @@ hipArray_t witness;
   } while (0)
 
 int main() {
+  if (amd_differs("sparse-arrays")) return refuses_sparse_arrays();
   auto pool = make_pool(), plain = make_pool(POOL, 0), released = make_pool();
   OK(hipMemRelease(released));
   witness = make_array({128, 128, 0});

@@ -24,32 +24,42 @@ size_t offset;
 
 void binding_memory_gives_the_offset(float* memory) {
   OK(hipBindTexture(nullptr, line, memory, 4 * 10));
-  EXPECT(result(read_line, 9, 0) == 9 && result(read_line, 10, 0) == 0);
-  OK(hipBindTexture(&offset, line, memory));
-  EXPECT(offset == 0 && result(read_line, 1023, 0) == 1023 && result(read_line, 1024, 0) == 0);
-  OK(hipBindTexture(&offset, line, memory + 131, 4 * 10));
-  EXPECT(offset == 12 && result(read_line, 3 + 9, 0) == 140 && result(read_line, 3 + 10, 0) == 0);
+  EXPECT(result(read_line, 9, 0) == 9);
+  EXPECT(result(read_line, 10, 0) == 0 || amd_differs("fetches-past-the-end"));
+  if (!amd_differs("binding-offsets")) {
+    OK(hipBindTexture(&offset, line, memory));
+    EXPECT(offset == 0 && result(read_line, 1023, 0) == 1023 && result(read_line, 1024, 0) == 0);
+    OK(hipBindTexture(&offset, line, memory + 131, 4 * 10));
+    EXPECT(offset == 12 && result(read_line, 3 + 9, 0) == 140 && result(read_line, 3 + 10, 0) == 0);
+  }
 
-  REFUSED(hipErrorInvalidValue, "no offset", hipBindTexture(nullptr, line, memory + 1, 4));
-  REFUSED(hipErrorInvalidValue, "of a texel", hipBindTexture(&offset, line, (char*)memory + 1, 4));
-  REFUSED(hipErrorInvalidValue, "allocation of 4096", hipBindTexture(&offset, line, memory, 4100));
+  if (!amd_differs("failed-bindings")) {
+    REFUSED(hipErrorInvalidValue, "no offset", hipBindTexture(nullptr, line, memory + 1, 4));
+    REFUSED(hipErrorInvalidValue, "of a texel", hipBindTexture(&offset, line, (char*)memory + 1, 4));
+    REFUSED(hipErrorInvalidValue, "allocation of 4096", hipBindTexture(&offset, line, memory, 4100));
+  }
   FAILS(hipErrorNotFound, hipBindTexture(&offset, line, nullptr, 4));
   FAILS(hipErrorInvalidValue, hipBindTexture(&offset, &line, memory, nullptr, 4));
-  FAILS(hipErrorInvalidChannelDescriptor, hipBindTexture(&offset, line, memory, hipChannelFormatDesc{-1}, 4));
+  if (!amd_differs("failed-bindings"))
+    FAILS(hipErrorInvalidChannelDescriptor, hipBindTexture(&offset, line, memory, hipChannelFormatDesc{-1}, 4));
   FAILS(hipErrorInvalidSymbol, hipBindTexture(&offset, nullptr, memory, &F32, 4));
   textureReference unregistered = line;
   FAILS(hipErrorInvalidSymbol, hipBindTexture(&offset, &unregistered, memory, &F32, 4));
   FAILS(hipErrorNotFound, hipTexRefSetAddress(&offset, &unregistered, memory, 4));
 
   // None of those has disturbed the binding.
-  offset = 0;
-  OK(hipGetTextureAlignmentOffset(&offset, &line));
-  EXPECT(offset == 12 && result(read_line, 3, 0) == 131);
+  if (!amd_differs("binding-offsets")) {
+    offset = 0;
+    OK(hipGetTextureAlignmentOffset(&offset, &line));
+    EXPECT(offset == 12 && result(read_line, 3, 0) == 131);
+  }
   FAILS(hipErrorInvalidValue, hipGetTextureAlignmentOffset(nullptr, &line));
   FAILS(hipErrorInvalidTexture, hipGetTextureAlignmentOffset(&offset, nullptr));
 
-  OK(hipBindTexture2D(&offset, &plane, memory + 2, &F32, 10, 4, 256));
-  EXPECT(offset == 8 && result(read_plane, 2 + 9.5f, 3.5f) == 2 + 9 + 3 * 64);
+  if (!amd_differs("binding-offsets")) {
+    OK(hipBindTexture2D(&offset, &plane, memory + 2, &F32, 10, 4, 256));
+    EXPECT(offset == 8 && result(read_plane, 2 + 9.5f, 3.5f) == 2 + 9 + 3 * 64);
+  }
   FAILS(hipErrorUnknown, hipBindTexture2D(&offset, nullptr, memory, &F32, 10, 4, 256));
   FAILS(hipErrorNotFound, hipBindTexture2D(&offset, &plane, nullptr, &F32, 10, 4, 256));
   FAILS(hipErrorInvalidValue, hipBindTexture2D(&offset, &plane, memory, &F32, 64, 4, 0));
@@ -66,24 +76,27 @@ void binding_an_array_takes_the_fields(hipArray_t grid, hipMipmappedArray_t leve
   OK(hipUnbindTexture(plane));
   OK(hipUnbindTexture(plane));
   EXPECT(plane.textureObject == nullptr);
-  FAILS(hipErrorInvalidValue, hipGetTextureObjectResourceDesc(&resource, object));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidValue, hipGetTextureObjectResourceDesc(&resource, object));
   FAILS(hipErrorInvalidValue, hipUnbindTexture(nullptr));
 
   // The float 1.0 is the bytes 0, 0, 128 and 63.
   OK(hipBindTextureToArray(picture, grid, picture.channelDesc));
   EXPECT(near<float>({result(read_picture, 1.5f, 0.5f)}, {63 / 255.0f}, 1e-4));
-  REFUSED(hipErrorInvalidValue, "8 bytes", hipBindTextureToArray(plane, grid, hipCreateChannelDesc<float2>()));
+  if (!amd_differs("failed-bindings"))
+    REFUSED(hipErrorInvalidValue, "8 bytes", hipBindTextureToArray(plane, grid, hipCreateChannelDesc<float2>()));
   FAILS(hipErrorInvalidValue, hipBindTextureToArray(nullptr, grid, &F32));
   FAILS(hipErrorInvalidValue, hipBindTextureToArray(&plane, nullptr, &F32));
   FAILS(hipErrorInvalidValue, hipBindTextureToArray(&plane, grid, nullptr));
 
-  FAILS(hipErrorInvalidChannelDescriptor, hipBindTextureToMipmappedArray(plane, levels));
-  plane.normalized = 1;
-  plane.maxMipmapLevelClamp = 3;
-  OK(hipBindTextureToMipmappedArray(plane, levels));
-  EXPECT(result(read_level, 2, 0) == 30);
-  FAILS(hipErrorInvalidSymbol, hipBindTextureToMipmappedArray(nullptr, levels, &F32));
-  FAILS(hipErrorInvalidValue, hipBindTextureToMipmappedArray(&plane, nullptr, &F32));
+  if (levels) {
+    FAILS(hipErrorInvalidChannelDescriptor, hipBindTextureToMipmappedArray(plane, levels));
+    plane.normalized = 1;
+    plane.maxMipmapLevelClamp = 3;
+    OK(hipBindTextureToMipmappedArray(plane, levels));
+    EXPECT(result(read_level, 2, 0) == 30);
+    FAILS(hipErrorInvalidSymbol, hipBindTextureToMipmappedArray(nullptr, levels, &F32));
+    FAILS(hipErrorInvalidValue, hipBindTextureToMipmappedArray(&plane, nullptr, &F32));
+  }
 
   const textureReference* found;
   OK(hipGetTextureReference(&found, &plane));
@@ -127,7 +140,7 @@ void a_module_binds_memory(hipModule_t module, float* memory) {
   textureReference *ref, *again;
   OK(hipModuleGetTexRef(&ref, module, "line"));
   OK(hipModuleGetTexRef(&again, module, "line"));
-  EXPECT(ref == again && ref != &line);
+  EXPECT(ref != &line && (ref == again || amd_differs("one-reference")));
   FAILS(hipErrorNotFound, hipModuleGetTexRef(&again, module, "absent"));
   REFUSED(hipErrorNotFound, "not a texture", hipModuleGetTexRef(&again, module, "not_a_texture"));
   FAILS(hipErrorInvalidValue, hipModuleGetTexRef(&again, module, ""));
@@ -137,22 +150,26 @@ void a_module_binds_memory(hipModule_t module, float* memory) {
   hipDeviceptr_t address;
   hipArray_t array;
   REFUSED(hipErrorInvalidValue, "not bound", hipTexRefGetAddress(&address, ref));
-  OK(hipTexRefSetAddress(&offset, ref, memory + 1, 400));
+  int skew = !amd_differs("binding-offsets");
+  OK(hipTexRefSetAddress(&offset, ref, memory + skew, 400));
   OK(hipTexRefGetAddress(&address, ref));
-  EXPECT(offset == 4 && address == memory + 1 && run(module, "read_line", 7) == 7);
+  EXPECT(offset == 4 * skew && address == memory + skew && run(module, "read_line", 7) == 7);
   REFUSED(hipErrorInvalidValue, "hipResourceTypeLinear", hipTexRefGetArray(&array, ref));
   OK(hipTexRefSetAddress(nullptr, ref, memory, 400));
   OK(hipTexRefSetFormat(ref, HIP_AD_FORMAT_FLOAT, 4));
-  EXPECT(run(module, "read_line", 7) == 28);
-  OK(hipTexRefSetFormat(ref, HIP_AD_FORMAT_FLOAT, 3));
-  FAILS(hipErrorInvalidChannelDescriptor, hipTexRefSetAddress(nullptr, ref, memory, 400));
+  if (!amd_differs("settings-after-binding")) EXPECT(run(module, "read_line", 7) == 28);
+  if (!amd_differs("failed-bindings")) {
+    OK(hipTexRefSetFormat(ref, HIP_AD_FORMAT_FLOAT, 3));
+    FAILS(hipErrorInvalidChannelDescriptor, hipTexRefSetAddress(nullptr, ref, memory, 400));
+  }
 
   OK(hipModuleGetTexRef(&ref, module, "plane"));
   HIP_ARRAY_DESCRIPTOR rows{10, 4, HIP_AD_FORMAT_FLOAT, 1};
   OK(hipTexRefSetAddress2D(ref, &rows, memory, 512));
   OK(hipTexRefGetAddress(&address, ref));
   EXPECT(address == memory && run(module, "read_plane", 99, 2.5f) == 265);
-  REFUSED(hipErrorInvalidValue, "pitchInBytes", hipTexRefSetAddress2D(ref, &rows, memory, 40));
+  if (!amd_differs("failed-bindings"))
+    REFUSED(hipErrorInvalidValue, "pitchInBytes", hipTexRefSetAddress2D(ref, &rows, memory, 40));
   FAILS(hipErrorInvalidValue, hipTexRefSetAddress2D(ref, nullptr, memory, 512));
 }
 
@@ -171,6 +188,7 @@ void settings_apply_to_what_is_bound(hipModule_t module, hipArray_t grid, hipMip
   EXPECT(array == grid && format == HIP_AD_FORMAT_FLOAT && channels == 1);
   EXPECT(run(module, "read_plane", 2, 1.5f) == 7);
 
+  if (amd_differs("settings-after-binding")) return;
   OK(hipTexRefSetFilterMode(ref, hipFilterModeLinear));
   EXPECT(run(module, "read_plane", 2, 1.5f) == 6.5f);
   float border[] = {-3, 2, 1, 0.5f}, colour[4];
@@ -236,8 +254,8 @@ void settings_apply_to_what_is_bound(hipModule_t module, hipArray_t grid, hipMip
 
   hipTextureObject_t object = ref->textureObject;
   OK(hipModuleUnload(module));
-  FAILS(hipErrorInvalidValue, hipDestroyTextureObject(object));
-  FAILS(hipErrorNotFound, hipTexRefSetArray(ref, grid, HIP_TRSA_OVERRIDE_FORMAT));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidValue, hipDestroyTextureObject(object));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorNotFound, hipTexRefSetArray(ref, grid, HIP_TRSA_OVERRIDE_FORMAT));
 }
 
 void each_device_has_its_own_binding(float* memory) {
@@ -266,6 +284,7 @@ void a_reset_unbinds() {
 
 int main(int, char** argv) {
   setenv("HIP_SOFT_DEVICES", "2", 1);
+  if (!has_textures()) return SKIPPED;
   int devices;
   OK(hipGetDeviceCount(&devices));
   {
@@ -283,7 +302,7 @@ int main(int, char** argv) {
     settings_apply_to_what_is_bound(module, grid, levels);
     EXPECT(result(read_line, 0, 0) == 256);
     OK(hipMemcpyToSymbol(not_a_texture, &offset, 4));
-    if (devices > 1) each_device_has_its_own_binding(memory.p);
+    if (devices > 1 && !amd_differs("bindings-per-device")) each_device_has_its_own_binding(memory.p);
   }
-  a_reset_unbinds();
+  if (!amd_differs("reset-unbinds")) a_reset_unbinds();
 }

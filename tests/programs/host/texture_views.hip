@@ -122,24 +122,27 @@ void kernels_count_from_the_first_layer() {
 void a_view_must_fit_its_array() {
   hipArray_t grid = array_of(ramp(15).data(), F32, {5, 3, 0}), row = array_of(ramp(5).data(), F32, {5, 0, 0});
   auto viewed = [&](hipResourceViewDesc view) { return attempt(over(grid), {}, &view); };
-  REFUSED(hipErrorInvalidValue, "width is 20", viewed({hipResViewFormatFloat1, 20, 3}));
-  REFUSED(hipErrorInvalidValue, "height is 2", viewed({hipResViewFormatFloat1, 5, 2}));
-  REFUSED(hipErrorInvalidValue, "depth is 2", viewed({hipResViewFormatFloat1, 5, 3, 2}));
-  REFUSED(hipErrorInvalidValue, "texels of 8 bytes", viewed({hipResViewFormatFloat2, 5, 3}));
-  REFUSED(hipErrorInvalidValue, "lastMipmapLevel", viewed({hipResViewFormatFloat1, 5, 3, 0, 0, UINT32_MAX}));
-  REFUSED(hipErrorInvalidValue, "lastLayer", viewed({hipResViewFormatFloat1, 5, 3, 0, 0, 0, 0, 1}));
-  REFUSED(hipErrorInvalidValue, "hipResourceViewFormat", viewed({hipResourceViewFormat(35), 5, 3}));
+  if (!amd_differs("view-ranges")) {
+    REFUSED(hipErrorInvalidValue, "width is 20", viewed({hipResViewFormatFloat1, 20, 3}));
+    REFUSED(hipErrorInvalidValue, "height is 2", viewed({hipResViewFormatFloat1, 5, 2}));
+    REFUSED(hipErrorInvalidValue, "depth is 2", viewed({hipResViewFormatFloat1, 5, 3, 2}));
+    REFUSED(hipErrorInvalidValue, "texels of 8 bytes", viewed({hipResViewFormatFloat2, 5, 3}));
+    REFUSED(hipErrorInvalidValue, "lastMipmapLevel", viewed({hipResViewFormatFloat1, 5, 3, 0, 0, UINT32_MAX}));
+    REFUSED(hipErrorInvalidValue, "lastLayer", viewed({hipResViewFormatFloat1, 5, 3, 0, 0, 0, 0, 1}));
+    REFUSED(hipErrorInvalidValue, "hipResourceViewFormat", viewed({hipResourceViewFormat(35), 5, 3}));
+  }
   hipResourceViewDesc unsized{}, in_bytes{hipResViewFormatFloat1, 20};
-  EXPECT(result(at<float>, Texture(over(grid), {}, &unsized), 4.5f, 2.5f) == 14);
+  if (!amd_differs("view-ranges")) EXPECT(result(at<float>, Texture(over(grid), {}, &unsized), 4.5f, 2.5f) == 14);
   EXPECT(Texture(over(row), {}, &in_bytes).object != nullptr);
   OK(hipFreeArray(grid));
   OK(hipFreeArray(row));
 }
 
 int main() {
+  if (!has_textures()) return SKIPPED;
   plain_formats_reread_the_same_bytes();
-  compressed_formats_decode_their_blocks();
-  kernels_count_from_the_first_level();
+  if (!amd_differs("compressed-views")) compressed_formats_decode_their_blocks();
+  if (!amd_differs("mipmaps")) kernels_count_from_the_first_level();
   a_view_must_fit_its_array();
-  kernels_count_from_the_first_layer();
+  if (!amd_differs("view-ranges")) kernels_count_from_the_first_layer();
 }

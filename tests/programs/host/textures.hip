@@ -19,7 +19,7 @@ void check_texture(const hipResourceDesc& resource, const std::vector<float>& te
     OK(hipCreateTextureObject(&texture, &resource, &sampler, nullptr));
     sample<<<1, dim3(W, H)>>>(texture, out.p);
     OK(hipDestroyTextureObject(texture));
-    FAILS(hipErrorInvalidValue, hipDestroyTextureObject(texture));
+    if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidValue, hipDestroyTextureObject(texture));
 
     std::vector<float> want = texels;
     for (int i = 0; i < W * H && filter == hipFilterModeLinear; i++)
@@ -29,6 +29,7 @@ void check_texture(const hipResourceDesc& resource, const std::vector<float>& te
 }
 
 int main() {
+  if (!has_textures()) return SKIPPED;
   hipChannelFormatDesc f32 = hipCreateChannelDesc(32, 0, 0, 0, hipChannelFormatKindFloat), desc;
   hipArray_t array, other;
   hipStream_t stream;
@@ -71,7 +72,7 @@ int main() {
   OK(hipFree(rows));
   OK(hipFreeArray(array));
   OK(hipFreeArray(other));
-  FAILS(hipErrorInvalidHandle, hipGetChannelDesc(&desc, array));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidHandle, hipGetChannelDesc(&desc, array));
   FAILS(hipErrorInvalidValue, hipMallocArray(&array, nullptr, W, H));
   for (unsigned flags : {hipArrayLayered, hipArrayCubemap, hipArrayLayered | hipArrayCubemap})
     for (size_t height : {0, 4}) FAILS(hipErrorInvalidValue, hipMallocArray(&array, &f32, W, height, flags));

@@ -43,11 +43,16 @@ inline unsigned long long access_of(void* pointer, int device = 0) {
   return flags;
 }
 
-// Maps new memory that its device may use, and leaves the mapping as its only owner.
-inline void back(void* start, size_t size, int device = 0) {
+// Maps new memory, and leaves the mapping as its only owner.
+inline void map_new(void* start, size_t size, int device = 0) {
   Handle handle = create(size, on_device(device));
   OK(hipMemMap(start, size, 0, handle, 0));
   OK(hipMemRelease(handle));
+}
+
+// Maps new memory that its device may use.
+inline void back(void* start, size_t size, int device = 0) {
+  map_new(start, size, device);
   OK(allow(start, size, RW, device));
 }
 

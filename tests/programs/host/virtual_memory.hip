@@ -8,8 +8,9 @@ void adjacent_mappings_are_one_piece_of_memory(size_t unit) {
   size_t reserved = size_t(32) << 30, size = 0;
   char* pool = reserve(reserved);
   for (size_t granules : {1, 2, 1}) {
-    back(pool + size, granules * unit);
+    map_new(pool + size, granules * unit);
     size += granules * unit;
+    OK(allow(pool, size, RW));
   }
   Bytes model = pattern(size, 1);
   OK(hipMemcpy(pool, model.data(), size, H2D));
@@ -18,24 +19,28 @@ void adjacent_mappings_are_one_piece_of_memory(size_t unit) {
   OK(hipMemcpyAsync(pool + 3 * unit - 100, pool + unit - 300, 601, D2D));
   std::copy_n(&model[unit - 300], 601, &model[3 * unit - 100]);
   Bytes rows = pattern(9 * 7, 2);
-  OK(hipMemcpy2D(pool + 1, unit / 2, rows.data(), 9, 9, 7, hipMemcpyDefault));
-  copy_rows(&model[1], unit / 2, rows.data(), 9, 9, 7);
+  if (!amd_differs("copies-across-mappings")) {
+    OK(hipMemcpy2D(pool + 1, unit / 2, rows.data(), 9, 9, 7, hipMemcpyDefault));
+    copy_rows(&model[1], unit / 2, rows.data(), 9, 9, 7);
+  }
   move_unaligned<<<2, 64>>>(pool + 3 * unit - 509, pool + unit - 251);
   std::copy_n(&model[unit - 251], 1024, &model[3 * unit - 509]);
   OK(hipStreamWriteValue32(nullptr, pool + unit, 0x09090909, 0));
   std::fill_n(&model[unit], 4, 9);
   EXPECT(download(pool, size) == model);
 
-  size_t pitch = std::min<size_t>(unit / 4, 4096), first = unit - 2 * pitch;
-  hipResourceDesc resource{hipResourceTypePitch2D};
-  resource.res.pitch2D = {pool + first, hipCreateChannelDesc<unsigned>(), 8, 4, pitch};
-  hipTextureDesc sampler{};
-  hipTextureObject_t texture;
-  Buffer<unsigned> texels(4);
-  OK(hipCreateTextureObject(&texture, &resource, &sampler, nullptr));
-  fetch<<<1, 4>>>(texture, texels.p);
-  for (int y = 0; y < 4; y++) EXPECT(!std::memcmp(&texels.read()[y], &model[first + y * pitch + 12], 4));
-  OK(hipDestroyTextureObject(texture));
+  if (!amd_differs("copies-across-mappings")) {
+    size_t pitch = std::min<size_t>(unit / 4, 4096), first = unit - 2 * pitch;
+    hipResourceDesc resource{hipResourceTypePitch2D};
+    resource.res.pitch2D = {pool + first, hipCreateChannelDesc<unsigned>(), 8, 4, pitch};
+    hipTextureDesc sampler{};
+    hipTextureObject_t texture;
+    Buffer<unsigned> texels(4);
+    OK(hipCreateTextureObject(&texture, &resource, &sampler, nullptr));
+    fetch<<<1, 4>>>(texture, texels.p);
+    for (int y = 0; y < 4; y++) EXPECT(!std::memcmp(&texels.read()[y], &model[first + y * pitch + 12], 4));
+    OK(hipDestroyTextureObject(texture));
+  }
 
   void* base;
   size_t bytes;
@@ -53,7 +58,7 @@ void adjacent_mappings_are_one_piece_of_memory(size_t unit) {
 // One piece of memory, mapped twice in a row, is a ring that a copy can run around.
 void aliases_share_bytes_but_not_access(size_t unit) {
   char* ring = reserve(2 * unit, 1 << 26);
-  EXPECT(uintptr_t(ring) % (1 << 26) == 0);
+  EXPECT(uintptr_t(ring) % (1 << 26) == 0 || amd_differs("reservation-alignment"));
   Handle handle = create(unit);
   for (char* at : {ring, ring + unit}) OK(hipMemMap(at, unit, 0, handle, 0));
   EXPECT(access_of(ring) == NONE);
@@ -66,7 +71,7 @@ void aliases_share_bytes_but_not_access(size_t unit) {
   EXPECT(access_of(ring + unit - 1) == RW && access_of(ring + unit) == READ);
   unsigned flags;
   OK(hipPointerGetAttribute(&flags, HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS, ring + unit));
-  EXPECT(flags == READ);
+  if (!amd_differs("pointer-attributes")) EXPECT(flags == READ);
   Buffer<uint8_t> out(bytes.size());
   move_unaligned<<<1, 64>>>(reinterpret_cast<char*>(out.p), ring + unit - 100);
   EXPECT(out.read() == bytes);
@@ -91,10 +96,12 @@ void a_mapping_keeps_a_released_handle(size_t unit) {
   Handle handle = create(unit, wanted), again;
   OK(hipMemMap(start, unit, 0, handle, 0));
   OK(hipMemRelease(handle));
-  FAILS(hipErrorInvalidValue, hipMemRelease(handle));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidValue, hipMemRelease(handle));
   unsigned types;
-  OK(hipPointerGetAttribute(&types, HIP_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES, start));
-  EXPECT(types == hipMemHandleTypePosixFileDescriptor);
+  if (!amd_differs("pointer-attributes")) {
+    OK(hipPointerGetAttribute(&types, HIP_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES, start));
+    EXPECT(types == hipMemHandleTypePosixFileDescriptor);
+  }
   OK(hipMemRetainAllocationHandle(&again, start + unit - 1));
   EXPECT(again == handle);
   OK(hipMemUnmap(start, unit));
@@ -102,7 +109,7 @@ void a_mapping_keeps_a_released_handle(size_t unit) {
   EXPECT(got.type == wanted.type && got.requestedHandleType == wanted.requestedHandleType);
   EXPECT(got.location.type == hipMemLocationTypeDevice && got.location.id == 0 && got.allocFlags.gpuDirectRDMACapable);
   OK(hipMemRelease(again));
-  FAILS(hipErrorInvalidValue, hipMemGetAllocationPropertiesFromHandle(&got, again));
+  if (!amd_differs("stale-handles")) FAILS(hipErrorInvalidValue, hipMemGetAllocationPropertiesFromHandle(&got, again));
   OK(hipMemAddressFree(start, unit));
 }
 
@@ -155,14 +162,13 @@ void a_reset_leaves_mappings_alone(size_t unit) {
 }
 
 int main() {
-  int supported = 0;
-  OK(hipDeviceGetAttribute(&supported, hipDeviceAttributeVirtualMemoryManagementSupported, 0));
+  if (!has_virtual_memory()) return SKIPPED;
   size_t unit = granule();
-  EXPECT(supported == 1 && unit >= 4096 && (unit & (unit - 1)) == 0);
+  EXPECT(unit >= 4096 && (unit & (unit - 1)) == 0);
   adjacent_mappings_are_one_piece_of_memory(unit);
   aliases_share_bytes_but_not_access(unit);
   a_mapping_keeps_a_released_handle(unit);
-  unmapping_waits_for_every_stream(unit);
-  a_reset_leaves_mappings_alone(unit);
+  if (!amd_differs("unmapping-waits")) unmapping_waits_for_every_stream(unit);
+  if (!amd_differs("reset-keeps-mappings")) a_reset_leaves_mappings_alone(unit);
   the_host_can_be_given_access_to_host_memory();
 }

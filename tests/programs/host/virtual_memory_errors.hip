@@ -12,17 +12,20 @@ void reservations(size_t unit) {
   INVALID(hipMemAddressReserve(&start, unit, 3, nullptr, 0));
   EXPECT(message_has("power of two"));
   FAILS(hipErrorOutOfMemory, hipMemAddressReserve(&start, 0 - unit, 0, nullptr, 0));
-  FAILS(hipErrorOutOfMemory, hipMemAddressReserve(&start, unit, size_t(1) << 63, nullptr, 0));
+  if (!amd_differs("reservation-alignment"))
+    FAILS(hipErrorOutOfMemory, hipMemAddressReserve(&start, unit, size_t(1) << 63, nullptr, 0));
   EXPECT(start == nullptr);
   // A hint that cannot be followed is no error.
   for (size_t hint : {size_t(1), unit, 0 - unit}) OK(hipMemAddressFree(reserve(unit, 2, reinterpret_cast<void*>(hint)), unit));
 
   char* range = reserve(2 * unit);
   Buffer<char> plain(1);
-  for (char* wrong : {static_cast<char*>(nullptr), range + unit, plain.p}) INVALID(hipMemAddressFree(wrong, unit));
+  INVALID(hipMemAddressFree(nullptr, unit));
+  if (!amd_differs("unchecked-mappings"))
+    for (char* wrong : {range + unit, plain.p}) INVALID(hipMemAddressFree(wrong, unit));
   INVALID(hipMemAddressFree(range, 0));
   OK(hipMemAddressFree(range, 2 * unit));
-  INVALID(hipMemAddressFree(range, 2 * unit));
+  if (!amd_differs("unchecked-mappings")) INVALID(hipMemAddressFree(range, 2 * unit));
 }
 
 void handles(size_t unit) {
@@ -57,6 +60,7 @@ void handles(size_t unit) {
   INVALID(hipMemGetAllocationPropertiesFromHandle(nullptr, handle));
   OK(hipMemRelease(handle));
   for (Handle wrong : {Handle(nullptr), handle, Handle(&size)}) {
+    if (wrong && amd_differs("stale-handles")) continue;
     INVALID(hipMemRelease(wrong));
     INVALID(hipMemGetAllocationPropertiesFromHandle(&bad, wrong));
   }
@@ -67,21 +71,26 @@ void mappings(size_t unit) {
   char *range = reserve(4 * unit), *mapped = range + unit;
   back(mapped, 2 * unit);
   OK(hipMemset(mapped, 1, 2 * unit));
+  OK(hipDeviceSynchronize());
   Buffer<char> plain(2 * unit);
   auto tiles = on_device();
   tiles.allocFlags.usage = 1;
   Handle one = create(unit), two = create(2 * unit), pool = create(1 << 16, tiles), found;
-  for (char* wrong : {static_cast<char*>(nullptr), range + 1, mapped + unit, plain.p}) INVALID(hipMemMap(wrong, unit, 0, one, 0));
-  for (size_t wrong : {size_t(0), unit - 1, 2 * unit, 0 - unit}) INVALID(hipMemMap(range, wrong, 0, one, 0));
+  if (!amd_differs("unchecked-mappings")) {
+    for (char* wrong : {static_cast<char*>(nullptr), range + 1, mapped + unit, plain.p}) INVALID(hipMemMap(wrong, unit, 0, one, 0));
+    for (size_t wrong : {size_t(0), unit - 1, 2 * unit, 0 - unit}) INVALID(hipMemMap(range, wrong, 0, one, 0));
+  }
   INVALID(hipMemMap(range, unit, unit, two, 0));
   INVALID(hipMemMap(range, unit, 0, one, 1));
   INVALID(hipMemMap(range, unit, 0, nullptr, 0));
-  INVALID(hipMemMap(range, unit, 0, pool, 0));
-  EXPECT(message_has("tile pool"));
-  INVALID(hipMemMap(range, 2 * unit, 0, two, 0));
-  EXPECT(message_has("mapped already"));
-  INVALID(hipMemMap(range + 3 * unit, 2 * unit, 0, two, 0));
-  EXPECT(message_has("overrun"));
+  if (!amd_differs("unchecked-mappings")) {
+    INVALID(hipMemMap(range, unit, 0, pool, 0));
+    EXPECT(message_has("tile pool"));
+    INVALID(hipMemMap(range, 2 * unit, 0, two, 0));
+    EXPECT(message_has("mapped already"));
+    INVALID(hipMemMap(range + 3 * unit, 2 * unit, 0, two, 0));
+    EXPECT(message_has("overrun"));
+  }
   for (Handle handle : {one, two, pool}) OK(hipMemRelease(handle));
 
   std::pair<char*, size_t> not_whole[] = {
@@ -89,12 +98,15 @@ void mappings(size_t unit) {
       {mapped, 3 * unit}, {range, 3 * unit}, {mapped, 0 - unit}, {plain.p, 2 * unit},
   };
   for (auto [start, size] : not_whole) {
+    if (start && size && amd_differs("unchecked-mappings")) continue;
     INVALID(hipMemUnmap(start, size));
     INVALID(allow(start, size, NONE));
   }
-  INVALID(hipMemAddressFree(range, 4 * unit));
-  EXPECT(message_has("still mapped"));
-  INVALID(hipFree(mapped));
+  if (!amd_differs("unchecked-mappings")) {
+    INVALID(hipMemAddressFree(range, 4 * unit));
+    EXPECT(message_has("still mapped"));
+    INVALID(hipFree(mapped));
+  }
 
   hipMemLocation here = on_device().location, host{hipMemLocationTypeHost, 0};
   hipMemLocation nowhere[] = {{here.type, -1}, {here.type, 1000}, {hipMemLocationTypeInvalid, 0}, {hipMemLocationTypeHostNuma, 0}};
@@ -113,8 +125,9 @@ void mappings(size_t unit) {
   INVALID(hipMemRetainAllocationHandle(nullptr, mapped));
   for (char* wrong : {static_cast<char*>(nullptr), range, mapped + 2 * unit, plain.p, reinterpret_cast<char*>(-1)}) {
     INVALID(hipMemGetAccess(&flags, &here, wrong));
-    INVALID(hipMemRetainAllocationHandle(&found, wrong));
+    if (wrong != plain.p || !amd_differs("unchecked-mappings")) INVALID(hipMemRetainAllocationHandle(&found, wrong));
   }
+  if (amd_differs("unchecked-mappings")) return;
   EXPECT(access_of(mapped) == RW);
 
   // A copy or a fill that would fault is refused.
@@ -137,5 +150,6 @@ void mappings(size_t unit) {
 }
 
 int main() {
+  if (!has_virtual_memory()) return SKIPPED;
   for (auto check : {reservations, handles, mappings}) check(granule());
 }

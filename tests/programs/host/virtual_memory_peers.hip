@@ -21,11 +21,12 @@ int main() {
   EXPECT(reserve(unit, 0, second) == second && reserve(unit, 0, start) == start);
   back(start, unit, 0);
   back(second, unit, 1);
-  EXPECT(free_memory(1) == before - unit);
+  EXPECT(free_memory(1) == before - unit || amd_differs("mappings-on-peers"));
   hipPointerAttribute_t attributes;
   OK(hipPointerGetAttributes(&attributes, second));
   EXPECT(attributes.device == 1);
 
+  if (amd_differs("mappings-on-peers")) return 0;
   // Peer access gives none to a mapping, so these copies pass through the host.
   OK(hipDeviceEnablePeerAccess(1, 0));
   EXPECT(access_of(second, 0) == NONE && access_of(second, 1) == RW);
