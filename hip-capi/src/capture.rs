@@ -17,9 +17,10 @@ entry! {
     /// Starts to turn a stream's work into a new graph.
     fn hipStreamBeginCapture(stream: hipStream_t, mode: hipStreamCaptureMode)
     and hipStreamBeginCapture_spt, streams {
-        let stream = streams.get(stream)?;
+        let (handle, stream) = (stream, streams.get(stream)?);
         stream.check_capturable()?;
-        stream.begin_capture(mode.try_into()?)
+        stream.begin_capture(mode.try_into()?)?;
+        stream.confirm_capture(handle)
     }
 
     /// Starts to add a stream's work to a graph, after some of its nodes.
@@ -35,9 +36,10 @@ entry! {
         }
         let graph = Graph::from_handle(graph)?;
         let dependencies = Node::list_from_c(dependencies, count)?;
-        let stream = Stream::from_handle(stream)?;
+        let (handle, stream) = (stream, Stream::from_handle(stream)?);
         stream.check_capturable()?;
-        stream.begin_capture_to(&graph, &dependencies, mode.try_into()?)
+        stream.begin_capture_to(&graph, &dependencies, mode.try_into()?)?;
+        stream.confirm_capture(handle)
     }
 
     /// Ends the capture that began on a stream. A failure leaves `graph` null.

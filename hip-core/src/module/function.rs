@@ -1,6 +1,7 @@
 //! A module's kernels.
 
 use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use code_object::KernelKind;
@@ -62,6 +63,7 @@ impl Module {
     /// A function's handle keeps its module loaded, so unloading starts with them.
     pub(super) fn end_function_handles(&self) {
         let entries = self.0.loaded.entries.lock();
+        self.0.loaded.has_ended.store(true, Relaxed);
         for &handle in entries.values().filter_map(|entry| entry.handle.get()) {
             HANDLES.remove(std::ptr::without_provenance::<()>(handle));
         }
@@ -131,8 +133,21 @@ impl Function {
 
     /// Its handle, the same each time. It lasts until [`Module::destroy`] ends the module's.
     pub fn handle(&self) -> hipFunction_t {
-        let handle = self.entry.handle.get_or_init(|| HANDLES.insert::<()>(self.clone()).addr());
-        std::ptr::without_provenance_mut(*handle)
+        let known = self.entry.handle.get().copied();
+        std::ptr::without_provenance_mut(known.unwrap_or_else(|| self.first_handle()))
+    }
+
+    /// One that is made after the module's have ended is stale at once, or it would never end.
+    fn first_handle(&self) -> usize {
+        let loaded = &self.module.0.loaded;
+        let _entries = loaded.entries.lock();
+        *self.entry.handle.get_or_init(|| {
+            let handle = HANDLES.insert::<()>(self.clone());
+            if loaded.has_ended.load(Relaxed) {
+                HANDLES.remove(handle);
+            }
+            handle.addr()
+        })
     }
 
     /// The function that a handle names.

@@ -10,6 +10,7 @@ mod resources;
 
 use std::ffi::c_void;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use code_object::{CodeObject, KernelKind};
@@ -56,6 +57,8 @@ struct State {
 struct Loaded {
     /// The kernels that have been asked for. They go before the module that holds their code.
     entries: Mutex<FxHashMap<String, Arc<Entry>>>,
+    /// Whether the handles of its functions have ended. It changes under the lock of `entries`.
+    has_ended: AtomicBool,
     driver: Box<dyn backend::Module>,
 }
 
@@ -97,7 +100,8 @@ impl Module {
                 (Some(object), driver)
             }
         };
-        let loaded = Deferred::new(Loaded { entries: Mutex::default(), driver });
+        let (entries, has_ended) = Default::default();
+        let loaded = Deferred::new(Loaded { entries, has_ended, driver });
         let (globals, managed, constructed) = Default::default();
         let module =
             Self(Arc::new(State { device, object, globals, managed, constructed, loaded }));

@@ -95,7 +95,7 @@ impl Stream {
         let (all, mask) = (all_units(device), mask.iter().chain(std::iter::repeat(&0)));
         let chosen: Vec<_> = all.iter().zip(mask).map(|(all, mask)| all & mask).collect();
         let is_confined = chosen != all && chosen.iter().any(|&word| word != 0);
-        device.0.streams.forget_abandoned();
+        device.0.streams.busy.forget_abandoned();
         Self::create_on(is_confined.then_some(chosen), device, Role::Blocking, Priority::Normal)
     }
 

@@ -90,6 +90,12 @@ impl Stream {
         Ok(())
     }
 
+    /// Follows the beginning of a capture on the stream that `handle` named. If another thread has
+    /// ended that handle meanwhile, the capture ends too, as nothing else could end it.
+    pub fn confirm_capture(&self, handle: hipStream_t) -> Result<()> {
+        Self::from_handle(handle).map(drop).inspect_err(|_| self.abandon_capture())
+    }
+
     /// Ends a handle. The stream's work goes on, and it leaves its capture.
     pub fn destroy(handle: hipStream_t) -> Result<()> {
         if handle.is_null() || handle == hipStreamLegacy || handle == hipStreamPerThread {

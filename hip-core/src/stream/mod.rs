@@ -2,6 +2,7 @@
 
 mod attributes;
 mod failure;
+mod busy;
 mod handles;
 mod mark;
 mod order;
@@ -92,8 +93,7 @@ struct State {
     retired: AtomicU64,
     /// Whether a copy has been issued since the last launch.
     follows_copy: AtomicBool,
-    /// Whether the device's list of busy streams holds this one.
-    listed: AtomicBool,
+    entry: busy::Entry,
     /// How many of the null stream's commands this stream has been ordered after.
     follows_null: AtomicU64,
     /// How many of this stream's commands the null stream has been ordered after.
@@ -116,7 +116,7 @@ impl Stream {
             0 => Priority::Normal,
             1.. => Priority::Low,
         };
-        device.0.streams.forget_abandoned();
+        device.0.streams.busy.note_creation();
         Self::create(device, role, priority)
     }
 
@@ -154,7 +154,7 @@ impl Stream {
             point: AtomicU64::new(0),
             retired: AtomicU64::new(0),
             follows_copy: AtomicBool::new(false),
-            listed: AtomicBool::new(false),
+            entry: busy::Entry::new(),
             follows_null: AtomicU64::new(0),
             precedes_null: AtomicU64::new(0),
         })))

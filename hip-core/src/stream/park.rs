@@ -16,7 +16,7 @@ use parking_lot::MutexGuard;
 
 use super::owned::OwnedCommand;
 use super::submit::Turn;
-use super::{Mark, State, Stream, workers};
+use super::{Mark, Role, State, Stream, workers};
 use crate::backend::Command;
 use crate::config::notify;
 use crate::error::{Result, fail};
@@ -42,7 +42,7 @@ impl Turn<'_> {
         if !self.is_parked() {
             let stream = self.stream.clone();
             workers::run(move || stream.serve())?;
-            self.stream.0.parked.store(true, Release);
+            self.stream.0.set_parked(true);
             debug!(Sync, "{:?} is parked", self.stream);
         }
         Ok(())
@@ -105,13 +105,22 @@ impl Stream {
             state.issued.store(count, Release);
             state.advanced.notify_all();
         }
-        state.parked.store(false, Release);
+        state.set_parked(false);
         debug!(Sync, "{state:?} runs freely again");
         SERVING.set(0);
     }
 }
 
 impl State {
+    /// The caller has the lock of its lane.
+    fn set_parked(&self, parked: bool) {
+        self.parked.store(parked, Release);
+        if self.role == Role::Blocking {
+            let count = &self.device.0.streams.parked;
+            _ = if parked { count.fetch_add(1, Release) } else { count.fetch_sub(1, Release) };
+        }
+    }
+
     /// Takes a step, as the stream's worker.
     fn take(&self, step: Step, count: u64) -> Result<()> {
         let issue = |command: &Command| {

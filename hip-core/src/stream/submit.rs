@@ -84,7 +84,7 @@ impl<'a> Turn<'a> {
             None => state.issued.store(count, Release),
         }
         state.submitted.store(count, SeqCst);
-        state.device.0.streams.note_work(self.stream);
+        state.device.0.streams.busy.note_work(self.stream);
     }
 }
 

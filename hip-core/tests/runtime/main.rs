@@ -13,6 +13,7 @@ mod parking;
 mod pools;
 mod programs;
 mod queues;
+mod races;
 mod replay;
 mod sharing;
 mod sparse;

@@ -45,6 +45,7 @@ impl CudaBatch {
     /// # Safety
     /// The stream is alive, and all that the batch's commands name outlives the replay.
     pub(super) unsafe fn replay(&self, stream: CUstream) -> Result<()> {
+        let _permit = self.gpu.permit_start();
         // SAFETY: the caller's promise is the same.
         unsafe { call!(self.gpu, cuGraphLaunch(self.exec.lock().0, stream)) }
     }

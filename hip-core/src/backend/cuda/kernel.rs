@@ -174,7 +174,7 @@ unsafe fn launch(
         }
     };
     let Dispatch { blocks: [gx, gy, gz], block: [x, y, z], dynamic_shared: shared, .. } = *dispatch;
-    let pointers = pointers as *mut *mut c_void;
+    let (pointers, _permit) = (pointers as *mut *mut c_void, gpu.permit_start());
     // SAFETY: the caller vouches for all of these, and the driver only reads the arguments.
     unsafe {
         if is_cooperative {
@@ -322,13 +322,13 @@ impl Translated {
         Ok(program.with_detours(variant, self.image.gpu.textures.need_detours()))
     }
 
-    /// The general variant, if it is loaded and the GPU stays busy. Loading a better one would wait
+    /// The general variant, if it is loaded. Loading a better one would wait
     /// for the running kernels, which may be waiting for this one.
     #[cold]
     fn stand_in(&self, stack: u32) -> Option<(&Shaped, Variant)> {
         let shaped = self.shapes[0].get()?;
         let variant = self.general(stack).ok()?;
-        (shaped.has(variant) && !self.image.gpu.becomes_idle()).then_some((shaped, variant))
+        shaped.has(variant).then_some((shaped, variant))
     }
 
     /// What runs a row of `threads` with well-aligned arguments, and the threads that it takes.
@@ -376,6 +376,7 @@ impl Translated {
             let mut variant = prepare(&shaped.program);
             if !shaped.has(variant)
                 && let Some(general) = self.stand_in(dispatch.stack)
+                && gpu.alone_if_soon(|| self.function(shaped, variant)).transpose()?.is_none()
             {
                 (shaped, variant) = general;
                 prepare(&shaped.program);

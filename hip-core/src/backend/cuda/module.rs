@@ -32,9 +32,9 @@ impl NativeModule {
         let mut values = [log.as_mut_ptr().cast::<c_void>(), without_provenance_mut(log.len() - 1)];
         let (image, options, values) = (image.as_ptr(), options.as_mut_ptr(), values.as_mut_ptr());
         // SAFETY: the image delimits itself, and the log has the stated size.
-        match unsafe {
+        match gpu.alone(|| unsafe {
             call!(gpu, cuModuleLoadDataEx(&mut module, image.cast(), 2, options, values))
-        } {
+        }) {
             Ok(()) => Ok(Self { gpu, module: Handle(module) }),
             Err(error) if log[0] == 0 => Err(error),
             Err(error) => {
@@ -48,7 +48,11 @@ impl NativeModule {
     pub(super) fn function(&self, name: &CStr) -> Result<Handle<CUfunc_st>> {
         let (mut function, module) = (null_mut(), self.module.0);
         // SAFETY: the module is loaded, and it writes one handle.
-        unsafe { call!(self.gpu, cuModuleGetFunction(&mut function, module, name.as_ptr())) }?;
+        let get = || unsafe {
+            call!(self.gpu, cuModuleGetFunction(&mut function, module, name.as_ptr()))
+        };
+        // A driver that loads lazily does so now.
+        self.gpu.alone(get)?;
         Ok(Handle(function))
     }
 }

@@ -1,8 +1,9 @@
 //! Streams and events.
 
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicU64;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use hip_sys::cuda::*;
 use parking_lot::Mutex;
@@ -17,11 +18,38 @@ use crate::{NativeQueue, Result};
 pub(super) struct CudaQueue {
     pub(super) gpu: &'static Gpu,
     pub(super) stream: Handle<CUstream_st>,
-    /// How many commands the driver has been given.
+    counts: Arc<Counts>,
+    room: Mutex<Room>,
+}
+
+/// What spares the driver the question whether a stream is idle.
+#[derive(Default)]
+pub(super) struct Counts {
+    /// How many commands the driver has been given or is being given.
+    begun: AtomicU64,
+    /// How many of them it has taken.
     submitted: AtomicU64,
     /// How many of them are known to have retired.
     retired: AtomicU64,
-    room: Mutex<Room>,
+    /// Whether the program has the stream, and so may give it work that is not counted.
+    is_lent: AtomicBool,
+}
+
+impl Counts {
+    /// Asks the driver by `query`, and keeps the answer.
+    fn ask(&self, query: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        let submitted = self.submitted.load(Acquire);
+        let idle = query()?;
+        if idle {
+            self.retired.fetch_max(submitted, Release);
+        }
+        Ok(idle)
+    }
+
+    pub(super) fn is_idle(&self, query: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        let has_retired = self.retired.load(Acquire) >= self.begun.load(Acquire);
+        if has_retired && !self.is_lent.load(Relaxed) { Ok(true) } else { self.ask(query) }
+    }
 }
 
 impl CudaQueue {
@@ -33,14 +61,15 @@ impl CudaQueue {
             Priority::Low => 0,
         };
         let queue = Self::unlisted(gpu, priority)?;
-        gpu.releases.streams.lock().push(Handle(queue.stream.0));
+        let listed = (Handle(queue.stream.0), queue.counts.clone());
+        gpu.releases.streams.lock().insert(queue.stream.0.addr(), listed);
         Ok(queue)
     }
 
     /// A queue that nobody asks whether it is idle, as that would spoil a capture.
     pub(super) fn unlisted(gpu: &'static Gpu, priority: i32) -> Result<Self> {
         let (stream, room) = (gpu.create_stream(priority)?, Mutex::new(Room::new()));
-        Ok(Self { gpu, stream, submitted: 0.into(), retired: 0.into(), room })
+        Ok(Self { gpu, stream, counts: Arc::default(), room })
     }
 }
 
@@ -56,7 +85,8 @@ impl Queues for CudaDevice {
 
 impl Queue for CudaQueue {
     unsafe fn submit(&self, command: &Command<'_>) -> Result<TimelinePoint> {
-        let (index, stream) = (self.submitted.load(Relaxed), self.stream.0);
+        let (index, stream) = (self.counts.submitted.load(Relaxed), self.stream.0);
+        self.counts.begun.store(index + 1, Release);
         let event = |marker: &dyn Marker| downcast::<Event>(marker).event.0;
         // SAFETY: the caller vouches for the command, and the stream lives as long as `self`.
         unsafe {
@@ -77,39 +107,39 @@ impl Queue for CudaQueue {
                 }
             }
         }?;
-        self.submitted.store(index + 1, Release);
+        self.counts.submitted.store(index + 1, Release);
         Ok(TimelinePoint(index + 1))
     }
 
     fn reached(&self, point: TimelinePoint) -> Result<bool> {
-        if self.retired.load(Acquire) >= point.0 {
+        if self.counts.retired.load(Acquire) >= point.0 {
             return Ok(true);
         }
-        let submitted = self.submitted.load(Acquire);
         // SAFETY: the stream lives as long as `self`.
-        let idle = self.gpu.is_done(|api| unsafe { (api.cuStreamQuery)(self.stream.0) })?;
+        let query = || self.gpu.is_done(|api| unsafe { (api.cuStreamQuery)(self.stream.0) });
+        let idle = self.counts.ask(query)?;
         if idle {
-            self.retired.fetch_max(submitted, Release);
             self.gpu.release_if_idle();
         }
         Ok(idle)
     }
 
     fn native(&self) -> NativeQueue {
+        self.counts.is_lent.store(true, Relaxed);
         NativeQueue::Cuda(self.stream.0.cast())
     }
 
     fn wait(&self, point: TimelinePoint) -> Result<()> {
         // A stream that another thread keeps feeding may never be idle. An event holds the place.
-        let submitted = self.submitted.load(Acquire);
-        let is_fed = || self.submitted.load(Relaxed) != submitted;
+        let submitted = self.counts.submitted.load(Acquire);
+        let is_fed = || self.counts.submitted.load(Relaxed) != submitted;
         wait_until(|| Ok(self.reached(point)? || is_fed()))?;
-        if self.retired.load(Acquire) < point.0 {
+        if self.counts.retired.load(Acquire) < point.0 {
             let place = Event::new(self.gpu, false)?;
             // SAFETY: both are alive, and the driver takes calls on one stream from many threads.
             unsafe { call!(self.gpu, cuEventRecord(place.event.0, self.stream.0)) }?;
             place.wait()?;
-            self.retired.fetch_max(submitted, Release);
+            self.counts.retired.fetch_max(submitted, Release);
         }
         Ok(())
     }
@@ -120,7 +150,7 @@ impl Drop for CudaQueue {
         if crate::runtime::forked() {
             return;
         }
-        self.gpu.releases.streams.lock().retain(|stream| stream.0 != self.stream.0);
+        self.gpu.releases.streams.lock().remove(&self.stream.0.addr());
         // SAFETY: nothing uses the stream any more.
         let _ = unsafe { call!(self.gpu, cuStreamDestroy_v2(self.stream.0)) };
     }

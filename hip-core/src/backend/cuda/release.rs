@@ -3,20 +3,51 @@
 //! Before it frees memory, an array or a module, the driver waits for every running kernel, and
 //! holds up all other threads' launches meanwhile. Its answer is ignored: a release fails only
 //! after a fault or during exit, when it has taken everything back itself.
+//!
+//! It does the same before it loads code. A kernel may be waiting for one of the launches that are
+//! held up, so finding the GPU idle is not enough: no kernel may start until the driver is done.
 
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use hip_sys::cuda::*;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
-use super::driver::{Gpu, Handle};
+use super::driver::{Gpu, Handle, wait_until};
+use super::queue::Counts;
 use crate::backend::Owner;
 use crate::error::{Code, Result};
 
-/// How long [`Gpu::becomes_idle`] waits, and for how long it does not after waiting in vain.
+/// How long [`Gpu::alone_if_soon`] waits, and for how long it does not after waiting in vain.
 const PATIENCE: Duration = Duration::from_millis(50);
 const RESPITE: Duration = Duration::from_secs(1);
+/// How long [`Gpu::alone`] keeps trying, and how long it lets kernels start between its attempts.
+const LONGEST_DELAY: Duration = Duration::from_secs(10);
+const INTERLUDE: Duration = Duration::from_millis(5);
+
+thread_local! {
+    /// Whether this thread is keeping kernels from starting, and has found the GPU idle.
+    static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Sets [`IS_ALONE`] until it is dropped.
+struct Alone;
+
+impl Alone {
+    fn new() -> Self {
+        IS_ALONE.set(true);
+        Self
+    }
+}
+
+impl Drop for Alone {
+    fn drop(&mut self) {
+        IS_ALONE.set(false);
+    }
+}
 
 pub(super) enum Resource {
     Memory(CUdeviceptr),
@@ -32,13 +63,17 @@ pub(super) enum Resource {
     Module(Handle<CUmod_st>),
 }
 
+type Listed = (Handle<CUstream_st>, Arc<Counts>);
+
 #[derive(Default)]
 pub(super) struct Releases {
-    /// The streams of all queues. None is destroyed while it is listed.
-    pub(super) streams: Mutex<Vec<Handle<CUstream_st>>>,
+    /// Shared to start a kernel, and exclusive while the driver may wait for kernels.
+    starts: RwLock<()>,
+    /// The streams of all queues, by address. None is destroyed while it is listed.
+    pub(super) streams: Mutex<BTreeMap<usize, Listed>>,
     waiting: Mutex<Vec<Resource>>,
     any_waiting: AtomicBool,
-    /// When [`Gpu::becomes_idle`] last ran out of patience.
+    /// When [`Gpu::alone_if_soon`] last ran out of patience.
     gave_up: Mutex<Option<Instant>>,
 }
 
@@ -55,35 +90,71 @@ impl Gpu {
     pub(super) fn is_idle(&self) -> bool {
         // SAFETY: a listed stream is alive.
         let query = |stream| self.is_done(|api| unsafe { (api.cuStreamQuery)(stream) });
-        self.releases.streams.lock().iter().all(|stream| query(stream.0) != Ok(false))
+        let is_done = |(stream, counts): &Listed| counts.is_idle(|| query(stream.0)) != Ok(false);
+        self.releases.streams.lock().values().all(is_done)
     }
 
-    /// Gives running work a moment to end, as loading code would wait for it without limit.
-    pub(super) fn becomes_idle(&self) -> bool {
-        let (start, mut gave_up) = (Instant::now(), self.releases.gave_up.lock());
-        if gave_up.is_some_and(|at| at.elapsed() < RESPITE) {
-            return self.is_idle();
-        }
-        while !self.is_idle() {
-            if start.elapsed() > PATIENCE {
-                *gave_up = Some(Instant::now());
-                return false;
+    /// To be held across the one call to the driver that starts a kernel.
+    #[inline]
+    pub(super) fn permit_start(&self) -> RwLockReadGuard<'_, ()> {
+        self.releases.starts.read()
+    }
+
+    /// Keeps kernels from starting, and makes `call` if the running ones end within `patience`.
+    fn try_alone<T>(&self, patience: Duration, call: impl FnOnce() -> T) -> Option<T> {
+        let deadline = Instant::now() + patience;
+        let _starts = self.releases.starts.try_write_until(deadline)?;
+        let _ = wait_until(|| Ok(self.is_idle() || Instant::now() > deadline));
+        self.is_idle().then(|| {
+            let _mark = Alone::new();
+            call()
+        })
+    }
+
+    /// Makes a call in which the driver waits for every kernel, at a moment when none runs or can
+    /// start. If no such moment comes, it leaves the waiting to the driver.
+    pub(super) fn alone<T>(&self, mut call: impl FnMut() -> T) -> T {
+        let (start, mut patience) = (Instant::now(), PATIENCE);
+        while !IS_ALONE.get() && start.elapsed() < LONGEST_DELAY {
+            if let Some(outcome) = self.try_alone(patience, &mut call) {
+                return outcome;
             }
-            std::thread::sleep(PATIENCE / 100);
+            // What is running may need a kernel that another thread is about to start.
+            std::thread::sleep(INTERLUDE);
+            patience *= 2;
         }
-        true
+        call()
+    }
+
+    /// [`Gpu::alone`] for a call that can be done without, so running work gets only a moment to end.
+    pub(super) fn alone_if_soon<T>(&self, call: impl FnOnce() -> T) -> Option<T> {
+        let rests = self.releases.gave_up.lock().is_some_and(|at| at.elapsed() < RESPITE);
+        if rests && !self.is_idle() {
+            return None;
+        }
+        let outcome = self.try_alone(PATIENCE, call);
+        if outcome.is_none() {
+            *self.releases.gave_up.lock() = Some(Instant::now());
+        }
+        outcome
     }
 
     pub(super) fn release_if_idle(&self) {
-        if self.releases.any_waiting.load(Ordering::Acquire) && self.is_idle() {
+        if self.releases.any_waiting.load(Ordering::Acquire)
+            && let Some(_starts) = self.releases.starts.try_write()
+            && self.is_idle()
+        {
             self.release_now();
         }
     }
 
     /// Runs `allocate`, and again if memory ran out while releases were waiting.
     pub(super) fn reclaiming(&self, mut allocate: impl FnMut() -> Result<()>) -> Result<()> {
+        let release = || {
+            self.releases.any_waiting.load(Ordering::Acquire) && self.alone(|| self.release_now())
+        };
         match allocate() {
-            Err(error) if error.code() == Code::OutOfMemory && self.release_now() => allocate(),
+            Err(error) if error.code() == Code::OutOfMemory && release() => allocate(),
             result => result,
         }
     }

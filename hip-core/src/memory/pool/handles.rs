@@ -30,6 +30,10 @@ pub(in crate::memory) fn release_all(device: Device) {
     sharing::release_all(device);
 }
 
+fn unknown(handle: hipMemPool_t) -> Error {
+    Error::new(Code::InvalidValue, format!("{handle:p} is not a live pool"))
+}
+
 fn device_at(hipMemLocation { type_, id }: hipMemLocation) -> Result<Device> {
     match type_.try_into()? {
         MemLocationType::Device => Device::get(id),
@@ -93,8 +97,7 @@ impl Pool {
     /// The pool that a handle names.
     pub fn from_handle(handle: hipMemPool_t) -> Result<Self> {
         runtime::get()?;
-        let unknown = || Error::new(Code::InvalidValue, format!("{handle:p} is not a live pool"));
-        HANDLES.get(handle).ok_or_else(unknown)
+        HANDLES.get(handle).ok_or_else(|| unknown(handle))
     }
 
     /// Ends a handle. The pool's memory goes back as its allocations are freed, and its device goes
@@ -105,7 +108,7 @@ impl Pool {
         if pool == device.default_pool() {
             fail!(InvalidValue, "the default pool of {device:?} cannot be destroyed");
         }
-        HANDLES.remove(handle);
+        HANDLES.remove(handle).ok_or_else(|| unknown(handle))?;
         device.0.pools.chosen.write().take_if(|chosen| *chosen == pool);
         pool.0.state.lock().settings.threshold = 0;
         pool.trim(0);
