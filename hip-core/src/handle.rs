@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-use parking_lot::{Mutex, RwLock};
+use crate::sync::{Mutex, RwLock};
 
 const INDEX_BITS: u32 = 26;
 const GENERATION_BITS: u32 = 30;

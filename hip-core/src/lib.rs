@@ -35,6 +35,7 @@ mod retire;
 mod runtime;
 mod services;
 mod stream;
+mod sync;
 mod texture;
 pub mod trace;
 

@@ -1,8 +1,8 @@
 //! Streams: in-order work on one device.
 
 mod attributes;
-mod failure;
 mod busy;
+mod failure;
 mod handles;
 mod mark;
 mod order;

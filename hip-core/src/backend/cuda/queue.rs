@@ -135,9 +135,13 @@ impl Queue for CudaQueue {
         let is_fed = || self.counts.submitted.load(Relaxed) != submitted;
         wait_until(|| Ok(self.reached(point)? || is_fed()))?;
         if self.counts.retired.load(Acquire) < point.0 {
-            let place = Event::new(self.gpu, false)?;
-            // SAFETY: both are alive, and the driver takes calls on one stream from many threads.
-            unsafe { call!(self.gpu, cuEventRecord(place.event.0, self.stream.0)) }?;
+            let place = Event::new(self.gpu, false).and_then(|place| {
+                // SAFETY: both are alive, and the driver takes calls on one stream from many threads.
+                unsafe { call!(self.gpu, cuEventRecord(place.event.0, self.stream.0)) }?;
+                Ok(place)
+            });
+            // A wait must not fail while the work may still be running.
+            let Ok(place) = place else { return wait_until(|| self.reached(point)) };
             place.wait()?;
             self.counts.retired.fetch_max(submitted, Release);
         }

@@ -29,10 +29,8 @@ use std::collections::VecDeque;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use hip_sys::hsa::*;
-use parking_lot::{Mutex, MutexGuard};
 
 use super::agent::Agent;
 use super::hardware::Hardware;
@@ -41,6 +39,7 @@ use super::packet::{KERNARG_ALIGNMENT, Sink, dispatch_packet, header, kernarg_al
 use super::signal::Signal;
 use super::system::System;
 use crate::backend::{Dispatch, GridSync, Implicit, Priority};
+use crate::sync::{AtomicU32, AtomicU64, Mutex, MutexGuard, yield_now};
 use crate::{LaunchMode, Result};
 
 const LAPS: usize = 8;
@@ -378,7 +377,7 @@ impl Writer<'_> {
             // One slot stays empty, as in AMD's runtime. Only a small queue ever waits here.
             while end - (api.hsa_queue_load_read_index_scacquire)(queue) >= size {
                 self.ring.system.check()?;
-                std::thread::yield_now();
+                yield_now();
             }
             (api.hsa_queue_store_write_index_screlease)(queue, end);
             for (index, (first_word, packet)) in (first..).zip(packets) {
