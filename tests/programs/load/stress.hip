@@ -68,8 +68,14 @@ std::vector<Action> actions(bool with_textures, bool with_virtual_memory) {
   return all;
 }
 
+// Valgrind lacks the form of mremap by which the software GPU maps physical memory.
+bool under_valgrind() {
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  return preloaded && std::strstr(preloaded, "vgpreload");
+}
+
 struct Stress {
-  bool with_textures = has_textures(), with_virtual_memory = has_virtual_memory();
+  bool with_textures = has_textures(), with_virtual_memory = has_virtual_memory() && !under_valgrind();
   std::vector<Action> choices = actions(with_textures, with_virtual_memory);
   uint32_t seed;
 
@@ -124,6 +130,8 @@ struct Stress {
 
 int main(int argc, char** argv) {
   uint64_t calls = argc > 1 ? std::atoll(argv[1]) : CALLS;
+  // Streams that nothing orders use the same memory, which the strict software GPU takes for a missing fence.
+  setenv("HIP_SOFT_STRICT", "0", true);
   // The C library would otherwise map an arena whenever more threads than ever before allocate at once.
   mallopt(M_ARENA_MAX, 2);
   own_bundle = section(read_file(argv[0]), ".hip_fatbin");
