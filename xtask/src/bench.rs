@@ -13,7 +13,7 @@ use crate::process::{Run, find_program};
 use crate::programs::library_path;
 
 /// The programs under `tests/programs` that are measured.
-pub const PROGRAMS: [&str; 4] = ["graphs", "kernels", "overheads", "warp"];
+pub const PROGRAMS: [&str; 5] = ["graphs", "kernels", "load/scaling", "overheads", "warp"];
 
 /// The size of each of the four large buffers of `overheads`.
 const BUFFER_MIB: u32 = 64;
@@ -43,6 +43,16 @@ impl Measurement {
         Ok([format!("{replay:.4}x"), format!("{:.1}x", self.ratio("build_100000", "build_10000")?)])
     }
 
+    /// For `load/scaling`: the line of `group` whose second column is highest against its first.
+    fn steepest(&self, group: &str) -> Result<String> {
+        let lines = self.lines.keys().filter_map(|line| Some((line, line.strip_prefix(group)?)));
+        let ratios = lines.map(|(line, name)| Ok((self.get(line, 1)? / self.get(line, 0)?, name)));
+        let ratios = ratios.collect::<Result<Vec<_>>>()?;
+        let steepest = ratios.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+        let (ratio, name) = steepest.with_context(|| format!("no line starts with {group}"))?;
+        Ok(format!("at most {ratio:.2}x (`{name}`)"))
+    }
+
     /// The geometric mean, over its lines, of its first column over `baseline`'s `column`.
     fn mean_ratio(&self, baseline: &Self, column: usize) -> Result<f64> {
         ensure!(!self.lines.is_empty(), "the program printed no figures");
@@ -69,6 +79,9 @@ pub fn run(pack: &Pack) -> Result<()> {
         format!("{:.1} MB more", (hip("soft", "overheads", &sizes)?.peak_bytes - buffers) / 1e6);
 
     let [soft_replay, soft_build] = hip("soft", "graphs", &[])?.graph_ratios()?;
+
+    let scaling = hip("soft", "load/scaling", &["1000"])?;
+    let (allocations, streams) = (scaling.steepest("allocations/")?, scaling.steepest("streams/")?);
 
     let missing = || "not measured: needs an NVIDIA GPU and nvcc".to_owned();
     let mut gpu = "NVIDIA GPU".to_owned();
@@ -108,6 +121,8 @@ pub fn run(pack: &Pack) -> Result<()> {
          | `graphs`, replay, {gpu} | the CUDA runtime | at most 1.1x | {cuda_replay} |\n\
          | `graphs`, `build_100000`, software GPU | `build_10000` | about 10x | {soft_build} |\n\
          | `graphs`, `build_100000`, {gpu} | `build_10000` | about 10x | {build} |\n\
+         | `load/scaling`, 100,000 allocations, software GPU | 10,000 | flat | {allocations} |\n\
+         | `load/scaling`, 10,000 streams, software GPU | 1,000 | flat | {streams} |\n\
          | `overheads`, software GPU | its own buffers | peak memory at most 50 MB more | {memory} |\n\n\
          The software GPU had {} cores; the host loops use one.",
         std::thread::available_parallelism()?
