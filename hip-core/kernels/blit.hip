@@ -1,7 +1,19 @@
 // The runtime's own kernels: a copy and a fill of a box, and the start of a cooperative launch.
 // `backend/rocr/blit.rs` launches them.
-#include <hip/hip_runtime.h>
+//
+// They are built for each processor that ROCm 7.2 knows from gfx9 on. Code for a generic target
+// would be version 6, which an older ROCr does not load. They use no header and no device library,
+// since ours may not know the newest processors.
+// targets: gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90a gfx90c gfx942 gfx950
+// targets: gfx1010 gfx1011 gfx1012 gfx1013 gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036
+// targets: gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1200 gfx1201
+// compiler: clang-22
+// flags: -mcode-object-version=5 -nogpuinc -nogpulib --offload-compress
+#define __device__ __attribute__((device))
+#define KERNEL extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, 256))) void
 
+using size_t = __SIZE_TYPE__;
+using uint32_t = __UINT32_TYPE__;
 using Wide = uint32_t __attribute__((ext_vector_type(4)));
 
 struct Rows {
@@ -24,14 +36,14 @@ struct Job {
 // Calls `visit` with the byte, row and slice of each of this thread's units.
 template <class Visit>
 __device__ inline void for_each_unit(const Job& job, Visit visit) {
-  uint32_t first_x = blockIdx.x * job.block[0] + threadIdx.x;
-  uint32_t first_y = blockIdx.y * job.block[1] + threadIdx.y;
-  for (size_t z = blockIdx.z; z < job.extent[2]; z += job.grid[2])
+  uint32_t first_x = __builtin_amdgcn_workgroup_id_x() * job.block[0] + __builtin_amdgcn_workitem_id_x();
+  uint32_t first_y = __builtin_amdgcn_workgroup_id_y() * job.block[1] + __builtin_amdgcn_workitem_id_y();
+  for (size_t z = __builtin_amdgcn_workgroup_id_z(); z < job.extent[2]; z += job.grid[2])
     for (size_t y = first_y; y < job.extent[1]; y += job.grid[1])
       for (size_t x = first_x; x < job.extent[0]; x += job.grid[0]) visit(x * job.unit, y, z);
 }
 
-extern "C" __global__ __launch_bounds__(256) void copy(Job job) {
+KERNEL copy(Job job) {
   for_each_unit(job, [&](size_t x, size_t y, size_t z) {
     char *to = job.to.at(x, y, z), *from = job.from.at(x, y, z);
     if (job.unit == 16) *(Wide*)to = *(Wide*)from;
@@ -41,16 +53,16 @@ extern "C" __global__ __launch_bounds__(256) void copy(Job job) {
 }
 
 // The pattern repeats from every multiple of 4, since a fill starts at a multiple of its element.
-extern "C" __global__ __launch_bounds__(256) void fill(Job job) {
+KERNEL fill(Job job) {
   for_each_unit(job, [&](size_t x, size_t y, size_t z) {
     char* to = job.to.at(x, y, z);
     if (job.unit == 16) *(Wide*)to = job.pattern;
     else if (job.unit == 4) *(uint32_t*)to = job.pattern;
-    else *to = job.pattern >> (uintptr_t)to % 4 * 8;
+    else *to = job.pattern >> (size_t)to % 4 * 8;
   });
 }
 
-// On later processors the device library counts a grid's blocks in memory instead.
-#if defined(__gfx90a__) || defined(__GFX10__)
-extern "C" __global__ void reset_grid_barrier(uint32_t blocks) { __builtin_amdgcn_ds_gws_init(blocks - 1, 0); }
+// On gfx942, gfx950 and from gfx11, the device library counts a grid's blocks in memory instead.
+#if defined(__GFX9__) && !defined(__gfx942__) && !defined(__gfx950__) || defined(__GFX10__)
+KERNEL reset_grid_barrier(uint32_t blocks) { __builtin_amdgcn_ds_gws_init(blocks - 1, 0); }
 #endif

@@ -1,6 +1,7 @@
 //! `cargo xtask kernels`: rebuilds the bundles that are checked in, so that users need no clang.
 //!
-//! A line `// flags: FLAGS` in a source adds to its command line.
+//! A line `// flags: FLAGS` in a source adds to its command line. Lines `// targets: NAMES` replace
+//! the usual targets, and a line `// compiler: clang-22` the usual compiler.
 
 use std::fs;
 
@@ -25,17 +26,20 @@ pub fn rebuild(hipcc: &Hipcc, check: bool) -> Result<()> {
         if source.extension().is_none_or(|extension| extension != "hip") {
             continue;
         }
-        // Both the unit's id and the compiler's name would differ between machines.
-        let flags = [
-            "--cuda-device-only",
-            "-fuse-cuid=none",
-            "-fno-ident",
-            &format!("--offload-arch={TARGETS}"),
-        ];
         let text = fs::read_to_string(&source)?;
-        let own = text.lines().filter_map(|line| line.strip_prefix("// flags:"));
-        let flags: Vec<_> = flags.into_iter().chain(own.flat_map(str::split_whitespace)).collect();
-        let mut clang = hipcc.command(&flags)?;
+        let words = |mark| -> Vec<_> {
+            let lines = text.lines().filter_map(|line| line.strip_prefix(mark));
+            lines.flat_map(str::split_whitespace).collect()
+        };
+        let own = words("// targets:").join(",");
+        let targets = format!("--offload-arch={}", if own.is_empty() { TARGETS } else { &own });
+        // Both the unit's id and the compiler's name would differ between machines.
+        let mut flags = vec!["--cuda-device-only", "-fuse-cuid=none", "-fno-ident", &targets];
+        flags.extend(words("// flags:"));
+        let mut clang = match words("// compiler:").first() {
+            Some(compiler) => hipcc.with_clang(compiler)?.command(&flags)?,
+            None => hipcc.command(&flags)?,
+        };
         clang.current_dir(folder).arg(source.strip_prefix(folder)?).arg("-o").arg(&fresh).run()?;
 
         let bundle = source.with_extension("hipfb");

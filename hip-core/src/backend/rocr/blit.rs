@@ -284,3 +284,29 @@ unsafe fn run(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The processors are those of ROCr 7.2's table from gfx9 on. The device library's
+    /// `__ockl_grid_sync` uses the hardware's barrier on those of the first list.
+    #[test]
+    fn every_processor_has_the_built_in_kernels_that_it_needs() {
+        let with_barrier = "900 902 904 906 908 909 90a 90c 1010 1011 1012 1013 \
+                            1030 1031 1032 1033 1034 1035 1036";
+        let without = "942 950 1100 1101 1102 1103 1150 1151 1152 1153 1200 1201";
+        let wanted = ["copy", "fill", "reset_grid_barrier"];
+        for (numbers, wanted) in [(with_barrier, &wanted[..]), (without, &wanted[..2])] {
+            for number in numbers.split(' ') {
+                let device = format!("gfx{number}:sramecc+:xnack-").parse().unwrap();
+                let object = code_object::select(KERNELS, &device).unwrap();
+                let names = Vec::from_iter(object.kernels().iter().map(|kernel| &kernel.name));
+                assert_eq!(names, wanted, "{device}");
+                for kernel in &object.kernels()[..2] {
+                    assert_eq!(kernel.kernarg_size as usize, size_of::<Job>(), "{device}");
+                }
+            }
+        }
+    }
+}

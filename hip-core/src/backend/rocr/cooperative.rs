@@ -1,7 +1,7 @@
 //! Cooperative launches, which take turns in the one queue that ROCr keeps for them.
 //!
 //! So two grids never each hold a part of the device and wait for the rest. Only that queue can use
-//! the hardware's barrier between workgroups (GWS), which code for gfx90a and gfx10 relies on.
+//! the hardware's barrier between workgroups (GWS), which code before gfx11 may rely on.
 
 use super::packet::Sink;
 use super::ring::{Purpose, Ring, Writer};
