@@ -25,6 +25,12 @@ type Words = [u32; 20];
 const IMAGE_WORDS: usize = SAMPLER_OFFSET / 4;
 /// The word of a buffer's descriptor that bounds its index.
 const RECORDS_WORD: usize = 2;
+/// Where an image's descriptor has its type, on every processor, and the type of a volume.
+const TYPE_WORD: usize = 3;
+const TYPE_FIELD: u32 = 0xf << 28;
+const VOLUME_TYPE: u32 = 0xa << 28;
+/// The bits of each axis's address mode in a sampler's first word, on every processor.
+const ADDRESS_MODE_FIELDS: [u32; 3] = [0o7, 0o70, 0o700];
 
 impl System {
     /// The functions for what ROCr cannot describe. Only the software GPU has them.
@@ -137,6 +143,12 @@ fn encode_image(agent: Agent, info: &TextureInfo, access: u32, out: &mut [u32]) 
     }
     let (pitch, linear) = (info.row_pitch, HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR);
     let start = info.address as usize + first * pitch * desc.height.max(1);
+    // Asked for a linear volume, ROCr on gfx11 tiles it, refuses or aborts. Linear layers lie just
+    // as its slices do, and their descriptor differs only in its type.
+    let is_volume = desc.geometry == HSA_EXT_IMAGE_GEOMETRY_3D;
+    if is_volume {
+        (desc.geometry, desc.array_size, desc.depth) = (HSA_EXT_IMAGE_GEOMETRY_2DA, desc.depth, 0);
+    }
     let (data, mut image) = (ptr::with_exposed_provenance(start), hsa_ext_image_t::default());
     // SAFETY: the core has checked the texels, and a handle is the host address of its descriptor.
     unsafe {
@@ -153,32 +165,41 @@ fn encode_image(agent: Agent, info: &TextureInfo, access: u32, out: &mut [u32]) 
             ),
         }?;
         read_words(image.handle, out);
+        if is_volume {
+            out[TYPE_WORD] = out[TYPE_WORD] & !TYPE_FIELD | VOLUME_TYPE;
+        }
         call!(system, hsa_ext_image_destroy(gpu, image))
     }
 }
 
+/// ROCr 6.3 takes one address mode for all axes, so an axis that differs from the first takes its
+/// field from a sampler of its own.
 fn encode_sampler(
     agent: Agent,
     desc: &hsa_ext_sampler_descriptor_v2_t,
     out: &mut [u32],
 ) -> Result<()> {
     let &hsa_ext_sampler_descriptor_v2_t { coordinate_mode, filter_mode, address_modes } = desc;
-    let (system, gpu, mut sampler) = (agent.system, agent.handle, hsa_ext_sampler_t::default());
-    let address_mode = address_modes[0];
-    // SAFETY: the pointers are valid for the calls, and a handle is the host address of its
-    // descriptor.
-    unsafe {
-        if address_modes == [address_mode; 3] {
-            let desc = hsa_ext_sampler_descriptor_t { coordinate_mode, filter_mode, address_mode };
+    let encode = |address_mode, out: &mut [u32]| {
+        let desc = hsa_ext_sampler_descriptor_t { coordinate_mode, filter_mode, address_mode };
+        let (system, gpu, mut sampler) = (agent.system, agent.handle, hsa_ext_sampler_t::default());
+        // SAFETY: the pointers are valid for the calls, and a handle is the host address of its
+        // descriptor.
+        unsafe {
             call!(system, hsa_ext_sampler_create(gpu, &desc, &mut sampler))?;
-        } else if let Some(create) = system.api.hsa_ext_sampler_create_v2 {
-            system.result("hsa_ext_sampler_create_v2", create(gpu, desc, &mut sampler))?;
-        } else {
-            fail!(NotSupported, "this ROCr is too old to give each axis its own address mode");
+            read_words(sampler.handle, out);
+            call!(system, hsa_ext_sampler_destroy(gpu, sampler))
         }
-        read_words(sampler.handle, out);
-        call!(system, hsa_ext_sampler_destroy(gpu, sampler))
+    };
+    encode(address_modes[0], out)?;
+    for (mode, field) in address_modes.into_iter().zip(ADDRESS_MODE_FIELDS) {
+        if mode != address_modes[0] {
+            let mut other = [0];
+            encode(mode, &mut other)?;
+            out[0] = out[0] & !field | other[0] & field;
+        }
     }
+    Ok(())
 }
 
 /// # Safety
