@@ -14,7 +14,7 @@ pub(crate) trait Mapper {
     fn granularity(&self, desc: PhysicalDesc) -> Result<usize>;
 
     /// Reserves addresses, at `hint` if it can. `alignment` is a power of two that divides `hint`,
-    /// and it and `size` are multiples of the granularity.
+    /// and it and `size` are multiples of the granularity. The range at `hint` is in user space.
     fn reserve(&self, size: usize, alignment: usize, hint: usize) -> Result<usize>;
 
     /// # Safety

@@ -25,6 +25,15 @@ pub(super) static SPACE: RwLock<Space> =
 /// Spares a program that has never reserved anything the lock.
 static EVER_RESERVED: AtomicBool = AtomicBool::new(false);
 
+/// Where a process's addresses end.
+const USER_ADDRESSES: usize = 1 << 47;
+
+/// `hint`, or zero if no range could start there. ROCr may grant one that wraps around.
+fn usable_hint(hint: usize, size: usize, alignment: usize) -> usize {
+    let fits = hint.checked_add(size).is_some_and(|end| end <= USER_ADDRESSES);
+    if fits && hint.is_multiple_of(alignment) { hint } else { 0 }
+}
+
 /// By address.
 pub(super) struct Space {
     reservations: BTreeMap<usize, Reserved>,
@@ -165,11 +174,11 @@ impl Reservation {
         if alignment.count_ones() > 1 {
             fail!(InvalidValue, "the alignment, {alignment}, is not a power of two");
         }
-        if size.max(alignment) >= 1 << 47 {
+        if size.max(alignment) >= USER_ADDRESSES {
             fail!(OutOfMemory, "no address space has {size} bytes aligned to {alignment}");
         }
         let alignment = alignment.max(granularity);
-        let hint = if hint.addr().is_multiple_of(alignment) { hint.addr() } else { 0 };
+        let hint = usable_hint(hint.addr(), size, alignment);
         retire::sweep();
         let address = device.0.driver.reserve(size, alignment, hint)?;
         debug!(Mem, "reserved {size} bytes at {address:#x}");
@@ -301,4 +310,11 @@ pub unsafe fn unmap(pointer: *mut c_void, size: usize) -> Result<()> {
     drop(space);
     debug!(Mem, "unmapped {size} bytes at {address:#x}");
     Ok(())
+}
+
+#[test]
+fn a_driver_gets_no_hint_outside_the_address_space() {
+    let (page, end) = (4096, USER_ADDRESSES);
+    let hints = [page, page + 1, end - page, end, page.wrapping_neg()];
+    assert_eq!(hints.map(|hint| usable_hint(hint, page, page)), [page, 0, end - page, 0, 0]);
 }
