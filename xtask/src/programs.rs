@@ -187,8 +187,12 @@ impl Program {
 
     /// Its source, and all that it may include, such as the headers in its folder or one above.
     fn inputs(&self) -> Result<impl Iterator<Item = PathBuf>> {
-        let headers = headers()?
-            .filter(|header| header.parent().is_some_and(|folder| self.source.starts_with(folder)));
+        // The programs on faults use the headers in `host/` too.
+        let borrows = self.source.starts_with(folder().join("faults"));
+        let is_near = move |folder: &Path| {
+            self.source.starts_with(folder) || borrows && folder.ends_with("host")
+        };
+        let headers = headers()?.filter(move |header| header.parent().is_some_and(is_near));
         let sources = [self.source.clone(), warp_kernels()];
         Ok(headers.chain(workspace::files(&own_include())?).chain(sources))
     }
