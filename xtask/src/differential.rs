@@ -13,7 +13,6 @@ use std::{fs, thread};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::hipcc::Hipcc;
-use crate::process::limited_to;
 use crate::programs::{self, Program};
 use crate::{amd_runtime, workspace};
 
@@ -111,7 +110,8 @@ struct Compared {
 
 fn compare(program: &Program, hipcc: &Hipcc, lib: &Path) -> Result<Compared> {
     let binary = program.build(hipcc)?;
-    let copy = workspace::target("differential").join(&program.name);
+    // `env` would take a name with an equals sign for a setting.
+    let copy = workspace::target("differential").join(program.name.replace('=', "_"));
     amd_runtime::adopt(&binary, &copy)?;
     program.copy_expectations(&copy)?;
 
@@ -126,6 +126,7 @@ fn compare(program: &Program, hipcc: &Hipcc, lib: &Path) -> Result<Compared> {
     let ours = logged("ours", programs::command(&binary, lib)).context("on our runtime")?;
     let start = Instant::now();
     let theirs = logged("amd", on_amd(&copy, lib, limit)).context("on AMD's runtime")?;
+    ensure!(!theirs.checks.is_empty() || !theirs.differences.is_empty(), "it ran no check there");
     Ok(Compared {
         name: program.name.clone(),
         copy,
@@ -137,7 +138,9 @@ fn compare(program: &Program, hipcc: &Hipcc, lib: &Path) -> Result<Compared> {
 }
 
 fn on_amd(copy: &Path, lib: &Path, limit: Duration) -> Command {
-    let mut command = limited_to(limit, Path::new("env"));
+    // This ends its children too, which may hang with it and hold its output open.
+    let mut command = Command::new("timeout");
+    command.args(["--signal=KILL", &limit.as_secs().to_string(), "env"]);
     command.args(amd_runtime::variables(&lib.join("soft"))).arg(copy);
     command.env("HIP_SOFT_STRICT", "1");
     command
