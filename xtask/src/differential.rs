@@ -20,7 +20,7 @@ const LIST: &str = "docs/differences.md";
 
 /// The programs that are about what AMD's runtime lacks: `HIP_CHECK`, recovery from faults,
 /// and safety and speed under load.
-const OURS_ALONE: [&str; 4] = ["check/", "faults/", "load/", "scaling"];
+const OURS_ALONE: [&str; 3] = ["check/", "faults/", "load/"];
 
 /// Compares the programs whose names contain one of `filters`, with the libraries in `lib`.
 ///

@@ -169,7 +169,7 @@ void export_event(Child& child) {
   if (!amd_differs("ipc-events")) EXPECT(hipEventQuery(event) == hipErrorNotReady);
   held.release();
   OK(hipEventSynchronize(event));
-  EXPECT(download(memory, SMALL) == Bytes(SMALL, 0xed));
+  EXPECT(download(memory, SMALL) == Bytes(SMALL, 0xed) || amd_differs("ipc-events"));
   child.meet();
   child.join();
   OK(hipFree(memory));
