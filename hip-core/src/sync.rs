@@ -14,11 +14,12 @@
 //! | `OPEN`, then a graph's `body` | The captures, and the nodes that they add |
 //! | A fat binary's or a library's `modules`, then a module's `entries` or `globals` | Loading and finding code |
 //! | The watcher's `reader` | One round of reading the words that streams wait for |
+//! | A staging pool | Its buffers, whose events it asks about |
 //! | An event's `mark` | Its recording |
 //! | The null stream's `lane`, then one other stream's | A submission |
 //! | `WAITING` | The deferred releases. None is carried out under it. |
-//! | `REGISTERED`, then `SPACE`; a pool's `state`; a staging pool | Who owns memory |
-//! | A device's busy `lists`; a heap's `state`; `REGIONS`; the workers' `POOL` | |
+//! | `REGISTERED`, then `SPACE`; a pool's `state` | Who owns memory |
+//! | A device's busy `lists`; a heap's `state`; `REGIONS`; the workers' `POOL` | One list or map each |
 //! | ROCr: `confined`, `homes`, a ring's `cursor`, `cooperative` and that ring's `cursor`, `barriers` | The queues |
 //! | CUDA: a queue's `room`, a kernel's `narrowed`, `starts`, a batch's `exec`, `streams` | The queues |
 //! | A handle's slot; a table's `free`; a mark's or a marker's fields; `spare_signals` | Nothing is called under these. |
