@@ -176,7 +176,9 @@ std::string leaks(const Report& clean) {
   return found;
 }
 
-bool has_right_code(Fault fault) {
+bool has_right_code(const Area& area, Fault fault) {
+  // The call that fails may be the second device's, which has no fault to blame.
+  if (fault == LOST_DEVICE && area.run == peers && report->error == hipErrorUnknown) return true;
   if (fault >= QUEUE_ERROR) return report->error == hipErrorLaunchFailure;
   if (report->error == hipErrorOutOfMemory) return true;
   // AMD's runtime has one code for every refusal of these.
@@ -205,7 +207,7 @@ bool passes(const Area& area, Fault fault, uint32_t target, const Report* clean)
   else if (status != 0) verdict = "fails a check";
   else if (printed.find("panicked") != std::string::npos) verdict = "panics";
   else if (clean && has_run_to_the_end && !leaks(*clean).empty()) verdict = "leaks " + leaks(*clean);
-  else if (area.run != start_up && report->error && !has_right_code(fault)) verdict = "gives another code";
+  else if (area.run != start_up && report->error && !has_right_code(area, fault)) verdict = "gives another code";
   if (!verdict.empty()) std::printf("`sweep %s %s %d` (%s) %s\n%s\n", area.name, FAULT_NAMES[fault], target, report->calls.victim, verdict.c_str(), printed.c_str());
   return verdict.empty();
 }
