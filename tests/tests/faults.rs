@@ -91,10 +91,10 @@ fn first_calls(record: &[u8]) -> Result<Vec<u32>> {
 
 fn run(binary: &Path, record: &Path, fault: usize, call: u32) -> Result<()> {
     let lib = hip_tests::lib_folder()?;
-    let output = limited_to(Duration::from_mins(1), Path::new("env"))
-        // Only the program itself is to load the injector.
-        .arg(format!("LD_PRELOAD={}", injector()?.display()))
-        .arg(binary)
+    let output = limited_to(Duration::from_mins(1), Path::new("sh"))
+        // Only the program itself is to load the injector. `env` would misread a name with `=`.
+        .args(["-c", r#"LD_PRELOAD=$0 exec "$1""#])
+        .args([injector()?, binary])
         .env("LD_LIBRARY_PATH", std::env::join_paths([lib, &lib.join("soft")])?)
         .env("HIP_BACKEND", "rocr")
         // A fault drops the fences of the work that it ends.
