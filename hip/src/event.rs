@@ -3,11 +3,13 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::future::Origin;
 use crate::raw::sys::EventFlags;
 use crate::trace::traced;
 use crate::{Result, Stream, raw};
 
-/// A place in a stream, which the host or another stream can wait for.
+/// A place in a stream, which the host or another stream can wait for. Async code can
+/// [await](crate::EventFuture) it.
 ///
 /// ```
 /// let device = hip::Device::open(0)?;
@@ -24,15 +26,14 @@ use crate::{Result, Stream, raw};
 /// # Ok::<(), hip::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Event(pub(crate) raw::Event);
+pub struct Event(pub(crate) raw::Event, pub(crate) Origin);
 
 impl Stream {
     /// Marks the end of its work so far.
     pub fn record(&self) -> Result<Event> {
         traced("Stream::record", &[("stream", &self.raw)], || {
             let event = raw::Event::new(self.raw.device(), EventFlags::empty())?;
-            event.record(&self.raw)?;
-            Ok(Event(event))
+            self.timeline.record(event, &self.raw)
         })
     }
 

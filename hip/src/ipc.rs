@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use crate::future::Origin;
 use crate::graph::{Keep, Owner};
 use crate::memory::{Locate, Place, Shape, Storage, element_size};
 use crate::raw::sys::EventFlags;
@@ -74,7 +75,7 @@ impl Device {
     /// Makes an event for its streams that can be exported. It counts as reached until it is recorded.
     pub fn shared_event(self) -> Result<SharedEvent> {
         let flags = EventFlags::INTERPROCESS | EventFlags::DISABLE_TIMING;
-        raw::Event::new(self.0, flags).map(|event| SharedEvent(Event(event)))
+        raw::Event::new(self.0, flags).map(|event| SharedEvent(Event(event, Origin::Shared(self))))
     }
 
     /// Opens an event that another process has exported, for its own streams.
@@ -83,7 +84,8 @@ impl Device {
     /// Every process that has the event changes it only through HIP.
     pub unsafe fn import_event(self, handle: IpcHandle) -> Result<SharedEvent> {
         traced("Device::import_event", &[("device", &self)], || {
-            raw::Event::import(self.0, &handle.0).map(|event| SharedEvent(Event(event)))
+            raw::Event::import(self.0, &handle.0)
+                .map(|event| SharedEvent(Event(event, Origin::Shared(self))))
         })
     }
 }

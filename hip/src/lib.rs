@@ -42,6 +42,7 @@ macro_rules! fail {
 
 mod device;
 mod event;
+mod future;
 mod graph;
 mod ipc;
 mod launch;
@@ -56,8 +57,9 @@ mod trace;
 pub use bytemuck::Pod;
 pub use device::Device;
 pub use event::Event;
+pub use future::EventFuture;
 pub use graph::{Capturable, Capture, Executable, Graph};
-pub use half::f16;
+pub use half::{bf16, f16};
 /// The runtime under this API, with HIP's own rules, raw pointers and C's types.
 pub use hip_core as raw;
 pub use hip_core::{
@@ -77,7 +79,7 @@ const _: () = {
     const fn shared_between_threads<T: Send + Sync>() {}
     shared_between_threads::<(Device, Stream, Event, Module, Kernel, Texture, TextureBuilder)>();
     shared_between_threads::<(Graph, Executable, Capture<'static>)>();
-    shared_between_threads::<(Imported<u8>, SharedEvent)>();
+    shared_between_threads::<(Imported<u8>, SharedEvent, EventFuture)>();
     shared_between_threads::<(TilePool, Tiles)>();
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
     shared_between_threads::<(Growable<u8>, Managed<u8>, Volume<u8>, Pool, Pooled<u8>)>();

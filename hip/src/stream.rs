@@ -1,5 +1,8 @@
 //! Streams.
 
+use std::sync::Arc;
+
+use crate::future::Timeline;
 use crate::raw::sys::StreamFlags;
 use crate::trace::traced;
 use crate::{Device, NativeQueue, Result, raw};
@@ -15,6 +18,7 @@ pub struct Stream {
     pub(crate) raw: raw::Stream,
     /// The same for clones, and for no other stream.
     pub(crate) id: u64,
+    pub(crate) timeline: Arc<Timeline>,
 }
 
 impl Device {
@@ -22,7 +26,7 @@ impl Device {
     pub fn stream(self) -> Result<Stream> {
         traced("Device::stream", &[("device", &self.0)], || {
             let raw = raw::Stream::new(self.0, StreamFlags::NON_BLOCKING, 0)?;
-            Ok(Stream { id: raw.id(), raw })
+            Ok(Stream { id: raw.id(), raw, timeline: Arc::default() })
         })
     }
 }

@@ -4,6 +4,8 @@ mod buffer;
 mod copy;
 mod growable;
 mod managed;
+#[cfg(feature = "ndarray")]
+mod ndarray;
 mod pinned;
 mod pitched;
 mod pool;

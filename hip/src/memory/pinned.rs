@@ -229,7 +229,7 @@ pub(crate) struct Loan<'a> {
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        let Stream { raw, id } = self.stream;
+        let Stream { raw, id, .. } = self.stream;
         let mut users = self.users.0.lock();
         users.retain(|(user, work)| user != id && work.is_done() != Ok(true));
         users.push((*id, raw.progress()));

@@ -6,6 +6,7 @@ mod growable;
 mod ipc;
 mod launch;
 mod memory;
+mod ndarrays;
 mod ordering;
 mod pools;
 mod shared;
