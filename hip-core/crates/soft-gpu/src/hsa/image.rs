@@ -44,7 +44,12 @@ fn opaque(description: &Description, access: u32) -> Result<Shape> {
 
 fn linear(description: &Description, access: u32, layout: u32, pitch: [usize; 2]) -> Result<Shape> {
     require(layout == HSA_EXT_IMAGE_DATA_LAYOUT_LINEAR)?;
-    opaque(description, access)?.with_pitches(pitch[0], pitch[1])
+    let shape = opaque(description, access)?;
+    // On gfx11, ROCr 6.3 gives this for a volume whatever its pitches, and 7.2 fails an assertion.
+    if description.0.geometry == HSA_EXT_IMAGE_GEOMETRY_3D {
+        return Err(HSA_EXT_STATUS_ERROR_IMAGE_PITCH_UNSUPPORTED);
+    }
+    shape.with_pitches(pitch[0], pitch[1])
 }
 
 fn capability(agent: Agent, geometry: u32, format: hsa_ext_image_format_t) -> Result<u32> {

@@ -74,6 +74,43 @@ fn sizes_and_pitches_that_the_hardware_cannot_describe_are_refused() {
 }
 
 #[test]
+fn layers_can_be_linear_but_a_volume_cannot() {
+    let statuses = |geometry, depth, array_size, pitch| {
+        let shape = &hsa_ext_image_descriptor_t { geometry, depth, array_size, ..rgba8(64, 4) };
+        let (info, image) = (&mut Default::default(), &mut Default::default());
+        let data = 0x7f00_0000_0000_usize as _;
+        [
+            call!(hsa_ext_image_data_get_info_with_layout(
+                gpu(),
+                shape,
+                RW,
+                LINEAR,
+                pitch,
+                0,
+                info
+            )),
+            call!(hsa_ext_image_create_with_layout(
+                gpu(),
+                shape,
+                data,
+                RW,
+                LINEAR,
+                pitch,
+                0,
+                image
+            )),
+        ]
+    };
+    for (count, pitch) in [(1, 0), (4, 0), (4, 256)] {
+        assert_eq!(statuses(HSA_EXT_IMAGE_GEOMETRY_2DA, 0, count, pitch), [HSA_STATUS_SUCCESS; 2]);
+        assert_eq!(
+            statuses(HSA_EXT_IMAGE_GEOMETRY_3D, count, 0, pitch),
+            [HSA_EXT_STATUS_ERROR_IMAGE_PITCH_UNSUPPORTED; 2]
+        );
+    }
+}
+
+#[test]
 fn an_imported_region_lands_in_its_place() {
     let info =
         get!(hsa_ext_image_data_get_info(gpu(), &rgba8(3, 3), RW) -> hsa_ext_image_data_info_t);
