@@ -47,7 +47,7 @@ impl<T: Send> Drop for Deferred<T> {
             return;
         }
         sweep();
-        let mut work: Vec<_> = runtime::devices().flat_map(|device| device.pending()).collect();
+        let mut work = Progress::of_every_stream();
         // SAFETY: `self.0` is not used again.
         let value = unsafe { ManuallyDrop::take(&mut self.0) };
         if !retired(&mut work) {

@@ -100,9 +100,12 @@ impl Device {
     /// and modules live on, and memory holds whatever that work left in it.
     ///
     /// # Safety
-    /// No later kernel relies, for its own safety, on what the dropped work would have written.
+    /// No later kernel relies, for its own safety, on what the dropped work would have written. If
+    /// that work copied between another device and a [`Pinned`](crate::Pinned) or a
+    /// [`Managed`](crate::Managed), the host leaves that alone until it has waited for that device.
     pub unsafe fn recover(self) -> Result<()> {
-        traced("Device::recover", &[("device", &self.0)], || self.0.recover())
+        // SAFETY: the caller's promise is the same.
+        traced("Device::recover", &[("device", &self.0)], || unsafe { self.0.recover() })
     }
 
     /// How many bytes can still be allocated.

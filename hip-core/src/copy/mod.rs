@@ -31,16 +31,25 @@ pub struct Pitched {
     origin: [usize; 3],
     /// Whether to treat it as pageable even if it is pinned.
     borrowed: bool,
+    /// Whether it is never pageable.
+    allocated: bool,
 }
 
 impl Pitched {
     /// Rows that start at `pointer` and every `pitch` bytes after it.
     pub fn new(pointer: *const c_void, pitch: usize) -> Self {
         let address = pointer.expose_provenance();
-        Self { address, pitch, rows_per_slice: None, origin: [0; 3], borrowed: false }
+        let (borrowed, allocated) = (false, false);
+        Self { address, pitch, rows_per_slice: None, origin: [0; 3], borrowed, allocated }
     }
 
-    /// Host rows that the device never writes, even if they are pinned. A copy has finished with
+    /// Rows in memory that the runtime knows. If it no longer does, a copy fails, where it would
+    /// otherwise take the address for the host's own.
+    pub fn allocated(pointer: *const c_void, pitch: usize) -> Self {
+        Self { allocated: true, ..Self::new(pointer, pitch) }
+    }
+
+    /// Host rows that the device never touches, even if they are pinned. A copy has finished with
     /// them when it returns, whether or not it fails.
     pub fn pageable(pointer: *const c_void, pitch: usize) -> Self {
         Self { borrowed: true, ..Self::new(pointer, pitch) }

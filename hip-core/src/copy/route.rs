@@ -190,8 +190,8 @@ impl<'a> Job<'a> {
     /// # Safety
     /// One side is pageable, the stream reaches the other, and both are valid.
     unsafe fn in_place(self, stream: &Stream) -> Result<bool> {
-        // After a fault the device may go on writing, which borrowed memory must be spared.
-        if !CONFIG.pin_in_place || self.borrowed[0] {
+        // After a fault the device may go on copying, which borrowed memory must be spared.
+        if !CONFIG.pin_in_place || self.borrowed.contains(&true) {
             return Ok(false);
         }
         let mut sides = [self.to, self.from];

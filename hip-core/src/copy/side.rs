@@ -136,6 +136,9 @@ impl<'a> Side<'a> {
         let Some(region) = (!memory.borrowed).then(|| Region::find(memory.address)).flatten()
         else {
             check_unreserved(what, memory.address)?;
+            if memory.allocated {
+                fail!(InvalidValue, "the {what}, {:#x}, is not in any allocation", memory.address);
+            }
             return Ok((Self::Pageable(strides), false));
         };
         region.check_span(what, memory.address, span)?;

@@ -8,10 +8,15 @@ impl Device {
     /// own device variables start again from their first values. Objects that Rust owns live on.
     ///
     /// It first calls [`Device::recover`]. If that fails, it releases what it can and reports why.
-    pub fn reset(self) -> Result<()> {
+    ///
+    /// # Safety
+    /// As for [`Device::recover`], and nothing uses the memory that C owned, or that kernels had from
+    /// `malloc`, any more.
+    pub unsafe fn reset(self) -> Result<()> {
         crate::check_process()?;
         let finished = match self.wait_until_idle() {
-            Err(_) if self.check().is_err() => self.recover(),
+            // SAFETY: the caller's promise covers it.
+            Err(_) if self.check().is_err() => unsafe { self.recover() },
             finished => finished,
         };
         self.0.streams.forget_failures();
@@ -35,7 +40,12 @@ impl Device {
     ///
     /// The work that it had not finished is dropped, and from then on counts as done. Every object
     /// lives on, and memory holds whatever that work left in it.
-    pub fn recover(self) -> Result<()> {
+    ///
+    /// # Safety
+    /// No later kernel relies, for its own safety, on what the dropped work would have written. If
+    /// that work copied between host memory and another device, the host leaves that memory alone
+    /// until it has waited for that device.
+    pub unsafe fn recover(self) -> Result<()> {
         crate::check_process()?;
         let _alone = self.0.recovering.lock();
         if self.check().is_ok() {

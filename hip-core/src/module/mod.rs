@@ -190,6 +190,10 @@ impl Module {
             let Some((address, size)) = self.0.loaded.driver.global(name)? else {
                 fail!(NotFound, "the module has no variable `{name}`");
             };
+            if size == 0 {
+                // Its listing would take the place of whatever starts at the same address.
+                return Ok(Global { module: self.clone(), address, size });
+            }
             let region = Region::new(Origin::Variable, self.device(), address, size);
             globals.insert(name.into(), Listing::new(region));
         }

@@ -8,7 +8,7 @@ use hip_sys::SynchronizationPolicy;
 use super::{State, Stream, watcher};
 use crate::backend::{Queue, TimelinePoint};
 use crate::trace::debug;
-use crate::{Result, check_process};
+use crate::{Device, Result, check_process, runtime};
 
 /// A number of a stream's commands.
 #[derive(Clone, Debug)]
@@ -85,6 +85,11 @@ impl Stream {
 }
 
 impl Progress {
+    /// The work so far of every stream that may be busy, on any device, the runtime's own included.
+    pub fn of_every_stream() -> Vec<Self> {
+        runtime::devices().flat_map(Device::pending).collect()
+    }
+
     /// Whether the work is known to have retired. It never waits, so the first answer may be late.
     pub fn is_done(&self) -> Result<bool> {
         self.ask(|queue, point| queue.reached(point))

@@ -274,7 +274,7 @@ impl Stream {
                 self.fill(&Fill3d::linear(to, Pattern::U32(value as u32), 1), Completion::Async)
             } else {
                 let from = Pitched::pageable((&raw const value).cast(), 8);
-                self.copy(&Copy3d::rows(Pitched::new(to, 8), from, 8, 1), Completion::Async)
+                self.copy(&Copy3d::rows(Pitched::allocated(to, 8), from, 8, 1), Completion::Async)
             }
         }?;
         watcher.nudge();

@@ -10,7 +10,8 @@ fn objects_that_rust_owns_outlive_a_reset() {
         let (stream, module) = (stream(), Module::load(device(), SAMPLES).unwrap());
         let (memory, handle) = (upload(&stream, &[1, 2, 3]), module.clone().into_handle());
         drop(Gate::close(&stream));
-        device().reset().unwrap();
+        // SAFETY: no work has failed, and C owns no memory.
+        unsafe { device().reset() }.unwrap();
         assert_fails(Module::from_handle(handle), Code::InvalidHandle, "not a loaded module");
         let _neighbour = upload(&stream, &[9, 9, 9]);
         run(&stream, &module.function("wait_for").unwrap(), &[arg(&memory.as_ptr())]);
