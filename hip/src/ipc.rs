@@ -39,6 +39,17 @@ pub struct Imported<T: Pod> {
 }
 
 /// An [`Event`] that other processes can open, and that any of them can record again.
+///
+/// ```
+/// let device = hip::Device::open(0)?;
+/// let (stream, filled) = (device.stream()?, device.shared_event()?);
+/// let samples = stream.upload(&[0.5f32; 8])?;
+/// filled.record(&stream)?;
+/// let for_another_process = [samples.export()?, filled.export()?];
+/// filled.synchronize()?;
+/// assert!(filled.is_done()?);
+/// # Ok::<(), hip::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct SharedEvent(Event);
 

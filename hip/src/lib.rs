@@ -19,17 +19,18 @@
 //! # Safety
 //!
 //! Launching or capturing a kernel is `unsafe`, because it is foreign code. So is importing from another
-//! process. Nothing else can cause undefined behaviour, even with `mem::forget`, a panic, or several
+//! process, and recovering from a fault. Nothing else can cause undefined behaviour, even with `mem::forget`, a panic, or several
 //! streams and threads:
 //!
 //! - Device memory holds only [`Pod`] values and never lends references, so a race between streams
 //!   gives stale values at worst.
 //! - [`Pinned`] and [`Managed`] memory lends a slice only after waiting for the work that uses it.
+//! - A [`View`] or a [`ViewMut`] borrows the whole of its memory, and lends no references either.
 //! - A [`Pooled`] buffer, whose bytes its stream reuses, is refused by every other stream.
 //! - A [`Texture`] or a [`Surface`] shares the ownership of its texels.
 //! - A [`Graph`] shares the ownership of all that it captured, and each launch borrows the host
 //!   memory among that.
-//! - A copy has finished with a slice or a `Vec` when it returns.
+//! - A copy has finished with a slice or a `Vec` when it returns, even with an error.
 //! - Dropping anything is allowed at any time, and never waits. What the device may still use is
 //!   freed after the work that was queued before the drop.
 
@@ -69,7 +70,7 @@ pub use hip_core::{
 pub use ipc::{Imported, IpcHandle, SharedEvent};
 pub use launch::{Argument, Arguments, Extent, Grid, Pointer};
 pub use memory::{Advice, Buffer, Growable, Location, Managed, Memory, Pinned, Pitched, Volume};
-pub use memory::{Pool, PoolUsage, Pooled};
+pub use memory::{MemoryMut, Pool, PoolUsage, Pooled, View, ViewMut};
 pub use module::{Global, Kernel, Module};
 pub use stream::Stream;
 pub use texture::{Array, Geometry, MipmappedArray, Surface, Texel, Texture, TextureBuilder};
@@ -84,4 +85,9 @@ const _: () = {
     shared_between_threads::<(Buffer<u8>, Pinned<u8>, Pitched<u8>, Array<u8>, Global<u8>)>();
     shared_between_threads::<(Growable<u8>, Managed<u8>, Volume<u8>, Pool, Pooled<u8>)>();
     shared_between_threads::<(MipmappedArray<u8>, Surface)>();
+    shared_between_threads::<(View<'static, u8>, ViewMut<'static, u8>)>();
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../tests/soundness/rejected.md")]
+struct Rejected;

@@ -63,6 +63,15 @@ impl Module {
 }
 
 /// A kernel for [`Stream::launch`](crate::Stream::launch). It keeps its module loaded.
+///
+/// ```
+/// let module = hip::Device::open(0)?.load(include_bytes!("../kernels/samples.hipfb"))?;
+/// let saxpy = module.kernel("saxpy")?;
+/// let best = saxpy.occupancy(0)?;
+/// println!("{} fills the device with {} blocks of {}", saxpy.name(), best.grid, best.block);
+/// assert_eq!(module.kernel("daxpy").unwrap_err().code(), hip::ErrorCode::NotFound);
+/// # Ok::<(), hip::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Kernel(pub(crate) raw::Function);
 
@@ -105,6 +114,18 @@ impl Kernel {
 }
 
 /// A module's variable, which copies and fills can reach. It keeps its module loaded.
+///
+/// ```
+/// # let stream = hip::Device::open(0)?.stream()?;
+/// # let module = stream.device().load(include_bytes!("../kernels/samples.hipfb"))?;
+/// // __device__ int table[4];
+/// let mut table = module.global::<i32>("table")?;
+/// stream.copy(&mut table, &[1, 2, 3, 4])?;
+/// // SAFETY: each of the four threads squares one element of `table`.
+/// unsafe { stream.launch(&module.kernel("square_table")?, hip::Grid::new(1, 4), ())? };
+/// assert_eq!(stream.download(&table)?, [1, 4, 9, 16]);
+/// # Ok::<(), hip::Error>(())
+/// ```
 pub struct Global<T: Pod> {
     raw: raw::Global,
     device: Device,

@@ -60,7 +60,7 @@ impl Stream {
             &[("stream", &self.raw), ("index", &index), ("comparison", &comparison)],
             || {
                 let wait =
-                    ValueOp::wait(element(buffer, index)?, comparison, value.into(), u64::MAX);
+                    ValueOp::wait(element(buffer, index)?, comparison, word(value)?, u64::MAX);
                 // SAFETY: the word is in device memory.
                 unsafe { self.raw.apply(&[wait]) }
             },
@@ -75,10 +75,24 @@ impl Stream {
         value: T,
     ) -> Result<()> {
         traced("Stream::write_value", &[("stream", &self.raw), ("index", &index)], || {
-            let write = ValueOp::write(element(buffer, index)?, value.into());
+            let write = ValueOp::write(element(buffer, index)?, word(value)?);
             // SAFETY: the word is in device memory.
-            unsafe { self.raw.apply(&[write]) }
+            unsafe { self.raw.apply(&[write]) }?;
+            if buffer.device() == self.device() {
+                return Ok(());
+            }
+            // Another device's memory is looked up only when the write's turn comes.
+            let memory = buffer.memory.clone();
+            self.raw.on_host(|_| drop(memory))
         })
+    }
+}
+
+/// Any crate can make a type of its own convert, and to a word of any size.
+fn word<T: Into<Word>>(value: T) -> Result<Word> {
+    match (value.into(), size_of::<T>()) {
+        (word @ Word::U32(_), 4) | (word @ Word::U64(_), 8) => Ok(word),
+        (word, size) => fail!(InvalidValue, "{word:?} does not fit an element of {size} bytes"),
     }
 }
 

@@ -13,6 +13,15 @@ use crate::{Device, NativeQueue, Result, raw};
 /// the same stream, and its work goes on after they are all dropped.
 ///
 /// A kernel's fault shows as an error from a later call, and lasts until [`Device::recover`](crate::Device::recover).
+///
+/// ```
+/// let stream = hip::Device::open(0)?.stream()?;
+/// let mut buffer = stream.zeros::<u8>(1 << 20)?;
+/// stream.fill(&mut buffer, 7)?; // returns at once
+/// stream.synchronize()?;
+/// assert!(stream.is_idle()?);
+/// # Ok::<(), hip::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Stream {
     pub(crate) raw: raw::Stream,
@@ -43,6 +52,9 @@ impl Stream {
     }
 
     /// Waits for its work.
+    ///
+    /// It reports, once, a host function's panic, or work behind a host function or a wait for a
+    /// value that the driver refused when its turn came. The stream has gone on without that work.
     pub fn synchronize(&self) -> Result<()> {
         traced("Stream::synchronize", &[("stream", &self.raw)], || self.raw.synchronize())
     }

@@ -1,15 +1,37 @@
-//! Two software GPUs. Settings are read once, so this test has a process to itself.
+//! Two software GPUs. Settings are read once, so these tests have a process to themselves.
 
-use hip::{Array, Device, ErrorCode, Grid, Result};
+use std::sync::{Once, mpsc};
+
+use hip::{Array, Comparison, Device, ErrorCode, Grid, Result, Stream};
+
+/// A stream on each device.
+fn streams() -> Result<(Stream, Stream)> {
+    static SETTINGS: Once = Once::new();
+    // SAFETY: every test here starts with this call, so the runtime has not started its threads.
+    SETTINGS.call_once(|| unsafe {
+        std::env::set_var("HIP_BACKEND", "soft");
+        std::env::set_var("HIP_SOFT_DEVICES", "2");
+    });
+    Ok((Device::open(0)?.stream()?, Device::open(1)?.stream()?))
+}
+
+#[test]
+fn a_value_is_written_to_another_devices_buffer_that_has_been_dropped() -> Result<()> {
+    let (waiter, writer) = streams()?;
+    let word = waiter.zeros::<u64>(1)?;
+    waiter.synchronize()?;
+    let (release, held) = mpsc::channel::<()>();
+    waiter.wait_value(&word, 0, Comparison::Equal, 1 << 40)?;
+    writer.on_host(move || _ = held.recv())?;
+    writer.write_value(&word, 0, 1 << 40)?;
+    drop((word, release));
+    writer.synchronize()?;
+    waiter.synchronize()
+}
 
 #[test]
 fn memory_is_copied_between_devices_but_not_launched_on_the_wrong_one() -> Result<()> {
-    // SAFETY: this is the only test here, and the runtime has not started its threads.
-    unsafe {
-        std::env::set_var("HIP_BACKEND", "soft");
-        std::env::set_var("HIP_SOFT_DEVICES", "2");
-    }
-    let (first, second) = (Device::open(0)?.stream()?, Device::open(1)?.stream()?);
+    let (first, second) = streams()?;
     let (near, mut far) = (first.upload(&[1, 2, 3])?, second.zeros::<i32>(3)?);
     second.wait(&first.record()?)?;
     second.copy(&mut far, &near)?;

@@ -10,9 +10,25 @@ use parking_lot::Mutex;
 use super::{Capturable, Graph, Kept};
 use crate::raw::sys::StreamCaptureMode;
 use crate::trace::traced;
-use crate::{Arguments, Device, Grid, Kernel, Result, Stream, raw};
+use crate::{Arguments, Device, Grid, Kernel, MemoryMut, Result, Stream, raw};
 
 /// A stream whose work goes into a [`Graph`] and does not run.
+///
+/// ```
+/// let device = hip::Device::open(0)?;
+/// let stream = device.stream()?;
+/// let mut buffer = stream.zeros::<u32>(4)?;
+/// let (mut left, mut right) = buffer.split_at_mut(2)?;
+/// let graph = device.capture(|capture| {
+///     let branch = capture.fork()?;
+///     capture.fill(&mut left, 1)?;
+///     branch.fill(&mut right, 2)?;
+///     capture.join(branch)
+/// })?;
+/// stream.launch_graph(&graph.instantiate()?, ())?;
+/// assert_eq!(stream.download(&buffer)?, [1, 1, 2, 2]);
+/// # Ok::<(), hip::Error>(())
+/// ```
 ///
 /// It has only the calls that can be repeated later. Nothing can be waited for or downloaded:
 ///
@@ -90,7 +106,7 @@ impl Capture<'_> {
     /// Records [`Stream::copy`]. At least one side must be a device's memory.
     pub fn copy<T: Pod>(
         &self,
-        to: &mut impl Capturable<T>,
+        to: &mut (impl Capturable<T> + MemoryMut<T>),
         from: &impl Capturable<T>,
     ) -> Result<()> {
         self.keep(to, true);
@@ -101,7 +117,7 @@ impl Capture<'_> {
     /// Records [`Stream::copy_box`]. At least one side must be a device's memory.
     pub fn copy_box<T: Pod, const N: usize>(
         &self,
-        to: &mut impl Capturable<T>,
+        to: &mut (impl Capturable<T> + MemoryMut<T>),
         to_origin: [usize; N],
         from: &impl Capturable<T>,
         from_origin: [usize; N],
@@ -113,7 +129,11 @@ impl Capture<'_> {
     }
 
     /// Records [`Stream::fill`]. It must be one that the device does alone.
-    pub fn fill<T: Pod>(&self, to: &mut impl Capturable<T>, value: T) -> Result<()> {
+    pub fn fill<T: Pod>(
+        &self,
+        to: &mut (impl Capturable<T> + MemoryMut<T>),
+        value: T,
+    ) -> Result<()> {
         self.keep(to, true);
         self.stream.fill(to, value)
     }
@@ -121,7 +141,7 @@ impl Capture<'_> {
     /// Records [`Stream::fill_box`]. It must be one that the device does alone.
     pub fn fill_box<T: Pod, const N: usize>(
         &self,
-        to: &mut impl Capturable<T>,
+        to: &mut (impl Capturable<T> + MemoryMut<T>),
         origin: [usize; N],
         extent: [usize; N],
         value: T,

@@ -42,6 +42,19 @@ pub struct Graph {
 }
 
 /// A [`Graph`] that is ready for [`Stream::launch_graph`]. It too keeps alive all that it uses.
+///
+/// ```
+/// let device = hip::Device::open(0)?;
+/// let stream = device.stream()?;
+/// let mut buffer = stream.zeros::<u32>(2)?;
+/// let mut fill_with = |value| device.capture(|capture| capture.fill(&mut buffer, value));
+///
+/// let mut executable = fill_with(1)?.instantiate()?;
+/// executable.update(&fill_with(2)?)?;
+/// stream.launch_graph(&executable, ())?;
+/// assert_eq!(stream.download(&buffer)?, [2, 2]);
+/// # Ok::<(), hip::Error>(())
+/// ```
 pub struct Executable {
     raw: raw::Executable,
     device: Device,
@@ -121,10 +134,10 @@ impl Stream {
                 lent.extend(argument.pass().users().map(|users| (users, argument.may_write())));
             });
             graph.kept.check_lent(&lent)?;
-            let _loans: Vec<_> = lent.iter().map(|(users, _)| users.lend(self)).collect();
+            let users = Vec::from_iter(lent.iter().map(|&(users, _)| Some(users)));
             // SAFETY: the graph keeps its memory, and whoever captured a kernel vouched for every
             // launch. Host memory that anyone can still reach is lent, as for an ordinary command.
-            unsafe { graph.raw.launch(&self.raw) }
+            self.lending(&users, || unsafe { graph.raw.launch(&self.raw) })
         })
     }
 }

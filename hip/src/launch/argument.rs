@@ -5,10 +5,10 @@ use std::any::type_name;
 use bytemuck::{NoUninit, Pod};
 
 use crate::graph::{Keep, Owner};
-use crate::memory::{Locate, Storage, Users};
+use crate::memory::{Locate, Users};
 use crate::{
     Buffer, Device, Global, Grid, Growable, Imported, Kernel, Managed, Pinned, Pitched, Pooled,
-    Result, Stream, Surface, Texture, Volume,
+    Result, Stream, Surface, Texture, View, ViewMut, Volume,
 };
 
 /// One argument of a kernel.
@@ -16,7 +16,7 @@ use crate::{
 /// | The kernel takes | Pass |
 /// | --- | --- |
 /// | A number, a `bool` or a struct | A value of the same layout that is [`NoUninit`], as every [`Pod`] is |
-/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Growable`], [`Imported`], [`Pooled`], [`Pitched`], [`Volume`], [`Global`], [`Pinned`] or [`Managed`], or a [`Pointer`] |
+/// | A pointer | `&` or `&mut` of a [`Buffer`], [`Growable`], [`Imported`], [`Pooled`], [`Pitched`], [`Volume`], [`Global`], [`Pinned`] or [`Managed`]; a [`View`] or a [`ViewMut`], or a reference to one; or a [`Pointer`] |
 /// | A `hipTextureObject_t` | `&`[`Texture`] |
 /// | A `hipSurfaceObject_t` | `&`[`Surface`] |
 ///
@@ -45,6 +45,17 @@ impl<A: Pass> Argument for A {}
 pub trait Arguments: Launch {}
 
 /// A bare device address, as a kernel's pointer argument. `Pointer(0)` is null.
+///
+/// ```
+/// # let stream = hip::Device::open(0)?.stream()?;
+/// # let module = stream.device().load(include_bytes!("../../kernels/samples.hipfb"))?;
+/// let data = stream.upload(&[1, 2])?;
+/// let (reverse, grid) = (module.kernel("reverse")?, hip::Grid::new(1, 2).shared_memory(8));
+/// // SAFETY: `data` is alive, and each of the two threads touches one element of it.
+/// unsafe { stream.launch(&reverse, grid, (hip::Pointer(data.address()),))? };
+/// assert_eq!(stream.download(&data)?, [2, 1]);
+/// # Ok::<(), hip::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pointer(pub u64);
 
@@ -98,13 +109,7 @@ impl<'a> Passed<'a> {
 
     fn memory<T, M: Locate<T>>(memory: &'a M) -> Self {
         let storage = memory.place().storage;
-        let (Storage::Pinned(start, _)
-        | Storage::Linear(_, start)
-        | Storage::Pooled(_, start)
-        | Storage::Pitched(_, start, _)) = storage
-        else {
-            unreachable!("slices and arrays are not arguments");
-        };
+        let start = storage.start().expect("an array is not an argument");
         let passed = Self::address::<M>(start.addr() as u64, storage.device(), storage.users());
         Self { owner: storage.owner(), ..passed }
     }
@@ -158,14 +163,14 @@ impl Pass for &Surface {
 }
 
 macro_rules! pass_memory {
-    (@one $borrow:ty, $may_write:literal) => {
-        impl<T: Pod> Pass for $borrow {
+    (@one $argument:ty => $memory:ty, $may_write:literal) => {
+        impl<T: Pod> Pass for $argument {
             fn pass(&self) -> Passed<'_> {
-                Passed::memory(&**self)
+                Passed::memory::<T, $memory>(self)
             }
 
             fn keep(&self) -> Option<Owner> {
-                Some(Keep::keep(&**self))
+                Some(<$memory as Keep>::keep(self))
             }
 
             fn may_write(&self) -> bool {
@@ -174,12 +179,18 @@ macro_rules! pass_memory {
         }
     };
     ($($memory:ident),*) => {$(
-        pass_memory!(@one &$memory<T>, false);
-        pass_memory!(@one &mut $memory<T>, true);
+        pass_memory!(@one &$memory<T> => $memory<T>, false);
+        pass_memory!(@one &mut $memory<T> => $memory<T>, true);
     )*};
 }
 
 pass_memory!(Buffer, Pitched, Volume, Growable, Imported, Global, Pinned, Managed);
+
+pass_memory!(@one View<'_, T> => View<T>, false);
+pass_memory!(@one &View<'_, T> => View<T>, false);
+pass_memory!(@one ViewMut<'_, T> => ViewMut<T>, true);
+pass_memory!(@one &ViewMut<'_, T> => ViewMut<T>, false);
+pass_memory!(@one &mut ViewMut<'_, T> => ViewMut<T>, true);
 
 // A graph need not keep these: every stream but their own refuses them, and so does a capture.
 impl<T: Pod> Pass for &Pooled<T> {

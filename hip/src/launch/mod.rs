@@ -37,15 +37,18 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// With these arguments, and whatever other work puts in their memory meanwhile, the kernel and
-    /// its module's constructors must:
+    /// Other work may change the arguments' memory meanwhile, and earlier work that the driver
+    /// [refuses](Stream::synchronize) leaves it as it was. Even so, the kernel and its module's
+    /// constructors must:
     ///
     /// - Stay inside the memory that they are given. Memory that they reach through a [`Pointer`],
     ///   or an address kept elsewhere, must be alive at this call, and if it is
     ///   [`Pooled`](crate::Pooled), must belong to this stream.
     /// - Use a texture or a surface only with the functions for its [`Geometry`](crate::Geometry).
-    /// - Touch [`Pinned`](crate::Pinned) memory only if it is one of the arguments, and write it
-    ///   only if it is passed as `&mut`.
+    /// - Touch [`Pinned`](crate::Pinned) or [`Managed`](crate::Managed) memory only if it is one of
+    ///   the arguments, and write it only if it is passed as `&mut` or as a
+    ///   [`ViewMut`](crate::ViewMut).
+    /// - Need no more stack than [`Device::stack_size`](crate::Device::stack_size).
     ///
     /// For a module with no metadata, the arguments must also be those that the kernel takes.
     pub unsafe fn launch(
@@ -77,9 +80,10 @@ impl Stream {
         let Some(config) = grid.config(kernel.0.max_threads_per_block())? else {
             return self.raw.device().check();
         };
-        let _loans = arguments.each_ref().map(|argument| Some(argument.users()?.lend(self)));
         let pointers = arguments.each_ref().map(|argument| argument.bytes().as_ptr().cast());
         // SAFETY: each value has its parameter's size, and the caller vouches for the kernel.
-        unsafe { self.raw.launch(&kernel.0, &config, raw::Arguments::Pointers(&pointers)) }
+        self.lending(&arguments.each_ref().map(Passed::users), || unsafe {
+            self.raw.launch(&kernel.0, &config, raw::Arguments::Pointers(&pointers))
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Memory, Place, Shape, Storage, element_size};
+use super::{Memory, MemoryMut, Place, Shape, Storage, element_size};
 use crate::raw::sys::MemcpySrcAccessOrder;
 use crate::raw::{Completion, Copy3d, Fill3d, Operand, Pattern};
 use crate::trace::traced;
@@ -37,7 +37,7 @@ impl Stream {
     /// ```
     pub fn copy<T: Pod>(
         &self,
-        to: &mut (impl Memory<T> + ?Sized),
+        to: &mut (impl MemoryMut<T> + ?Sized),
         from: &(impl Memory<T> + ?Sized),
     ) -> Result<()> {
         traced("Stream::copy", &[("stream", &self.raw), ("shape", &from.place().shape)], || {
@@ -62,7 +62,7 @@ impl Stream {
     /// ```
     pub fn copy_box<T: Pod, const N: usize>(
         &self,
-        to: &mut (impl Memory<T> + ?Sized),
+        to: &mut (impl MemoryMut<T> + ?Sized),
         to_origin: [usize; N],
         from: &(impl Memory<T> + ?Sized),
         from_origin: [usize; N],
@@ -99,7 +99,6 @@ impl Stream {
             // The host makes this copy itself, so it must not race with another stream.
             users.iter().flatten().try_for_each(|users| users.wait())?;
         }
-        let _loans = users.map(|users| users.map(|users| users.lend(self)));
         let [width, height, depth] = extent;
         let copy =
             Copy3d::new(to, from, [width.saturating_mul(element_size::<T>()), height, depth]);
@@ -107,7 +106,7 @@ impl Stream {
         let copy = copy.source_order(MemcpySrcAccessOrder::Stream);
         // SAFETY: both sides hold the whole box of a `Pod`. A slice is borrowed for the call, and
         // counts as pageable. Pinned memory is lent to the host only after its loans have retired.
-        unsafe { self.raw.copy(&copy, Completion::Async) }
+        self.lending(&users, || unsafe { self.raw.copy(&copy, Completion::Async) })
     }
 
     /// Waits for this stream's earlier work, and returns a copy of every element, row after row.
@@ -119,9 +118,18 @@ impl Stream {
 
     /// Sets every element of `to` to `value`, after this stream's earlier work.
     ///
-    /// The device does it alone if the value's bytes repeat every 1, 2 or 4, as zero's do. Any other
-    /// value, and any fill of an [`Array`](crate::Array), is copied from the host.
-    pub fn fill<T: Pod>(&self, to: &mut (impl Memory<T> + ?Sized), value: T) -> Result<()> {
+    /// The device does it alone if the value's bytes repeat every 1, 2 or 4, as zero's do, and the
+    /// memory is aligned to as many. Any other fill, and any of an [`Array`](crate::Array), is
+    /// copied from the host.
+    ///
+    /// ```
+    /// let stream = hip::Device::open(0)?.stream()?;
+    /// let mut points = stream.zeros::<[f32; 2]>(2)?;
+    /// stream.fill(&mut points, [0.5, -1.0])?;
+    /// assert_eq!(stream.download(&points)?, [[0.5, -1.0]; 2]);
+    /// # Ok::<(), hip::Error>(())
+    /// ```
+    pub fn fill<T: Pod>(&self, to: &mut (impl MemoryMut<T> + ?Sized), value: T) -> Result<()> {
         traced("Stream::fill", &[("stream", &self.raw), ("shape", &to.place().shape)], || {
             let extent = to.place().shape.extent();
             self.fill_box(to, [0; 3], extent, value)
@@ -140,7 +148,7 @@ impl Stream {
     /// ```
     pub fn fill_box<T: Pod, const N: usize>(
         &self,
-        to: &mut (impl Memory<T> + ?Sized),
+        to: &mut (impl MemoryMut<T> + ?Sized),
         origin: [usize; N],
         extent: [usize; N],
         value: T,
@@ -159,15 +167,16 @@ impl Stream {
                 if extent.contains(&0) {
                     return Ok(());
                 }
-                match (target, pattern(bytemuck::bytes_of(&value))) {
+                let address = place.storage.start().map_or(0, <*const _>::addr);
+                match (target, pattern(bytemuck::bytes_of(&value), address)) {
                     (Operand::Memory(rows), Some((pattern, size)))
                         if !matches!(place.storage, Storage::Slice(_)) =>
                     {
-                        let _loan = place.storage.users().map(|users| users.lend(self));
                         let count = width * element_size::<T>() / size;
                         let fill = Fill3d::new(rows, pattern, [count, height, depth]);
                         // SAFETY: pinned memory is lent to the host only after its loan has retired.
-                        unsafe { self.raw.fill(&fill, Completion::Async) }
+                        let submit = || unsafe { self.raw.fill(&fill, Completion::Async) };
+                        self.lending(&[place.storage.users()], submit)
                     }
                     _ if self.raw.is_capturing() => fail!(
                         StreamCaptureUnsupported,
@@ -189,7 +198,7 @@ impl Stream {
     /// Fills a box of an array a few slices or rows at a time, so that the host needs little memory.
     fn fill_in_bands<T: Pod>(
         &self,
-        to: &mut (impl Memory<T> + ?Sized),
+        to: &mut (impl MemoryMut<T> + ?Sized),
         [x, top, front]: [usize; 3],
         [width, height, depth]: [usize; 3],
         value: T,
@@ -233,10 +242,10 @@ fn operand<T>(what: &str, (place, origin): Corner, extent: [usize; 3]) -> Result
         Storage::Array(array) => return Ok(Operand::Array(array.clone(), origin)),
         Storage::Slice(start) => raw::Pitched::pageable(start, row),
         Storage::Pinned(start, _) | Storage::Linear(_, start) | Storage::Pooled(_, start) => {
-            raw::Pitched::new(start, row)
+            raw::Pitched::allocated(start, row)
         }
         Storage::Pitched(_, start, pitch) => {
-            raw::Pitched::new(start, pitch).rows_per_slice(whole[1])
+            raw::Pitched::allocated(start, pitch).rows_per_slice(whole[1])
         }
     };
     Ok(memory.at(origin).into())
@@ -252,10 +261,11 @@ fn common_extent(to: Shape, from: Shape) -> Result<[usize; 3]> {
     }
 }
 
-/// The widest pattern that repeats to make `bytes`, and its size.
-fn pattern(bytes: &[u8]) -> Option<(Pattern, usize)> {
+/// The widest pattern that repeats to make `bytes` and is aligned at `address`, and its size.
+fn pattern(bytes: &[u8], address: usize) -> Option<(Pattern, usize)> {
     let repeats = |&size: &usize| {
-        bytes.len().is_multiple_of(size) && bytes.chunks(size).all(|part| part == &bytes[..size])
+        (bytes.len() | address).is_multiple_of(size)
+            && bytes.chunks(size).all(|part| part == &bytes[..size])
     };
     let size = [4, 2, 1].into_iter().find(repeats)?;
     let pattern = match bytes[..size] {

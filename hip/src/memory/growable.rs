@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Locate, Place, Shape, Storage, bytes, element_size};
+use super::{Locate, Place, Shape, Storage, Writable, bytes, element_size};
 use crate::graph::{Keep, Owner};
 use crate::raw::sys::MemAccessFlags;
 use crate::trace::traced;
@@ -203,3 +203,5 @@ impl<T: Pod> Locate<T> for Spare<'_, T> {
         self.owner.part(self.owner.len, self.count)
     }
 }
+
+impl<T: Pod> Writable for Spare<'_, T> {}

@@ -1,11 +1,11 @@
 //! Memory that the host and the devices share, and hints about where to keep it.
 
 use std::ffi::c_void;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Range, RangeBounds};
 
 use bytemuck::Pod;
 
-use super::{Locate, Pinned, Place, bytes};
+use super::{Locate, Pinned, Place, bytes, within};
 use crate::graph::{Keep, Owner};
 use crate::raw::sys::MemoryAdvise;
 use crate::trace::traced;
@@ -133,20 +133,7 @@ impl<T: Pod> Managed<T> {
         range: impl RangeBounds<usize>,
         act: impl FnOnce(*const c_void, usize) -> Result<()>,
     ) -> Result<()> {
-        let len = self.len();
-        let start = match range.start_bound() {
-            Bound::Included(&first) => first,
-            Bound::Excluded(before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => len,
-        };
-        if start > end || end > len {
-            fail!(InvalidValue, "{start}..{end} is not a range of {len} elements");
-        }
+        let Range { start, end } = within(range, self.len())?;
         let first = self.0.mapped().wrapping_byte_add(start * size_of::<T>());
         if start == end { Ok(()) } else { act(first, (end - start) * size_of::<T>()) }
     }

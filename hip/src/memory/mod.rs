@@ -9,33 +9,65 @@ mod ndarray;
 mod pinned;
 mod pitched;
 mod pool;
+mod users;
+mod view;
 mod volume;
 
 use std::any::type_name;
 use std::ffi::c_void;
 use std::fmt;
+use std::ops::{Bound, Range, RangeBounds};
 
 pub use buffer::Buffer;
 use bytemuck::Pod;
 pub use growable::Growable;
 pub use managed::{Advice, Location, Managed};
 pub use pinned::Pinned;
-pub(crate) use pinned::{Users, WeakUsers};
 pub use pitched::Pitched;
 pub use pool::{Pool, PoolUsage, Pooled};
+pub(crate) use users::{Users, WeakUsers};
+pub use view::{View, ViewMut};
 pub use volume::Volume;
 
-use crate::{Device, Result, Stream, raw};
+use crate::{Array, Device, Global, Imported, Result, Stream, Texel, raw};
 
-/// Elements of type `T` that [`Stream::copy`](crate::Stream::copy) can read or write.
+/// Elements of type `T` that [`Stream::copy`] can read.
 ///
-/// It is implemented for [`Buffer`], [`Growable`], [`Pooled`], [`Pitched`], [`Volume`], [`Array`](crate::Array),
-/// [`Global`](crate::Global), [`Pinned`] and [`Managed`], and for slices, arrays and vectors.
+/// It is implemented for [`Buffer`], [`Growable`], [`Pooled`], [`Pitched`], [`Volume`], [`Array`],
+/// [`Global`], [`Pinned`] and [`Managed`], for a [`View`] or a [`ViewMut`] of
+/// one, and for slices, arrays and vectors.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not memory that holds `{T}`")]
 pub trait Memory<T: Pod>: Locate<T> {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Pod, M: Locate<T> + ?Sized> Memory<T> for M {}
+
+/// [`Memory`] that a copy or a fill may write: every kind but a [`View`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not memory that holds `{T}` and can be written",
+    note = "a `View` is read-only; `slice_mut` gives a `ViewMut`"
+)]
+pub trait MemoryMut<T: Pod>: Memory<T> + Writable {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Pod, M: Memory<T> + Writable + ?Sized> MemoryMut<T> for M {}
+
+/// The private half of [`MemoryMut`]: while it is borrowed exclusively, the host holds no slice of
+/// its elements.
+pub trait Writable {}
+
+macro_rules! writable {
+    ($($memory:ty),*) => {$(
+        impl<T: Pod> Writable for $memory {}
+    )*};
+}
+
+writable!([T], Vec<T>, Buffer<T>, Growable<T>, Pooled<T>, Pitched<T>, Volume<T>, ViewMut<'_, T>);
+writable!(Pinned<T>, Managed<T>, Global<T>, Imported<T>);
+
+impl<T: Pod, const N: usize> Writable for [T; N] {}
+
+impl<T: Texel> Writable for Array<T> {}
 
 /// The private half of [`Memory`]. Copies trust the answers, so no other crate may give them.
 pub trait Locate<T> {
@@ -80,6 +112,22 @@ impl<'a> Storage<'a> {
         }
     }
 
+    /// The address of its first byte, or `None` for an array.
+    pub(crate) fn start(mut self) -> Option<*const c_void> {
+        self.start_mut().copied()
+    }
+
+    fn start_mut(&mut self) -> Option<&mut *const c_void> {
+        match self {
+            Self::Slice(start)
+            | Self::Pinned(start, _)
+            | Self::Linear(_, start)
+            | Self::Pooled(_, start)
+            | Self::Pitched(_, start, _) => Some(start),
+            Self::Array(_) => None,
+        }
+    }
+
     /// The one stream that may use it, if there is only one.
     pub(crate) fn owner(self) -> Option<&'a Stream> {
         if let Self::Pooled(stream, _) = self { Some(stream) } else { None }
@@ -111,7 +159,8 @@ impl Shape {
     }
 
     fn len(self) -> usize {
-        self.extent().iter().product()
+        // Only on the way to zero can it overflow.
+        self.extent().into_iter().fold(1, usize::saturating_mul)
     }
 }
 
@@ -166,6 +215,24 @@ fn bytes<T>(len: usize) -> Result<usize> {
             fail!(OutOfMemory, "the size of {len} elements of `{}` overflows", type_name::<T>())
         }
     }
+}
+
+/// `range`, if it lies within `len` elements. Its bounds are asked for once, as they may change.
+fn within(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&first) => first,
+        Bound::Excluded(before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    if start > end || end > len {
+        fail!(InvalidValue, "{start}..{end} is not a range of {len} elements");
+    }
+    Ok(start..end)
 }
 
 /// How many rows of `width` make `len` elements.

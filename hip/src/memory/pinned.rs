@@ -1,19 +1,17 @@
-//! Page-locked host memory, and the record of who is using it.
+//! Page-locked host memory.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-use std::sync::atomic::{Ordering, fence};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use bytemuck::Pod;
-use parking_lot::Mutex;
 
-use super::{Locate, Place, Shape, Storage, bytes};
+use super::{Locate, Place, Shape, Storage, Users, bytes};
 use crate::graph::{Keep, Owner};
 use crate::raw::sys::HostMallocFlags;
 use crate::trace::traced;
-use crate::{Device, Result, Stream, raw};
+use crate::{Device, Result, raw};
 
 /// Host memory that devices reach directly. Copies to and from it run at full speed while the host
 /// goes on, and a kernel can take it as a pointer.
@@ -176,62 +174,5 @@ impl<T: Pod> Locate<T> for Pinned<T> {
     fn place(&self) -> Place<'_> {
         let storage = Storage::Pinned(self.mapped(), &self.users);
         Place { storage, shape: Shape::Linear(self.len) }
-    }
-}
-
-/// For each stream that may still be using some pinned memory, its id and its work up to that use.
-#[derive(Debug, Default)]
-pub(crate) struct Users(Arc<Uses>);
-
-type Uses = Mutex<Vec<(u64, raw::Progress)>>;
-
-/// Tells whether some [`Users`] still exist, and keeps their id from being reused.
-pub(crate) struct WeakUsers(Weak<Uses>);
-
-impl WeakUsers {
-    /// Whether the memory's owner was dropped, and so the host has finished with it.
-    pub(crate) fn is_gone(&self) -> bool {
-        let is_gone = self.0.strong_count() == 0;
-        // The count is read with no ordering.
-        fence(Ordering::Acquire);
-        is_gone
-    }
-}
-
-impl Users {
-    pub(crate) fn id(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
-    }
-
-    pub(crate) fn downgrade(&self) -> WeakUsers {
-        WeakUsers(Arc::downgrade(&self.0))
-    }
-
-    /// Counts the work that `stream` has when the result is dropped, however the caller ends.
-    pub(crate) fn lend<'a>(&'a self, stream: &'a Stream) -> Loan<'a> {
-        Loan { users: self, stream }
-    }
-
-    /// After an error the work may still be running, so it stays listed and the next wait fails too.
-    pub(crate) fn wait(&self) -> Result<()> {
-        let users = self.0.lock().clone();
-        users.iter().try_for_each(|(_, work)| work.wait())?;
-        self.0.lock().retain(|(_, work)| work.is_done() != Ok(true));
-        Ok(())
-    }
-}
-
-/// A use of pinned memory that is being queued. It never leaves this crate, so it is never forgotten.
-pub(crate) struct Loan<'a> {
-    users: &'a Users,
-    stream: &'a Stream,
-}
-
-impl Drop for Loan<'_> {
-    fn drop(&mut self) {
-        let Stream { raw, id, .. } = self.stream;
-        let mut users = self.users.0.lock();
-        users.retain(|(user, work)| user != id && work.is_done() != Ok(true));
-        users.push((*id, raw.progress()));
     }
 }

@@ -21,6 +21,18 @@ enum Texels {
 ///
 /// At first, coordinates count texels, the nearest texel is read as it is, and the edges extend
 /// outwards. The centre of the first texel is at (0.5, 0.5).
+///
+/// ```
+/// use hip::{AddressMode, Array};
+/// # let stream = hip::Device::open(0)?.stream()?;
+///
+/// let photo = Array::from_rows(&stream, &[[0u8, 0, 0, 255]; 4], 2)?;
+/// let texture = photo.texture().linear().address(AddressMode::Mirror).normalized().build()?;
+///
+/// let error = photo.texture().linear().build().unwrap_err();
+/// assert_eq!(error.message(), "filtering of U8 texels needs `normalized_values`");
+/// # Ok::<(), hip::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "`build` makes the texture"]
 pub struct TextureBuilder {

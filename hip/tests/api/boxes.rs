@@ -1,11 +1,15 @@
 //! Copies and fills of boxes within memory.
 
-use hip::{Array, ErrorCode, Memory, Pitched, Result, Stream, Volume};
+use hip::{Array, ErrorCode, MemoryMut, Pitched, Result, Stream, Volume};
 
 use crate::{assert_fails, setup};
 
 /// Copies a box in and out of `memory`, of 5 x 4 x `depth` zeros, and fills another.
-fn boxes_match_a_model(stream: &Stream, memory: &mut impl Memory<u32>, depth: usize) -> Result<()> {
+fn boxes_match_a_model(
+    stream: &Stream,
+    memory: &mut impl MemoryMut<u32>,
+    depth: usize,
+) -> Result<()> {
     let (z, mut model) = (depth / 2, vec![0; 20 * depth]);
     let extent = [3, 2, depth - z];
     let numbers: Vec<u32> = (1..=6 * extent[2] as u32).collect();

@@ -10,6 +10,7 @@ mod ndarrays;
 mod ordering;
 mod pools;
 mod shared;
+mod views;
 
 use std::fmt::Debug;
 
