@@ -129,6 +129,25 @@ fn a_shared_events_future_keeps_to_the_place_that_it_had(stream: Stream) -> Resu
     pollster::block_on(&event)
 }
 
+fn no_wake_is_lost_while_threads_race_with_the_device(stream: Stream) -> Result<()> {
+    let race = || {
+        let mut buffer = stream.zeros(64)?;
+        let mut result = stream.device().pinned(64)?;
+        (0..200_u32).try_for_each(|round| {
+            stream.fill(&mut buffer, round)?;
+            stream.copy(&mut result, &buffer)?;
+            let event = stream.record()?;
+            pollster::block_on(&event)?;
+            assert!(event.is_done()?);
+            assert_eq!(*result.read()?, [round; 64]);
+            Ok(())
+        })
+    };
+    std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(race)).into_iter().try_for_each(|racer| racer.join().unwrap())
+    })
+}
+
 fn a_fault_wakes_every_future_with_the_error(stream: Stream) -> Result<()> {
     let module = stream.device().load(include_bytes!("../kernels/samples.hipfb"))?;
     let (kernel, gate) = (module.kernel("xorshift")?, hold(&stream)?);
@@ -156,6 +175,7 @@ fn main() {
         a_future_lets_go_of_its_waker_when_dropped_or_polled_anew,
         a_waker_that_panics_strands_no_other_future,
         a_shared_events_future_keeps_to_the_place_that_it_had,
+        no_wake_is_lost_while_threads_race_with_the_device,
         // The device is out of action after this one.
         a_fault_wakes_every_future_with_the_error
     ];
