@@ -6,7 +6,7 @@ use std::fmt;
 use crate::error::{Code, Error, Result};
 
 const NVIDIA_FAT_BINARY: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
-const ELF: &[u8] = b"\x7fELF";
+pub(super) const ELF: &[u8] = b"\x7fELF";
 const EM_CUDA: u64 = 190;
 
 /// NVIDIA's formats, which its driver loads as they are.

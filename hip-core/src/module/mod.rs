@@ -68,7 +68,10 @@ impl Module {
     /// None of its code runs yet: the constructors of its variables wait for its first launch.
     pub fn load(device: Device, image: &[u8]) -> Result<Self> {
         let module = Self::load_with(device, image, CodeObject::into_owned, &Managed::default());
-        // AMD's runtime has one code for every image that a program gives it and it cannot use.
+        if image.starts_with(image::ELF) {
+            return module;
+        }
+        // AMD's runtime has one code for every bundle that a program gives it and it cannot use.
         module.map_err(|error| error.recode_if(Code::NoBinaryForGpu, Code::InvalidImage))
     }
 

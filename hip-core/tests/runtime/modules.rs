@@ -60,7 +60,7 @@ fn an_unusable_image_is_refused_with_the_targets_that_it_holds() {
     let target = |name: &str| name.parse().unwrap();
     let other = if device().architecture().starts_with("gfx90a") { "gfx1030" } else { "gfx90a" };
     let foreign = code_object::select(SAMPLES, &target(other)).unwrap();
-    assert_fails(Module::load(device(), foreign.bytes()), Code::InvalidImage, other);
+    assert_fails(Module::load(device(), foreign.bytes()), Code::NoBinaryForGpu, other);
     assert_fails(Module::load(device(), &SAMPLES[..4200]), Code::InvalidImage, "gfx1100");
     assert_fails(Module::load(device(), b"\x89PNG\r\n"), Code::InvalidImage, "PNG");
 

@@ -92,4 +92,6 @@ int main(int, char** argv) {
   other[other.find(ELFMAG) + offsetof(Elf64_Ehdr, e_flags)] = 0x33;
   FAILS(hipErrorInvalidImage, hipModuleLoadData(&module, other.data()));
   EXPECT(message_has("gfx1010") && message_has("gfx1100"));
+  FAILS(hipErrorNoBinaryForGpu, hipModuleLoadData(&module, other.substr(other.find(ELFMAG)).data()));
+  EXPECT(message_has("gfx1010") && message_has("gfx1100"));
 }
