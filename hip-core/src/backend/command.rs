@@ -63,12 +63,22 @@ pub(crate) struct Manner {
 }
 
 /// A cooperative grid's place among those of one shape on several devices.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Team {
     /// The address of a zeroed word of pinned memory, in which the grids count their arrivals.
     pub(crate) counter: u64,
     pub(crate) rank: u32,
     pub(crate) grids: u32,
+    /// A bit for the ordinal of each other grid's device.
+    pub(crate) others: u64,
+}
+
+impl Team {
+    /// The devices whose grids this one may wait for.
+    pub(crate) fn others(self) -> impl Iterator<Item = &'static dyn super::Device> {
+        let devices = (0..u64::BITS).zip(crate::runtime::devices());
+        devices.filter(move |(bit, _)| self.others >> bit & 1 != 0).map(|(_, it)| &*it.0.driver)
+    }
 }
 
 /// What the device library's grid-wide barriers find through a hidden argument. It must be in memory
@@ -89,8 +99,7 @@ impl Dispatch<'_> {
 
     /// The record that a cooperative launch starts with.
     pub(crate) fn grid_sync(&self) -> GridSync {
-        let Team { counter, rank, grids } =
-            self.manner.team.unwrap_or(Team { counter: 0, rank: 0, grids: 0 });
+        let Team { counter, rank, grids, .. } = self.manner.team.unwrap_or_default();
         let product = |sides: [u32; 3]| sides.into_iter().map(u64::from).product::<u64>();
         let (threads, arrivals) = (product(self.threads()), 0);
         let (before, all) = (threads * u64::from(rank), threads * u64::from(grids));

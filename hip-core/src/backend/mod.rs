@@ -87,6 +87,10 @@ pub(crate) trait Device:
     /// cost about one load.
     fn check(&self) -> Result<()>;
 
+    /// Puts it out of action, because its work waits for some that will never start. CUDA's
+    /// driver offers no way to.
+    fn stop(&self, _cause: crate::Error) {}
+
     /// Ends the work of a device that has faulted, without waiting. Returns whether none of it can
     /// touch memory any more.
     fn halt(&self) -> bool {

@@ -147,8 +147,11 @@ impl<'a> DeviceLaunch<'a> {
         let mut _counter = None;
         if parts[0].config.mode == LaunchMode::Cooperative {
             let counter = _counter.insert(team_counter(parts)?).as_ptr().addr() as u64;
-            for (rank, dispatch) in (0..).zip(&mut dispatches) {
-                dispatch.manner.team = Some(Team { counter, rank, grids: parts.len() as u32 });
+            let bit = |part: &Self| 1u64.unbounded_shl(part.stream.device().ordinal() as u32);
+            let (grids, all) = (parts.len() as u32, parts.iter().map(bit).sum::<u64>());
+            for (rank, (part, dispatch)) in (0..).zip(parts.iter().zip(&mut dispatches)) {
+                let others = all - bit(part);
+                dispatch.manner.team = Some(Team { counter, rank, grids, others });
             }
         }
         let wait_unless = |flag| match flags.contains(flag) {
@@ -156,9 +159,10 @@ impl<'a> DeviceLaunch<'a> {
             false => parts.iter().try_for_each(|part| part.stream.finish()),
         };
         wait_unless(MultiDeviceLaunchFlags::NO_PRE_SYNC)?;
-        for (part, dispatch) in parts.iter().zip(dispatches) {
+        for (index, (part, dispatch)) in parts.iter().zip(dispatches).enumerate() {
             // SAFETY: each was checked for its stream.
-            unsafe { part.stream.enqueue(&Command::Launch(dispatch)) }?;
+            unsafe { part.stream.enqueue(&Command::Launch(dispatch)) }
+                .inspect_err(|refusal| strand(&parts[..index], refusal))?;
         }
         parts.iter().try_for_each(|part| part.stream.finish_if_blocking())?;
         wait_unless(MultiDeviceLaunchFlags::NO_POST_SYNC)
@@ -171,6 +175,14 @@ impl<'a> DeviceLaunch<'a> {
         self.stream.refuse_in_capture("a launch on several devices")?;
         // SAFETY: the caller's promise is the same.
         unsafe { self.stream.dispatch(&self.function, &self.config, self.arguments) }
+    }
+}
+
+/// Stops the devices whose cooperative grids have started, and would wait for ever for another.
+fn strand(started: &[DeviceLaunch], refusal: &crate::Error) {
+    for part in started.iter().filter(|part| part.config.mode == LaunchMode::Cooperative) {
+        let message = format!("a grid was waiting for one that was refused: {}", refusal.message());
+        part.stream.device().0.driver.stop(crate::Error::new(Code::LaunchFailure, message));
     }
 }
 

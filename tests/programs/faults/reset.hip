@@ -1,6 +1,8 @@
 // A kernel's fault sticks to its own device, and a reset clears it where the driver can go on.
 // unchecked: the kernels fault on purpose
 #include "../host/expect.h"
+// This header needs the ones above.
+#include <hip/hip_cooperative_groups.h>
 
 __device__ int counter = 5;
 
@@ -15,6 +17,12 @@ __global__ void traps_while_printing() {
     printf("%s", "");
     if (blockIdx.x == 0 && turn == 2) __builtin_trap();
   }
+}
+
+__global__ void first_grid_traps() {
+  auto group = cooperative_groups::this_multi_grid();
+  if (group.grid_rank() == 0) __builtin_trap();
+  group.sync();
 }
 
 int* const WILD = reinterpret_cast<int*>(0x123450000);
@@ -141,6 +149,23 @@ void a_device_that_waits_for_a_faulted_one_stops_too() {
   word.p = nullptr;
 }
 
+void a_grid_that_waits_for_a_faulted_one_stops_too() {
+  hipLaunchParams parts[2];
+  void* no_arguments[1];
+  for (int device : {1, 0}) {
+    OK(hipSetDevice(device));
+    parts[device] = {reinterpret_cast<void*>(first_grid_traps), 1, 32, no_arguments, 0, new_stream()};
+  }
+  // The trap comes before or after the second grid is launched, which is then refused or stopped.
+  hipError_t status = hipLaunchCooperativeKernelMultiDevice(parts, 2, hipCooperativeLaunchMultiDeviceNoPostSync);
+  OK(hipSetDevice(1));
+  if (status == hipSuccess) reset_after(hipErrorLaunchFailure);
+  else EXPECT(status == hipErrorLaunchFailure && hipDeviceReset() == hipSuccess);
+  expect_as_new();
+  OK(hipSetDevice(0));
+  reset_after(hipErrorLaunchFailure);
+}
+
 int main() {
   setenv("HIP_SOFT_DEVICES", "2", true);
   // A fault drops the fences of the work that it ends.
@@ -160,4 +185,5 @@ int main() {
   calls_to_the_host_and_graphs_work_after_a_reset();
   another_device_goes_on_and_reuses_its_memory();
   a_device_that_waits_for_a_faulted_one_stops_too();
+  for (int round = 0; round < 10; round++) a_grid_that_waits_for_a_faulted_one_stops_too();
 }

@@ -34,7 +34,11 @@ void ends(const char* cause, unsigned blocks, uint32_t* gate, Open open) {
   OK(hipDeviceSynchronize());
   spin<sleeps><<<blocks, THREADS, 0, waiter>>>(gate, ++turn, started, ended.p);
   OK(hipGetLastError());
-  while (__atomic_load_n(started, __ATOMIC_ACQUIRE) != turn) usleep(100);
+  while (__atomic_load_n(started, __ATOMIC_ACQUIRE) != turn) {
+    // After a fault it never starts.
+    OK(hipStreamQuery(other));
+    usleep(100);
+  }
   open();
   OK(hipGetLastError());
   OK(hipStreamSynchronize(waiter));

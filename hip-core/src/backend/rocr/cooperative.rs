@@ -8,7 +8,7 @@ use super::ring::{Purpose, Ring, Writer};
 use super::signal::Signal;
 use super::{Gpu, blit};
 use crate::Result;
-use crate::backend::Dispatch;
+use crate::backend::{Dispatch, Team, downcast};
 
 /// The grid waits for the stream's earlier packets, and the stream's later packets for the grid.
 ///
@@ -30,6 +30,9 @@ pub(super) unsafe fn launch(
     let mut writer = ring.writer()?;
     writer.barrier(started, [before, None])?;
     blit::reset_grid_barrier(gpu, &mut writer, dispatch.blocks.iter().product())?;
+    for other in dispatch.manner.team.into_iter().flat_map(Team::others) {
+        downcast::<&Gpu>(other).agent.system.add_follower(&ended, system)?;
+    }
     // SAFETY: the caller's promise is the same.
     unsafe { writer.dispatch(dispatch) }?;
     stream.barrier(ended, [writer.tail()?, None]).map(drop)

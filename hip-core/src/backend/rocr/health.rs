@@ -19,7 +19,7 @@ pub(super) struct Health {
     era: AtomicU64,
     /// The latest fault, and whether ROCr can go on after it.
     fault: Mutex<Option<(Error, bool)>>,
-    /// Its signals that other GPUs' queues wait for, and those GPUs.
+    /// The GPUs that rely on its work, each until a signal fires.
     followers: Mutex<Vec<(Arc<Signal>, &'static System)>>,
 }
 
@@ -46,7 +46,7 @@ impl System {
     }
 
     /// Puts the GPU out of action, and with it those that wait for work that it will now never do.
-    fn stop(&self, error: Error, is_curable: bool) {
+    pub(super) fn stop(&self, error: Error, is_curable: bool) {
         match &mut *self.health.fault.lock() {
             Some((_, curable)) if !self.era().is_multiple_of(2) => return *curable &= is_curable,
             fault => {
@@ -61,7 +61,7 @@ impl System {
         }
     }
 
-    /// Notes that a queue of `follower` is about to wait for one of this GPU's signals.
+    /// Notes that `follower` is about to rely on this GPU's work, until `signal` fires.
     pub(super) fn add_follower(&self, signal: &Arc<Signal>, follower: &'static Self) -> Result<()> {
         let mut followers = self.health.followers.lock();
         self.check()?;

@@ -131,6 +131,10 @@ impl Device for &'static Gpu {
         self.check().is_err() && self.end_work(&mut halt)
     }
 
+    fn stop(&self, cause: Error) {
+        self.agent.system.stop(cause, true);
+    }
+
     fn recover(&self, while_stopped: &dyn Fn()) -> Result<()> {
         self.restart(while_stopped)
     }
