@@ -1,6 +1,6 @@
-//! `cargo xtask dist`: the C libraries that stand in for AMD's.
+//! `cargo xtask dist`: the C libraries that stand in for AMD's, and `hipctl`.
 //!
-//! Each is linked here from a static library. As a `cdylib` it would link too, but rustc's
+//! Each library is linked here from a static library. As a `cdylib` it would link too, but rustc's
 //! own version script would leave every symbol without its version.
 
 use std::collections::BTreeSet;
@@ -39,8 +39,18 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     let archive = find_archive(&artifacts, "libsoft_hsa.a")?;
     link(&[&archive], &rocr_functions(&archive)?, &lib.join(SOFT_ROCR), profile)?;
 
+    install_hipctl(&artifacts, &folder.join("bin/hipctl"))?;
     workspace::copy_folder(&workspace::own_include(), &folder.join("include"))?;
     Ok(lib)
+}
+
+fn install_hipctl(artifacts: &[Artifact], path: &Path) -> Result<()> {
+    let hipctl = artifacts.iter().find(|artifact| artifact.name == "hipctl");
+    let built = hipctl.and_then(|artifact| artifact.executable.as_ref());
+    // A program that is running cannot be written to, but can be replaced.
+    let fresh = path.with_added_extension("new");
+    workspace::copy(built.context("Cargo made no hipctl")?, &fresh)?;
+    Ok(fs::rename(fresh, path)?)
 }
 
 /// Builds `libhip_capi.a`.
@@ -56,15 +66,19 @@ fn find_archive(artifacts: &[Artifact], name: &str) -> Result<PathBuf> {
         .with_context(|| format!("Cargo made no {name}"))
 }
 
-/// Builds `hip-capi`, `hiprtc-capi`, `soft-hsa` and what they depend on.
+/// Builds `hip-capi`, `hiprtc-capi`, `soft-hsa`, `hipctl` and what they depend on.
 pub fn build_capi(profile: Profile) -> Result<Vec<Artifact>> {
     let selection: &[_] = match profile {
-        Profile::Release => {
-            &["build", "--package=hip-capi", "--package=hiprtc-capi", "--package=soft-hsa"]
-        }
+        Profile::Release => &[
+            "build",
+            "--package=hip-capi",
+            "--package=hiprtc-capi",
+            "--package=soft-hsa",
+            "--package=hipctl",
+        ],
         // Naming the workspace and a test gives each dependency the features that it has in
         // `cargo test --workspace`, so the two share one build of the software GPU.
-        Profile::Dev => &["build", "--workspace", "--lib", "--test=library"],
+        Profile::Dev => &["build", "--workspace", "--lib", "--bin=hipctl", "--test=library"],
     };
     cargo::build(selection, profile)
 }
