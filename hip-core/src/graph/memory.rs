@@ -264,6 +264,21 @@ struct Use {
     frees: bool,
 }
 
+/// Frees `slots` after the stream's work so far.
+fn release_after(stream: &Stream, slots: &[&Arc<Slot>]) -> Result<()> {
+    if slots.is_empty() {
+        return Ok(());
+    }
+    let ticket = match stream.ticket() {
+        Ok(ticket) => Some(ticket),
+        Err(error) if stream.progress().may_wait_for_caller() => return Err(error),
+        // The driver has no marker to spare, and a wait needs none.
+        Err(_) => stream.progress().wait().map(|()| None)?,
+    };
+    slots.iter().for_each(|slot| _ = slot.release(ticket.clone()));
+    Ok(())
+}
+
 impl MemoryPlan {
     /// For these works, in an order in which they can run.
     pub(super) fn new<'a>(works: impl IntoIterator<Item = &'a Work>) -> Result<Self> {
@@ -291,7 +306,7 @@ impl MemoryPlan {
     }
 
     /// Allocates, lets `launch` submit the work, which `stream` then follows, and frees. If the
-    /// memory cannot be had, nothing has changed. With `auto_free`, it takes over what an earlier
+    /// memory cannot be had or the work is refused, what is allocated has not changed. With `auto_free`, it takes over what an earlier
     /// launch has left allocated.
     ///
     /// # Safety
@@ -308,13 +323,9 @@ impl MemoryPlan {
             return Err(error);
         }
         let launched = launch();
-        if self.uses.iter().any(|it| it.frees) {
-            let ticket = stream.ticket()?;
-            for Use { slot, .. } in self.uses.iter().filter(|it| it.frees) {
-                slot.release(Some(ticket.clone()));
-            }
-        }
-        launched?;
+        let frees = self.uses.iter().filter(|it| it.frees).map(|it| &it.slot);
+        let released = if launched.is_ok() { frees.collect() } else { fresh };
+        launched.and(release_after(stream, &released))?;
         // SAFETY: the caller's promise is the same.
         self.others.iter().try_for_each(|it| unsafe { Memory::free_async(it.as_ptr(), stream) })
     }

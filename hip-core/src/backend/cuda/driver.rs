@@ -51,8 +51,10 @@ impl Gpu {
     pub(super) fn attribute(&self, attribute: CUdevice_attribute) -> Result<u32> {
         let mut value = 0;
         // SAFETY: it writes one integer.
-        let status = unsafe { (self.api.cuDeviceGetAttribute)(&mut value, attribute, self.device) };
-        check(self.api, "cuDeviceGetAttribute", status).map(|()| value as u32)
+        match unsafe { (self.api.cuDeviceGetAttribute)(&mut value, attribute, self.device) } {
+            CUDA_SUCCESS => Ok(value as u32),
+            status => Err(self.failure("cuDeviceGetAttribute", status)),
+        }
     }
 
     pub(super) fn check(&self) -> Result<()> {
