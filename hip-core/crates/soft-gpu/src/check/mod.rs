@@ -10,6 +10,7 @@
 mod ledger;
 mod module;
 mod monitor;
+mod owners;
 mod races;
 mod report;
 mod site;

@@ -10,12 +10,13 @@
 //! conflict, so a race is only a suspicion until the next barrier.
 //!
 //! Most accesses come nowhere near another wave's. Those are only logged, and get into the cells
-//! for each word when a later one does.
+//! for each word when a later one [shares a word](super::owners) with another wave.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use rdna::ir::LANES;
 
+use super::owners::Owners;
 use super::{Action, Site};
 use crate::exec::lanes_in;
 
@@ -125,6 +126,9 @@ pub(super) struct Races {
     log: Vec<(Touch, u32)>,
     /// Nothing since the last barrier is in the cells.
     is_all_logged: bool,
+    owners: Owners,
+    /// How much of the log is in `owners`.
+    claimed: usize,
     cells: Vec<Cell>,
     suspects: Vec<Race>,
 }
@@ -141,12 +145,12 @@ impl Races {
     /// Orders all accesses so far before all later ones, and returns their conflicts.
     pub(super) fn barrier(&mut self) -> Vec<Race> {
         if self.now > u32::MAX / 2 {
-            (self.now, self.cells, self.waves) = Default::default();
+            (self.now, self.cells, self.waves, self.owners) = Default::default();
         }
         self.now += 1;
         self.last_barrier = self.now;
         self.log.clear();
-        self.is_all_logged = true;
+        (self.is_all_logged, self.claimed) = (true, 0);
         for coverage in self.coverage.iter_mut().filter(|coverage| coverage.by_any != 0) {
             *coverage = Coverage::default();
         }
@@ -194,7 +198,9 @@ impl Races {
             Action::Atomic => writes | reads,
         };
         self.coverage[site.action as usize].add(wave, parts);
-        if (parts & contested == 0 || self.is_apart(touch)) && self.log.len() < LONGEST_LOG {
+        let is_harmless = parts & contested == 0
+            || self.is_all_logged && (self.is_apart(touch) || self.is_private(touch, sites));
+        if is_harmless && self.log.len() < LONGEST_LOG {
             return self.log.push((*touch, self.now));
         }
         self.stamp_all(touch, sites, changes);
@@ -205,7 +211,21 @@ impl Races {
         let misses = |(other, _): &(Touch, u32)| {
             other.wave == touch.wave || other.last < touch.first || touch.last < other.first
         };
-        self.is_all_logged && self.log.len() <= LONGEST_SCAN && self.log.iter().all(misses)
+        self.claimed == 0 && self.log.len() <= LONGEST_SCAN && self.log.iter().all(misses)
+    }
+
+    /// Whether no other wave has reached a word of `touch`, which goes into the log next.
+    #[inline(never)]
+    fn is_private(&mut self, touch: &Touch, sites: &[Site]) -> bool {
+        self.owners.cover(self.lds_bytes);
+        let mut claim = |Touch { site, wave, offsets, .. }: &Touch| {
+            self.owners.claim(self.last_barrier, *wave, offsets, sites[*site as usize].len())
+        };
+        for (logged, _) in &self.log[self.claimed..] {
+            claim(logged);
+        }
+        self.claimed = self.log.len() + 1;
+        claim(touch)
     }
 
     #[inline(never)]
