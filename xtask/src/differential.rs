@@ -22,6 +22,9 @@ const LIST: &str = "docs/differences.md";
 /// and safety and speed under load.
 const OURS_ALONE: [&str; 3] = ["check/", "faults/", "load/"];
 
+/// It computes for minutes, and makes no call that rocRAND's other generators do not.
+const TOO_LONG: &str = "MT19937";
+
 /// Compares the programs whose names contain one of `filters`, with the libraries in `lib`.
 ///
 /// Without `everything` or a filter, it leaves out the slow tier and the variants in `device/`,
@@ -35,7 +38,7 @@ pub fn run(hipcc: &Hipcc, lib: &Path, filters: &[String], everything: bool) -> R
         let is_extra = program.is_slow() || name.starts_with("device/") && name.contains(',');
         let is_chosen = filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
         let is_ours = OURS_ALONE.iter().any(|folder| name.contains(folder));
-        is_chosen && !is_ours && (everything || !is_extra)
+        is_chosen && !is_ours && !name.contains(TOO_LONG) && (everything || !is_extra)
     });
     programs.retain(|program| {
         program.missing().inspect(|what| println!("{}: needs {what}", program.name)).is_none()
