@@ -4,10 +4,11 @@
 //! allocations there are, and take no lock.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::RwLock;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::Device;
 use crate::backend::MemoryKind;
@@ -54,7 +55,24 @@ pub(crate) struct Region {
 }
 
 /// By address. A region with two addresses is here twice.
-static REGIONS: RwLock<BTreeMap<usize, Region>> = RwLock::new(BTreeMap::new());
+struct Regions {
+    /// Most pointers are a start, and are found here with no search.
+    by_start: FxHashMap<usize, Region>,
+    starts: BTreeSet<usize>,
+}
+
+impl Regions {
+    /// The last region that starts at or before `address`.
+    fn up_to(&self, address: usize) -> Option<Region> {
+        let earlier = || self.by_start.get(self.starts.range(..address).next_back()?);
+        self.by_start.get(&address).or_else(earlier).copied()
+    }
+}
+
+static REGIONS: RwLock<Regions> = RwLock::new(Regions {
+    by_start: FxHashMap::with_hasher(FxBuildHasher),
+    starts: BTreeSet::new(),
+});
 /// Counts the changes that make remembered regions stale. It changes under the map's lock.
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
@@ -80,7 +98,10 @@ pub(crate) struct Listing(pub(crate) Region);
 impl Listing {
     pub(crate) fn new(region: Region) -> Self {
         let mut regions = REGIONS.write();
-        regions.extend(region.starts().map(|address| (address, Region { address, ..region })));
+        for address in region.starts() {
+            regions.by_start.insert(address, Region { address, ..region });
+            regions.starts.insert(address);
+        }
         Self(region)
     }
 }
@@ -93,7 +114,8 @@ impl Drop for Listing {
         crate::ipc::revoke(self.0.address);
         let mut regions = REGIONS.write();
         for start in self.0.starts() {
-            regions.remove(&start);
+            regions.by_start.remove(&start);
+            regions.starts.remove(&start);
         }
         GENERATION.fetch_add(1, Ordering::Release);
     }
@@ -143,8 +165,7 @@ impl Region {
                 recent.regions.iter().for_each(|slot| slot.set(None));
             }
             recent.regions.iter().filter_map(Cell::get).find(holds).or_else(|| {
-                let region =
-                    Some(*REGIONS.read().range(..=address).next_back()?.1).filter(holds)?;
+                let region = REGIONS.read().up_to(address).filter(holds)?;
                 let slot = recent.oldest.replace((recent.oldest.get() + 1) % REMEMBERED);
                 recent.regions[slot].set(Some(region));
                 Some(region)
@@ -154,14 +175,14 @@ impl Region {
 
     /// A region that shares a byte with the range from `start` up to `end`.
     pub(crate) fn overlapping(start: usize, end: usize) -> Option<Self> {
-        let (_, &region) = REGIONS.read().range(..end).next_back()?;
+        let region = REGIONS.read().up_to(end.checked_sub(1)?)?;
         (region.address + region.size > start).then_some(region)
     }
 
     pub(super) fn set_synchronous(&self, synchronous: bool) {
         let mut regions = REGIONS.write();
         for start in self.starts() {
-            if let Some(region) = regions.get_mut(&start).filter(|region| region.id == self.id) {
+            if let Some(region) = regions.by_start.get_mut(&start).filter(|it| it.id == self.id) {
                 region.synchronous = synchronous;
             }
         }
