@@ -42,6 +42,12 @@ impl Error {
         if self.code() == from { self.recode(to) } else { self }
     }
 
+    /// The same fault, as the reason why a device that was waiting for the faulted one stops.
+    pub(crate) fn for_follower(&self) -> Self {
+        let message = format!("a stream was waiting for a device on which {}", self.message());
+        Self::new(self.code(), message)
+    }
+
     /// The same fault, as one that no reset clears because of `obstacle`.
     pub(crate) fn for_good(&self, obstacle: &str) -> Self {
         let advice = "keeps a reset from clearing that, so the process must be restarted";

@@ -47,6 +47,14 @@ impl Mark {
         self.is_issued().is_err() && self.device.check().is_ok()
     }
 
+    /// Stops `follower`, whose wait for this mark has failed, if the cause is a fault. The work before
+    /// the mark may still be running, so what comes after must never count as retired.
+    pub(super) fn pass_on_fault(&self, follower: Device) {
+        if let Err(fault) = self.device.check() {
+            follower.0.driver.stop(fault.for_follower());
+        }
+    }
+
     /// Whether it is in a queue, so that another queue may wait for it.
     pub(super) fn is_issued(&self) -> Result<bool> {
         self.outcome.lock().clone().transpose().map(|issued| issued.is_some())

@@ -142,11 +142,14 @@ impl State {
                 outcome
             }
             Step::Wait(mark) => {
-                mark.wait_until_issued()?;
-                self.device.check()?;
-                // Later commands must not overtake a wait that the device refuses.
-                // SAFETY: the marker has been recorded, and this is the stream's worker.
-                unsafe { self.issue(&Command::Wait(&*mark.marker)) }.or_else(|_| mark.wait())
+                let follow = || {
+                    mark.wait_until_issued()?;
+                    self.device.check()?;
+                    // Later commands must not overtake a wait that the device refuses.
+                    // SAFETY: the marker has been recorded, and this is the stream's worker.
+                    unsafe { self.issue(&Command::Wait(&*mark.marker)) }.or_else(|_| mark.wait())
+                };
+                follow().inspect_err(|_| mark.pass_on_fault(self.device))
             }
             Step::Host(function) => {
                 let earlier = self.queue.wait(self.point()).and_then(|()| self.device.check());

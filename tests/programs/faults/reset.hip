@@ -1,5 +1,7 @@
 // A kernel's fault sticks to its own device, and a reset clears it where the driver can go on.
 // unchecked: the kernels fault on purpose
+#include <unistd.h>
+
 #include "../host/expect.h"
 // This header needs the ones above.
 #include <hip/hip_cooperative_groups.h>
@@ -126,7 +128,8 @@ void another_device_goes_on_and_reuses_its_memory() {
   reset_after(hipErrorIllegalAddress);
 }
 
-void a_device_that_waits_for_a_faulted_one_stops_too() {
+void a_device_that_waits_for_a_faulted_one_stops_too(bool is_parked) {
+  static int released;
   Buffer<int> word(1);
   hipEvent_t event;
   hipStream_t endless = new_stream(), faulty = new_stream();
@@ -135,9 +138,13 @@ void a_device_that_waits_for_a_faulted_one_stops_too() {
   spins<<<1, 1, 0, endless>>>(word.p);
   OK(hipEventRecord(event, endless));
   OK(hipSetDevice(1));
+  auto hold = [](void*) { while (!__atomic_load_n(&released, __ATOMIC_RELAXED)) usleep(100); };
+  if (is_parked) OK(hipLaunchHostFunc(nullptr, hold, nullptr));
   OK(hipStreamWaitEvent(nullptr, event));
   OK(hipSetDevice(0));
   traps<<<1, 1, 0, faulty>>>();
+  FAILS(hipErrorLaunchFailure, hipStreamSynchronize(faulty));
+  __atomic_store_n(&released, is_parked, __ATOMIC_RELAXED);
   OK(hipSetDevice(1));
   FAILS(hipErrorLaunchFailure, hipDeviceSynchronize());
   EXPECT(message_has("was waiting for a device"));
@@ -184,6 +191,6 @@ int main() {
   a_reset_ends_running_kernels_and_drops_parked_work();
   calls_to_the_host_and_graphs_work_after_a_reset();
   another_device_goes_on_and_reuses_its_memory();
-  a_device_that_waits_for_a_faulted_one_stops_too();
+  for (bool is_parked : {false, true}) a_device_that_waits_for_a_faulted_one_stops_too(is_parked);
   for (int round = 0; round < 10; round++) a_grid_that_waits_for_a_faulted_one_stops_too();
 }

@@ -56,8 +56,7 @@ impl System {
         }
         let followers = std::mem::take(&mut *self.health.followers.lock());
         for (_, follower) in followers.iter().filter(|(signal, _)| !signal.has_fired()) {
-            let message = format!("a stream was waiting for a device on which {}", error.message());
-            follower.stop(Error::new(error.code(), message), true);
+            follower.stop(error.for_follower(), true);
         }
     }
 
