@@ -69,6 +69,9 @@ void a_reset_ends_every_block() {
 }
 
 int main() {
+#ifndef __OPTIMIZE__
+  if (amd_differs("allocator-stack")) OK(hipDeviceSetLimit(hipLimitStackSize, 4096));
+#endif
   // It is the first launch of `release`, whose code is loaded while the heap grows.
   EXPECT(nulls(round_trip(32, 4 * MIB)) == 0);
   EXPECT(nulls(round_trip(4096, 0)) == 0);

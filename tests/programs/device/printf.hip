@@ -134,8 +134,10 @@ void the_listener_sleeps_while_no_kernel_runs() {
 }
 
 int main() {
-  every_conversion_matches_the_hosts();
-  long_strings_and_formats_made_at_run_time_work_in_divergent_lanes();
+  if (COUNTS || !amd_differs("buffered-formats")) {
+    every_conversion_matches_the_hosts();
+    long_strings_and_formats_made_at_run_time_work_in_divergent_lanes();
+  }
   thousands_of_waves_on_several_streams_lose_no_line();
   launches_keep_their_order_with_a_host_function_between();
   the_listener_sleeps_while_no_kernel_runs();

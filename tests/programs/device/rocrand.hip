@@ -204,8 +204,8 @@ int main(int argc, char** argv) {
   for (const Kind& kind : KINDS)
     if (argc < 2 || std::strstr(kind.name, argv[1])) kinds.push_back(kind);
 #ifndef MT19937
-  // The checks take memory of their own.
-  if (!std::getenv("HIP_CHECK")) every_generator_fits_in_little_memory(kinds);
+  // The budget is this runtime's, and the checks take memory of their own.
+  if (dlsym(RTLD_DEFAULT, "hipExtGetLastErrorMessage") && !std::getenv("HIP_CHECK")) every_generator_fits_in_little_memory(kinds);
 #endif
 
   for (const Kind& kind : kinds) {
