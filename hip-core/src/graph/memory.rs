@@ -306,8 +306,8 @@ impl MemoryPlan {
     }
 
     /// Allocates, lets `launch` submit the work, which `stream` then follows, and frees. If the
-    /// memory cannot be had or the work is refused, what is allocated has not changed. With `auto_free`, it takes over what an earlier
-    /// launch has left allocated.
+    /// memory cannot be had or the work is refused, what is allocated has not changed. With
+    /// `auto_free`, it takes over what an earlier launch has left allocated.
     ///
     /// # Safety
     /// All work that uses the memory which it frees is ordered before the end of the launch.

@@ -276,6 +276,7 @@ impl Printer<'_> {
         }
     }
 
+    /// Never `bra.uni`: it gains nothing, and with it an optimised mutual recursion faults.
     fn jump(&mut self, guard: Guard, to: BlockId) {
         let Some(gate) = self.program.gates.before(to) else {
             return emit!(self, "{guard}bra {to}");
