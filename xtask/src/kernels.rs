@@ -11,8 +11,7 @@ use crate::hipcc::Hipcc;
 use crate::process::Run;
 use crate::workspace;
 
-const TARGETS: &str =
-    "gfx90a,gfx942,gfx1030,gfx1100,gfx1101,gfx1102,gfx1103,gfx1150,gfx1151,gfx1200,gfx1201";
+const TARGETS: &str = include_str!("../../hip/build/src/targets.txt");
 
 /// Gives every `kernels/NAME.hip` its `kernels/NAME.hipfb`, or only checks that it has it.
 pub fn rebuild(hipcc: &Hipcc, check: bool) -> Result<()> {
@@ -31,8 +30,9 @@ pub fn rebuild(hipcc: &Hipcc, check: bool) -> Result<()> {
             let lines = text.lines().filter_map(|line| line.strip_prefix(mark));
             lines.flat_map(str::split_whitespace).collect()
         };
-        let own = words("// targets:").join(",");
-        let targets = format!("--offload-arch={}", if own.is_empty() { TARGETS } else { &own });
+        let own = words("// targets:");
+        let targets = if own.is_empty() { TARGETS.split_whitespace().collect() } else { own };
+        let targets = format!("--offload-arch={}", targets.join(","));
         // Both the unit's id and the compiler's name would differ between machines.
         let mut flags = vec!["--cuda-device-only", "-fuse-cuid=none", "-fno-ident", &targets];
         flags.extend(words("// flags:"));

@@ -21,10 +21,8 @@ use std::{env, fmt, fs, io, thread};
 
 use code_object::Target;
 
-const COMMON_TARGETS: [&str; 11] = [
-    "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150",
-    "gfx1151", "gfx1200", "gfx1201",
-];
+/// The project's own bundles are built for these too.
+const COMMON_TARGETS: &str = include_str!("targets.txt");
 /// The variables that choose or steer the compiler.
 const VARIABLES: [&str; 3] = ["HIP_RTC_COMPILER", "HIPRTC_COMPILE_OPTIONS_APPEND", "ROCM_PATH"];
 
@@ -65,7 +63,8 @@ impl Build {
     /// Starts with `-O3 -std=c++17`, for the common AMD GPUs: gfx90a, gfx942, gfx1030, gfx1100 to
     /// gfx1103, gfx1150, gfx1151, gfx1200 and gfx1201.
     pub fn new() -> Self {
-        Self { targets: COMMON_TARGETS.map(String::from).into(), options: Vec::new() }
+        let targets = COMMON_TARGETS.split_whitespace().map(String::from).collect();
+        Self { targets, options: Vec::new() }
     }
 
     /// Replaces the targets. NVIDIA GPUs and the software GPU run the code for `gfx1100`.
