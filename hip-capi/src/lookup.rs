@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_ulonglong, c_void};
 use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
 
 use hip::raw::Result;
 use hip::raw::sys::{
@@ -26,8 +27,9 @@ fn export(name: &[u8], suffix: &[u8]) -> Option<*mut c_void> {
     let own = object_of(object_of as *const c_void)?;
     // SAFETY: the library is loaded already, so no code runs, and it stays loaded after the close.
     let address = unsafe {
-        let library = libc::dlopen(own.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        let library = std::ptr::NonNull::new(library)?.as_ptr();
+        let open = |file| NonNull::new(libc::dlopen(file, libc::RTLD_LAZY | libc::RTLD_NOLOAD));
+        // The static library is part of the program, which `dlopen` knows by no name.
+        let library = open(own.dli_fname).or_else(|| open(ptr::null()))?.as_ptr();
         let address = libc::dlsym(library, name.as_ptr());
         libc::dlclose(library);
         address

@@ -34,6 +34,9 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     let stubs = archive.with_extension("c");
     workspace::write(&stubs, unsupported_functions(&implemented(&archive)?)?)?;
     link(&[&stubs, &archive], &exports::allowed(), &lib.join(SONAME), profile)?;
+    if profile == Profile::Release {
+        link_static(&[&stubs, &archive], &lib.join("libamdhip64.a"))?;
+    }
     let archive = find_archive(&artifacts, "libhiprtc_capi.a")?;
     link(&[&archive], &exports::rtc(), &lib.join(RTC_SONAME), profile)?;
     let archive = find_archive(&artifacts, "libsoft_hsa.a")?;
@@ -112,6 +115,34 @@ fn link(inputs: &[&Path], exports: &Exports, library: &Path, profile: Profile) -
     }
     let faults = Interface::of(library)?.differences(&soname, exports);
     ensure!(faults.is_empty(), "{} is faulty:\n{}", library.display(), faults.join("\n"));
+    Ok(())
+}
+
+/// Makes one object in which only HIP's functions are global. Cargo's archive also offers all of
+/// Rust's library, which would clash with any other Rust code in the program.
+fn link_static(inputs: &[&Path], library: &Path) -> Result<()> {
+    let (object, names) = (inputs[0].with_file_name("amdhip64.o"), exports::allowed());
+    Command::new("cc")
+        .args([
+            "-r",
+            "-nostdlib",
+            "-fPIC",
+            "-O",
+            "-Wl,--gc-sections,--force-group-allocation",
+            "-o",
+        ])
+        .arg(&object)
+        .args(inputs)
+        .args(names.keys().map(|name| format!("-Wl,--undefined={name}")))
+        .run()?;
+    Command::new("objcopy")
+        .args(["--strip-debug", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
+        .args(names.keys().map(|name| format!("--keep-global-symbol={name}")))
+        .arg(&object)
+        .run()?;
+    Command::new("ar").arg("crsD").arg(library).arg(object).run()?;
+    let globals = BTreeSet::from_iter(symbols(library)?);
+    ensure!(globals.iter().eq(names.keys()), "{} offers other names than HIP's", library.display());
     Ok(())
 }
 

@@ -12,7 +12,7 @@ use crate::sdk::Sdk;
 /// A clang and the SDK that it compiles against.
 #[derive(Debug)]
 pub struct Hipcc {
-    clang: PathBuf,
+    pub(crate) clang: PathBuf,
     sdk: Sdk,
 }
 
@@ -28,6 +28,15 @@ impl Hipcc {
         Ok(Self { clang: find_clang(name)?, sdk: self.sdk.clone() })
     }
 
+    /// What tells clang where the SDK is.
+    pub(crate) fn sdk_flags(&self) -> Result<[String; 3]> {
+        Ok([
+            format!("--rocm-path={}", self.sdk.prefix.display()),
+            format!("--rocm-device-lib-path={}", self.sdk.device_libraries()?.display()),
+            format!("--hip-version={}", self.sdk.version),
+        ])
+    }
+
     /// Compiles for gfx1100, unless `arguments` name other targets.
     ///
     /// A program gets no run path, so `LD_LIBRARY_PATH` chooses its runtime.
@@ -37,9 +46,7 @@ impl Hipcc {
         let mut clang = Command::new(&self.clang);
         clang
             .args(["-std=c++17", "-O3", "-Wno-unused-command-line-argument"])
-            .arg(format!("--rocm-path={}", self.sdk.prefix.display()))
-            .arg(format!("--rocm-device-lib-path={}", self.sdk.device_libraries()?.display()))
-            .arg(format!("--hip-version={}", self.sdk.version))
+            .args(self.sdk_flags()?)
             .arg(format!("-I{}", self.sdk.include().display()))
             .args((!names_target).then_some("--offload-arch=gfx1100"))
             .arg("-xhip")

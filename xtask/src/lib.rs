@@ -3,6 +3,7 @@
 pub mod amd_runtime;
 pub mod bench;
 pub mod cargo;
+pub mod consumers;
 pub mod coverage;
 pub mod debian;
 pub mod differential;
@@ -11,6 +12,7 @@ pub mod exports;
 pub mod hipcc;
 pub mod kernels;
 pub mod pack;
+pub mod package;
 pub mod process;
 pub mod programs;
 pub mod rtc;

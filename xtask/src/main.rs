@@ -12,14 +12,22 @@ use xtask::hipcc::Hipcc;
 use xtask::pack::{Contents, Pack};
 use xtask::process::Run;
 use xtask::sdk::Sdk;
-use xtask::{amd_runtime, bench, coverage, debian, differential, dist, kernels, workspace};
+use xtask::{
+    amd_runtime, bench, consumers, coverage, debian, differential, dist, kernels, package,
+    workspace,
+};
 
 /// The project's build and check tasks.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Build libamdhip64.so.7 in target/dist
+    /// Build libamdhip64.so.7 and the rest of the package in target/dist, and a tarball of it
     Dist(Optimisation),
+    /// Use the crates and the tarball from outside the checkout, as the manual says to
+    Consumers {
+        /// Try only the uses whose names contain one of these
+        filters: Vec<String>,
+    },
     /// Find the HIP 7 SDK at ROCM_PATH, or unpack one under target/, and print its folder
     Sdk {
         /// Also unpack Debian 12's ROCr, for the tests of a ROCr that has no GPU
@@ -47,10 +55,12 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Regenerate hip-sys's types from AMD's headers
+    /// Regenerate hip-sys's types and the package's C header from AMD's headers
     Bindings,
-    /// Check layouts, constants, signatures and exports against AMD's headers and library
+    /// Check layouts, constants, signatures and exports against AMD's, and the Rust API against its listing
     Abi,
+    /// Rewrite the listing of the public Rust API
+    Api,
     /// Run the test programs on AMD's runtime and on ours, over the software GPU
     Differential {
         /// Run only the programs whose names contain one of these
@@ -106,7 +116,11 @@ fn run(task: Task) -> Result<()> {
     // A package of its own keeps bindgen out of the other tasks' build.
     let headers = |task| Err(cargo::command().args(["run", "-qp", "xtask-headers", task]).exec());
     match task {
-        Task::Dist(optimisation) => println!("{}", dist::build(optimisation.profile())?.display()),
+        Task::Dist(Optimisation { dev: true }) => {
+            println!("{}", dist::build(Profile::Dev)?.display())
+        }
+        Task::Dist(_) => println!("{}", package::build()?.display()),
+        Task::Consumers { filters } => consumers::run(&filters)?,
         Task::Sdk { with_rocr, with_rocrand, with_rtc, with_amd_runtime } => {
             println!("{}", Sdk::install()?.prefix.display());
             if with_rocr {
@@ -126,6 +140,7 @@ fn run(task: Task) -> Result<()> {
         Task::Kernels { check } => kernels::rebuild(&hipcc()?, check)?,
         Task::Bindings => headers("bindings")?,
         Task::Abi => headers("abi")?,
+        Task::Api => headers("api")?,
         Task::Differential { filters, all, lib } => {
             let lib = lib.map_or_else(|| dist::build(Profile::Dev), Ok)?;
             differential::run(&hipcc()?, &lib, &filters, all)?;

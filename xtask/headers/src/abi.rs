@@ -17,6 +17,7 @@ use xtask::process::Run;
 use xtask::sdk::Sdk;
 use xtask::{dist, workspace};
 
+use crate::c_header;
 use crate::facts::{Facts, Number};
 use crate::headers::{self, HIP, HSA};
 use crate::model::{Kind, Model};
@@ -24,6 +25,7 @@ use crate::model::{Kind, Model};
 /// Checks the workspace, and prints what it checked.
 pub fn check(sdk: &Sdk) -> Result<()> {
     let (mut facts, mut hip) = sys_facts(sdk, &workspace::root().join("hip-sys/src"))?;
+    let header_faults = check_c_header(sdk, &hip)?;
     hip.items.extend(headers::extension_functions(sdk)?.items);
 
     // Building the library checks its names and versions.
@@ -45,6 +47,7 @@ pub fn check(sdk: &Sdk) -> Result<()> {
 
     let libraries = libraries(dist::build_capi(Profile::Dev)?);
     let mut faults = compare(sdk, &facts, &libraries, &workspace::target("abi/workspace"))?;
+    faults.extend(header_faults);
     let (listed, mut amd) = (exports::amd(), Interface::of(&sdk.runtime()?)?.exports);
     // AMD's library also lets two of its compiler's half-precision helpers out.
     amd.retain(|name, _| !name.starts_with("__gnu_"));
@@ -59,7 +62,7 @@ pub fn check(sdk: &Sdk) -> Result<()> {
     let numbers = facts.numbers.len() + facts.cpp_numbers.len();
     let shared = ours.keys().filter(|name| listed.contains_key(*name)).count();
     println!("{numbers} sizes, offsets and values agree with the headers of HIP {}.", sdk.version);
-    println!("So do {} types and signatures.", facts.types.len());
+    println!("So do {} types and signatures, and the package's C header.", facts.types.len());
     println!(
         "AMD's {} functions are exported with its versions; {shared} are implemented.",
         listed.len()
@@ -81,6 +84,35 @@ pub fn check_copy_of_sys(sdk: &Sdk, source: &Path) -> Result<Vec<String>> {
     compare(sdk, &sys_facts(sdk, source)?.0, &libraries, &source.join("probe"))
 }
 
+/// Lists the ways in which the package's header means something else to C than AMD's headers do.
+fn check_c_header(sdk: &Sdk, hip: &Model) -> Result<Vec<String>> {
+    let (path, folder) = (c_header::path(), workspace::target("abi/header"));
+    let header = fs::read_to_string(&path)?;
+    let mut facts = Facts::default();
+    facts.add_declarations(hip, &HIP.preprocess(sdk)?);
+    // The compiler refuses a second prototype that differs from the first.
+    let prototypes = Vec::from_iter(header.lines().filter(|line| c_header::is_prototype(line)));
+    let both = format!("{}extern \"C\" {{\n{}\n}}\n", HIP.source(), prototypes.join("\n"));
+    evaluate(sdk, &both, &[], &folder.join("both.cpp"))?;
+
+    let theirs = evaluate(sdk, &HIP.source(), &facts.numbers, &folder.join("theirs.c"))?;
+    let ours =
+        evaluate(sdk, &format!("#include {path:?}\n"), &facts.numbers, &folder.join("ours.c"))?;
+
+    let pairs = facts.numbers.iter().zip(ours.into_iter().zip(theirs));
+    let mut faults = Vec::from_iter(pairs.filter(|(_, (ours, theirs))| ours != theirs).map(
+        |(number, (ours, theirs))| {
+            format!("in our header, {} is {ours}, not {theirs}", number.label)
+        },
+    ));
+    let without_versions =
+        |text: &str| String::from_iter(text.lines().filter(|line| !line.contains("HIP_VERSION")));
+    if without_versions(&header) != without_versions(&c_header::generate(hip)?) {
+        faults.push("`cargo xtask bindings` would change our header".into());
+    }
+    Ok(faults)
+}
+
 /// The facts of `hip-sys`, and HIP's declarations.
 fn sys_facts(sdk: &Sdk, source: &Path) -> Result<(Facts, Model)> {
     let (hip, hsa) = (HIP.read(sdk)?, HSA.read(sdk)?);
@@ -99,7 +131,7 @@ fn sys_facts(sdk: &Sdk, source: &Path) -> Result<(Facts, Model)> {
 }
 
 /// The Rust libraries among `artifacts`, by crate name.
-fn libraries(artifacts: Vec<Artifact>) -> BTreeMap<String, PathBuf> {
+pub(crate) fn libraries(artifacts: Vec<Artifact>) -> BTreeMap<String, PathBuf> {
     let is_library = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "rlib");
     let library = |it: Artifact| Some((it.name, it.files.into_iter().find(is_library)?));
     artifacts.into_iter().filter_map(library).collect()
@@ -122,7 +154,7 @@ fn compare(
 ) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     for (file, numbers) in [("probe.c", &facts.numbers), ("probe.cpp", &facts.cpp_numbers)] {
-        let values = evaluate(sdk, numbers, &folder.join(file))?;
+        let values = evaluate(sdk, &(HIP.source() + &HSA.source()), numbers, &folder.join(file))?;
         for (Number { label, rust, .. }, value) in numbers.iter().zip(values) {
             lines.push(format!("number({label:?}, {rust} as i64, {value});"));
         }
@@ -143,10 +175,10 @@ fn compare(
     Ok(Command::new(binary).read()?.lines().map(String::from).collect())
 }
 
-/// What the system's compiler makes of each number. The extension of `source` picks the language.
-fn evaluate(sdk: &Sdk, numbers: &[Number], source: &Path) -> Result<Vec<i64>> {
-    let mut program =
-        format!("{}{}#include <stdio.h>\nint main(void) {{\n", HIP.source(), HSA.source());
+/// What the system's compiler makes of each number after `preamble`. The extension of `source`
+/// picks the language.
+fn evaluate(sdk: &Sdk, preamble: &str, numbers: &[Number], source: &Path) -> Result<Vec<i64>> {
+    let mut program = format!("{preamble}#include <stdio.h>\nint main(void) {{\n");
     for number in numbers {
         writeln!(program, "  printf(\"%lld\\n\", (long long)({}));", number.c)?;
     }

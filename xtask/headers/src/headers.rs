@@ -225,7 +225,10 @@ fn add_macro(model: &mut Model, name: &str, body: &str) -> Result<()> {
         return Ok(());
     }
     match model.get(body) {
-        Some(Kind::Function(_)) => return Ok(()),
+        Some(Kind::Function(_)) => {
+            model.redirections.push((name.into(), body.into()));
+            return Ok(());
+        }
         Some(Kind::Record(_) | Kind::Enum { .. } | Kind::Alias(_)) => {
             model.push(name, Kind::Alias(Type::Named(body.into())));
             return Ok(());

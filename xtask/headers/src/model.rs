@@ -71,6 +71,8 @@ pub(crate) struct Item {
 #[derive(Debug, Default)]
 pub(crate) struct Model {
     pub(crate) items: Vec<Item>,
+    /// Macros that stand for a function: each one's name, and the function's.
+    pub(crate) redirections: Vec<(String, String)>,
 }
 
 impl Model {
@@ -145,7 +147,7 @@ impl Field {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Named(name) => f.write_str(name),
+            Self::Named(name) => f.write_str(fixed_width(name)),
             Self::Pointer { mutable: true, to } => write!(f, "*mut {to}"),
             Self::Pointer { mutable: false, to } => write!(f, "*const {to}"),
             Self::Array(element, length) => write!(f, "[{element}; {length}]"),
@@ -160,5 +162,19 @@ impl fmt::Display for Signature {
             self.parameters.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
         write!(f, "unsafe extern \"C\" fn({})", parameters.join(", "))?;
         self.result.iter().try_for_each(|result| write!(f, " -> {result}"))
+    }
+}
+
+/// C's integers on x86-64 Linux, the one platform that `hip-sys` describes.
+fn fixed_width(name: &str) -> &str {
+    match name {
+        "c_uchar" => "u8",
+        "c_short" => "i16",
+        "c_ushort" => "u16",
+        "c_int" => "i32",
+        "c_uint" => "u32",
+        "c_long" | "c_longlong" => "i64",
+        "c_ulong" | "c_ulonglong" => "u64",
+        other => other,
     }
 }

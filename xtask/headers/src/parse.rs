@@ -175,23 +175,9 @@ fn parse_type(ty: &syn::Type) -> Result<Type> {
                     .map(|input| (name(input).unwrap_or("_".into()), &input.ty));
                 Type::Callback(Box::new(signature(parameters, &function.output)?))
             } else {
-                Type::Named(fixed_width(&last.ident.to_string()).into())
+                Type::Named(last.ident.to_string())
             }
         }
         _ => bail!("unknown type {}", text(ty)),
     })
-}
-
-/// C's integers on x86-64 Linux, the one platform that `hip-sys` describes.
-fn fixed_width(name: &str) -> &str {
-    match name {
-        "c_uchar" => "u8",
-        "c_short" => "i16",
-        "c_ushort" => "u16",
-        "c_int" => "i32",
-        "c_uint" => "u32",
-        "c_long" | "c_longlong" => "i64",
-        "c_ulong" | "c_ulonglong" => "u64",
-        other => other,
-    }
 }
