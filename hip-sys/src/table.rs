@@ -65,7 +65,10 @@ macro_rules! function_table {
         optional { $(fn $o_name:ident($($o_arg:ident: $o_type:ty),* $(,)?) $(-> $o_result:ty)?;)* }
     ) => {
         $(#[$meta])*
+        ///
+        /// Later releases add functions, so make one only with `load`.
         #[derive(Clone, Copy, Debug)]
+        #[allow(clippy::manual_non_exhaustive, reason = "the software GPU makes one too")]
         $vis struct $table {
             $(
                 #[doc = concat!("The C function `", stringify!($name), "`.")]
@@ -75,6 +78,8 @@ macro_rules! function_table {
                 #[doc = concat!("The C function `", stringify!($o_name), "`, if there is one.")]
                 pub $o_name: Option<unsafe extern "C" fn($($o_arg: $o_type),*) $(-> $o_result)?>,
             )*
+            #[doc(hidden)]
+            pub __grows: (),
         }
 
         impl $table {
@@ -93,6 +98,7 @@ macro_rules! function_table {
                     Ok(Self {
                         $($name: library.function(stringify!($name))?,)*
                         $($o_name: library.function(stringify!($o_name)).ok(),)*
+                        __grows: (),
                     })
                 }
             }

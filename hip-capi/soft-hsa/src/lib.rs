@@ -28,7 +28,7 @@ macro_rules! export {
 /// Exports the agent's table. A row that is left out is a compile error.
 macro_rules! rows {
     ($($name:ident)*) => {
-        const _: () = { let Api { hsa_init: _, $($name: _),* } = API; };
+        const _: () = { let Api { __grows: (), hsa_init: _, $($name: _),* } = API; };
         $(export!($name = API.$name);)*
     };
 }

@@ -30,6 +30,7 @@ pub fn api(devices: usize) -> Api {
 
 /// The table that [`api`] returns. If that is never called, there is one software GPU.
 pub const API: Api = Api {
+    __grows: (),
     hsa_init: system::hsa_init,
     hsa_shut_down: system::hsa_shut_down,
     hsa_status_string: system::hsa_status_string,
