@@ -4,6 +4,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use code_object::CodeObject;
 use hip_sys::hsa::{HSA_AMD_SDMA_ENGINE_0, HSA_AMD_SDMA_ENGINE_1};
 
 use super::Gpu;
@@ -19,6 +20,7 @@ use crate::backend::{
 };
 use crate::error::fail;
 use crate::module::refusal;
+use crate::once::OnceOk;
 use crate::trace::debug;
 use crate::{Arguments, Error, Result};
 
@@ -31,7 +33,7 @@ const SPLIT_THRESHOLD: usize = 1024;
 /// The most blocks along each axis. The kernels loop over the rest.
 const MAX_BLOCKS: [usize; 3] = [1 << 22, 65_535, 65_535];
 
-/// The argument of both kernels. Each side is an address, a pitch and a slice.
+/// The argument of the copies and fills. Each side is an address, a pitch and a slice.
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Job {
@@ -52,39 +54,54 @@ unsafe impl Pod for Job {}
 
 type BuiltIn = (LoadedKernel, Signature);
 
-/// The built-in kernels of one device.
-pub(super) struct Blitter {
-    copy: BuiltIn,
-    fill: BuiltIn,
+/// The kernels of `blit.hip`, in its order.
+#[derive(Clone, Copy)]
+enum Blit {
+    Copy,
+    Fill,
+    CopyRow,
+    FillRow,
     /// Only for processors whose grids wait for each other in hardware.
-    reset_grid_barrier: Option<BuiltIn>,
-    _code: Executable,
+    ResetGridBarrier,
 }
 
-fn blitter(gpu: &'static Gpu) -> Result<&'static Blitter> {
-    if let Some(blitter) = gpu.blitter.get() {
-        return Ok(blitter);
+const NAMES: [&str; 5] = ["copy", "fill", "copy_row", "fill_row", "reset_grid_barrier"];
+
+/// The built-in kernels of one device. Each is made ready at its first use, which on the software
+/// GPU translates it.
+pub(super) struct Blitter {
+    kernels: [OnceOk<Option<BuiltIn>>; NAMES.len()],
+    object: Arc<CodeObject<'static>>,
+    code: Executable,
+}
+
+impl Blitter {
+    fn load(gpu: &'static Gpu) -> Result<Self> {
+        let object =
+            code_object::select(KERNELS, &gpu.info.target).map_err(refusal).map_err(|error| {
+                Error::new(error.code(), format!("the built-in kernels have {}", error.message()))
+            })?;
+        let object = Arc::new(object);
+        Ok(Self {
+            kernels: Default::default(),
+            code: Executable::load(gpu.agent, &object)?,
+            object,
+        })
     }
-    let object =
-        code_object::select(KERNELS, &gpu.info.target).map_err(refusal).map_err(|error| {
-            Error::new(error.code(), format!("the built-in kernels have {}", error.message()))
-        })?;
-    let object = Arc::new(object);
-    let code = Executable::load(gpu.agent, &object)?;
-    let find = |name: &str| {
-        let kernel = object.kernels().iter().find(|kernel| kernel.name == name)?;
-        Some(code.prepare(kernel).map(|loaded| (loaded, Signature::new(kernel))))
-    };
-    let required = |name| find(name).expect("the bundle is built from blit.hip");
-    let (copy, fill) = (required("copy")?, required("fill")?);
-    let reset_grid_barrier = find("reset_grid_barrier").transpose()?;
-    let blitter = Blitter { copy, fill, reset_grid_barrier, _code: code };
-    Ok(gpu.blitter.get_or_init(|| {
-        for (kernel, _) in [&blitter.copy, &blitter.fill] {
-            crate::check::trust(kernel.object);
-        }
-        blitter
-    }))
+
+    fn prepare(&self, name: &str) -> Result<Option<BuiltIn>> {
+        let Some(kernel) = self.object.kernels().iter().find(|kernel| kernel.name == name) else {
+            return Ok(None);
+        };
+        let loaded = self.code.prepare(kernel)?;
+        crate::check::trust(loaded.object);
+        Ok(Some((loaded, Signature::new(kernel))))
+    }
+}
+
+fn built_in(gpu: &'static Gpu, blit: Blit) -> Result<Option<&'static BuiltIn>> {
+    let (blitter, index) = (gpu.blitter.get_or_try(|| Blitter::load(gpu))?, blit as usize);
+    blitter.kernels[index].get_or_try(|| blitter.prepare(NAMES[index])).map(Option::as_ref)
 }
 
 /// A side's rows, from `at` bytes, rows and slices into the box.
@@ -132,12 +149,14 @@ pub(super) unsafe fn copy_with_kernel(
         writer.acquire_system();
     }
     debug!(CopyDetail, "{:?} goes to the copy kernel", copy.extent);
-    let kernel = &blitter(gpu)?.copy;
+    let kernel = [Blit::CopyRow, Blit::Copy];
     // SAFETY: the caller vouches for both sides, and each piece is plain rows of both.
     unsafe {
-        let Some(mut pieces) = pieces else { return run(writer, kernel, to, from, copy.extent, 0) };
+        let Some(mut pieces) = pieces else {
+            return run(gpu, writer, kernel, to, from, copy.extent, 0);
+        };
         pieces.try_for_each(|[at, extent]| {
-            run(writer, kernel, rows(copy.to, at), rows(copy.from, at), extent, 0)
+            run(gpu, writer, kernel, rows(copy.to, at), rows(copy.from, at), extent, 0)
         })
     }
 }
@@ -146,7 +165,9 @@ pub(super) unsafe fn copy_with_kernel(
 /// The fill obeys the back ends' contract.
 pub(super) unsafe fn fill(gpu: &'static Gpu, writer: &mut impl Sink, fill: &Fill) -> Result<()> {
     // SAFETY: the caller vouches for the destination, and the kernel reads no source.
-    unsafe { run(writer, &blitter(gpu)?.fill, fill.to, fill.to, fill.extent, fill.pattern) }
+    unsafe {
+        run(gpu, writer, [Blit::FillRow, Blit::Fill], fill.to, fill.to, fill.extent, fill.pattern)
+    }
 }
 
 /// Tells the hardware's barrier how many `blocks` the next grid has, if kernels use that barrier.
@@ -155,7 +176,7 @@ pub(super) fn reset_grid_barrier(
     writer: &mut Writer,
     blocks: u32,
 ) -> Result<()> {
-    let Some(kernel) = &blitter(gpu)?.reset_grid_barrier else { return Ok(()) };
+    let Some(kernel) = built_in(gpu, Blit::ResetGridBarrier)? else { return Ok(()) };
     // SAFETY: the kernel takes this one number, and touches no memory.
     unsafe { writer.dispatch(&plain(kernel, [1; 3], [1; 3], &blocks.to_le_bytes())) }
 }
@@ -238,8 +259,9 @@ fn widest_unit(bits: usize) -> usize {
 /// # Safety
 /// Both sides are valid for `extent`.
 unsafe fn run(
+    gpu: &'static Gpu,
     writer: &mut impl Sink,
-    built_in: &BuiltIn,
+    [for_row, for_box]: [Blit; 2],
     to: Rows,
     from: Rows,
     [width, height, depth]: [usize; 3],
@@ -278,7 +300,10 @@ unsafe fn run(
             pattern,
             padding: 0,
         };
-        let dispatch = plain(built_in, blocks, block, bytemuck::bytes_of(&job));
+        let is_row = extent[0] <= job.grid[0] as usize && height * depth == 1;
+        let kernel = built_in(gpu, if is_row { for_row } else { for_box })?;
+        let kernel = kernel.expect("the bundle is built from blit.hip");
+        let dispatch = plain(kernel, blocks, block, bytemuck::bytes_of(&job));
         // SAFETY: the kernel stays inside these columns of the box.
         unsafe { writer.dispatch(&dispatch) }?;
     }
@@ -296,14 +321,13 @@ mod tests {
         let with_barrier = "900 902 904 906 908 909 90a 90c 1010 1011 1012 1013 \
                             1030 1031 1032 1033 1034 1035 1036";
         let without = "942 950 1100 1101 1102 1103 1150 1151 1152 1153 1200 1201";
-        let wanted = ["copy", "fill", "reset_grid_barrier"];
-        for (numbers, wanted) in [(with_barrier, &wanted[..]), (without, &wanted[..2])] {
+        for (numbers, wanted) in [(with_barrier, &NAMES[..]), (without, &NAMES[..4])] {
             for number in numbers.split(' ') {
                 let device = format!("gfx{number}:sramecc+:xnack-").parse().unwrap();
                 let object = code_object::select(KERNELS, &device).unwrap();
                 let names = Vec::from_iter(object.kernels().iter().map(|kernel| &kernel.name));
                 assert_eq!(names, wanted, "{device}");
-                for kernel in &object.kernels()[..2] {
+                for kernel in &object.kernels()[..4] {
                     assert_eq!(kernel.kernarg_size as usize, size_of::<Job>(), "{device}");
                 }
             }

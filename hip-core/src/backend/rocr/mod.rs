@@ -28,7 +28,6 @@ mod sparse;
 mod system;
 
 use std::fs::File;
-use std::sync::OnceLock;
 
 use agent::Agent;
 use hip_sys::hsa::{self, Api};
@@ -38,6 +37,7 @@ use system::System;
 use super::{Array, Device, DeviceInfo, Doorbell, Image, Module};
 use super::{Link, NativeDevice, Texels, Texture, downcast};
 use crate::error::{Code, Error, Result, fail};
+use crate::once::OnceOk;
 use crate::texture::{ArrayDesc, Sampler};
 
 /// Opens the GPUs of the system's ROCr.
@@ -68,7 +68,7 @@ pub(super) fn open(api: Api) -> Result<Vec<Box<dyn Device>>> {
             agent,
             sharing: Mutex::default(),
             rings: Default::default(),
-            blitter: OnceLock::new(),
+            blitter: OnceOk::default(),
             cooperative: Mutex::default(),
             halt: Mutex::default(),
         }));
@@ -84,7 +84,7 @@ struct Gpu {
     sharing: Mutex<memory::Sharing>,
     rings: rings::Rings,
     /// Loaded by the first copy or fill that needs it.
-    blitter: OnceLock<blit::Blitter>,
+    blitter: OnceOk<blit::Blitter>,
     /// Made by the first cooperative launch.
     cooperative: Mutex<Option<ring::Ring>>,
     /// Held while the GPU is halted or recovered. Locked before any ring.

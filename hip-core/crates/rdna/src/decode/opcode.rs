@@ -1,8 +1,6 @@
 //! The opcode tables, and what a mnemonic says about its operands.
 
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
+use std::sync::{LazyLock, OnceLock};
 
 use crate::ir::{Number, Type};
 
@@ -103,17 +101,24 @@ impl Opcode {
 
     /// Looks `number` up in a table of `opcodes.txt`.
     pub(super) fn find(table: &'static str, number: u32) -> Option<&'static Self> {
-        static TABLES: LazyLock<FxHashMap<(&str, u32), Opcode>> = LazyLock::new(|| {
+        /// A kernel uses few opcodes, so each is taken apart when it is first met.
+        type Rows = Vec<(u32, &'static str, OnceLock<Opcode>)>;
+        static TABLES: LazyLock<Vec<(&str, &str, OnceLock<Rows>)>> = LazyLock::new(|| {
             let sections = include_str!("opcodes.txt").split('[').skip(1);
-            let rows =
-                sections.filter_map(|text| text.split_once(']')).flat_map(|(table, rows)| {
-                    rows.split_whitespace().filter_map(move |row| {
-                        let (number, name) = row.split_once(':')?;
-                        Some(((table, number.parse().ok()?), Opcode::new(name)))
-                    })
-                });
-            rows.collect()
+            let sections = sections.filter_map(|text| text.split_once(']'));
+            sections.map(|(table, text)| (table, text, OnceLock::new())).collect()
         });
-        TABLES.get(&(table, number))
+        let (_, text, rows) = TABLES.iter().find(|(name, ..)| *name == table)?;
+        let rows = rows.get_or_init(|| {
+            let rows = text.split_ascii_whitespace().filter_map(|row| {
+                let (number, name) = row.split_once(':')?;
+                Some((number.parse().ok()?, name, OnceLock::new()))
+            });
+            let mut rows = Rows::from_iter(rows);
+            rows.sort_by_key(|row| row.0);
+            rows
+        });
+        let (_, name, opcode) = &rows[rows.binary_search_by_key(&number, |row| row.0).ok()?];
+        Some(opcode.get_or_init(|| Self::new(name)))
     }
 }
