@@ -92,6 +92,8 @@ struct Cursor {
     acquire_system: bool,
     /// The packets that went to the queues which recoveries have replaced.
     replaced: u64,
+    /// The queue's read index when it was last looked at. Another core or the device writes it.
+    read: u64,
     /// For the barrier after the last dispatch, so that a wait cannot fail for want of a signal.
     reserved: Option<Arc<Signal>>,
 }
@@ -129,6 +131,7 @@ impl Ring {
                 lap_bytes: 0,
                 acquire_system: true,
                 replaced: 0,
+                read: 0,
                 reserved: None,
             }),
             barriers: Mutex::new(VecDeque::with_capacity(2 * LAPS)),
@@ -189,7 +192,7 @@ impl Ring {
     /// Gives an abandoned ring a new queue.
     pub(super) fn reopen(&self) -> Result<()> {
         let mut cursor = self.cursor.lock();
-        (cursor.replaced, cursor.acquire_system) = (cursor.written, true);
+        (cursor.replaced, cursor.read, cursor.acquire_system) = (cursor.written, 0, true);
         self.queue.open()
     }
 
@@ -375,7 +378,11 @@ impl Writer<'_> {
         unsafe {
             let (size, slots) = (u64::from((*queue).size), (*queue).base_address.cast::<P>());
             // One slot stays empty, as in AMD's runtime. Only a small queue ever waits here.
-            while end - (api.hsa_queue_load_read_index_scacquire)(queue) >= size {
+            while end - self.cursor.read >= size {
+                self.cursor.read = (api.hsa_queue_load_read_index_scacquire)(queue);
+                if end - self.cursor.read < size {
+                    break;
+                }
                 self.ring.system.check()?;
                 yield_now();
             }

@@ -185,8 +185,11 @@ impl<F: Function<Out = u32>> Step for Guarded<F> {
     fn run(
         isa: impl Isa,
         (Scalar(mask), arguments, rest, out): Self::Operands,
-        _: &mut Context,
+        context: &mut Context,
     ) -> Flow {
+        if mask == u32::MAX {
+            return Map::<F>::run(isa, (arguments, out), context);
+        }
         for chunk in 0..isa.chunks() {
             out.set_chunk(
                 chunk,
