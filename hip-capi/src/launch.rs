@@ -19,10 +19,16 @@ struct Configuration {
     block: dim3,
     shared: usize,
     stream: hipStream_t,
+    /// Most launches have none, and allocate nothing.
+    extras: Option<Box<Extras>>,
+}
+
+#[derive(Default)]
+struct Extras {
     /// What `hipSetupArgument` has added.
     arguments: Vec<u8>,
-    /// The launch whose arguments were being evaluated. Only such nesting allocates.
-    outer: Option<Box<Configuration>>,
+    /// The launch whose arguments were being evaluated.
+    outer: Option<Configuration>,
 }
 
 thread_local! {
@@ -31,10 +37,13 @@ thread_local! {
         const { ManuallyDrop::new(Cell::new(None)) };
 }
 
+#[inline]
 fn push(grid: dim3, block: dim3, shared: usize, stream: hipStream_t) -> Result<()> {
     PENDING.with(|pending| {
-        let (arguments, outer) = (Vec::new(), pending.take().map(Box::new));
-        pending.set(Some(Configuration { grid, block, shared, stream, arguments, outer }));
+        let extras = pending
+            .take()
+            .map(|outer| Box::new(Extras { arguments: Vec::new(), outer: Some(outer) }));
+        pending.set(Some(Configuration { grid, block, shared, stream, extras }));
     });
     Ok(())
 }
@@ -43,10 +52,13 @@ fn unconfigured() -> Error {
     Error::new(Code::MissingConfiguration, "neither <<<>>> nor hipConfigureCall came first")
 }
 
+#[inline]
 fn pop() -> Result<Configuration> {
     PENDING.with(|pending| {
         let mut top = pending.take().ok_or_else(unconfigured)?;
-        pending.set(top.outer.take().map(|outer| *outer));
+        if let Some(extras) = &mut top.extras {
+            pending.set(extras.outer.take());
+        }
         Ok(top)
     })
 }
@@ -109,8 +121,9 @@ entry! {
         })?;
         PENDING.with(|pending| {
             let mut top = pending.take().ok_or_else(unconfigured)?;
-            top.arguments.resize(end.max(top.arguments.len()), 0);
-            top.arguments[offset..].as_mut_ptr().copy_from(argument.cast(), size);
+            let arguments = &mut top.extras.get_or_insert_default().arguments;
+            arguments.resize(end.max(arguments.len()), 0);
+            arguments[offset..].as_mut_ptr().copy_from(argument.cast(), size);
             pending.set(Some(top));
             Ok(())
         })
@@ -118,7 +131,8 @@ entry! {
 
     /// Launches the kernel that a host stub stands for, as it was configured.
     fn hipLaunchByPtr(function: *const c_void) {
-        let Configuration { grid, block, shared, stream, arguments, .. } = pop()?;
+        let Configuration { grid, block, shared, stream, extras } = pop()?;
+        let arguments = extras.unwrap_or_default().arguments;
         let stream = Stream::from_handle(stream)?;
         let function = Function::from_host(stream.device(), function)?;
         stream.check_current()?;

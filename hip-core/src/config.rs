@@ -55,10 +55,16 @@ variables! {
     debug_topics: usize = "HIP_DB", "0", |text| number(text, 0..=63);
     /// KiB in each staging buffer, through which pageable memory is copied.
     staging_kib: usize = "HIP_STAGING_SIZE", "2048", |text| number(text, 1..=1 << 20);
-    /// How many staging buffers a copy uses in each direction.
-    staging_buffers: usize = "HIP_STAGING_BUFFERS", "4", |text| number(text, 1..=64);
+    /// How many staging buffers a copy uses in each direction. `auto` is 4, or 16 where threads share the work.
+    staging_buffers: Option<usize> = "HIP_STAGING_BUFFERS", "auto", |text| number_or_auto(text, 1..=64);
+    /// The most threads that share the host's side of a large copy. They take at most half of the cores.
+    staging_threads: usize = "HIP_STAGING_THREADS", "8", |text| number(text, 1..=64);
     /// Pins pageable memory for a copy instead of staging it.
     pin_in_place: bool = "HIP_PININPLACE", "0", switch;
+    /// The folder for kernels that have been compiled for NVIDIA GPUs, in place of the user's cache.
+    kernel_cache: Option<String> = "HIP_KERNEL_CACHE_DIR", "", text;
+    /// The most MiB of compiled kernels to keep. `0` keeps none.
+    kernel_cache_mib: usize = "HIP_KERNEL_CACHE_SIZE", "1024", |text| number(text, 0..=1 << 20);
     /// How many signals a new stream starts with. The pool grows.
     stream_signals: usize = "HIP_STREAM_SIGNALS", "2", |text| number(text, 0..=4096);
     /// A kernel that follows a copy waits for it on the host instead of on the device.
@@ -117,6 +123,10 @@ fn number(text: &str, range: RangeInclusive<usize>) -> Parsed<usize> {
     };
     let wanted = || format!("a number from {} to {}", range.start(), range.end());
     value.ok().filter(|value| range.contains(value)).ok_or_else(wanted)
+}
+
+fn number_or_auto(text: &str, range: RangeInclusive<usize>) -> Parsed<Option<usize>> {
+    (!text.eq_ignore_ascii_case("auto")).then(|| number(text, range)).transpose()
 }
 
 /// Any number but zero is on, as in AMD's runtime.

@@ -22,6 +22,13 @@ impl Error {
         Self(Arc::new((code, message.into())))
     }
 
+    /// For [`fail!`]. Formatting out of line keeps its callers small enough to inline.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn formatted(code: Code, message: fmt::Arguments) -> Self {
+        Self::new(code, fmt::format(message))
+    }
+
     /// What a C caller would get.
     pub fn code(&self) -> Code {
         self.0.0
@@ -83,7 +90,7 @@ impl From<hip_sys::UnknownValue> for Error {
 /// Returns an error with one of [`Code`]'s variants and a formatted message.
 macro_rules! fail {
     ($code:ident, $($message:tt)+) => {
-        return Err($crate::Error::new($crate::Code::$code, format!($($message)+)))
+        return Err($crate::Error::formatted($crate::Code::$code, format_args!($($message)+)))
     };
 }
 pub(crate) use fail;

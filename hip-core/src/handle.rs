@@ -55,6 +55,7 @@ pub(crate) struct HandleTable<T> {
 }
 
 /// The segment and offset of a handle's slot.
+#[inline]
 fn locate(handle: usize) -> (usize, usize) {
     let position = handle % (1 << INDEX_BITS) + FIRST;
     let segment = (position.ilog2() - FIRST.ilog2()) as usize;

@@ -19,9 +19,9 @@
 //! | The null stream's `lane`, then one other stream's | A submission |
 //! | `WAITING` | The deferred releases. None is carried out under it. |
 //! | `REGISTERED`, then `SPACE`; a pool's `state` | Who owns memory |
-//! | A device's busy `lists`; a heap's `state`; `REGIONS`; the workers' `POOL` | One list or map each |
+//! | A device's busy `lists`; a heap's `state`; `REGIONS`; the workers' `POOL`; the copying crew's `latest` | One list or map each |
 //! | ROCr: `confined`, `homes`, a ring's `cursor`, `cooperative` and that ring's `cursor`, `barriers` | The queues |
-//! | CUDA: a queue's `room`, a kernel's `narrowed`, `starts`, a batch's `exec`, `streams` | The queues |
+//! | CUDA: a kernel's `narrowed`, `starts`, a batch's `exec`, `streams` | The queues |
 //! | A handle's slot; a table's `free`; a mark's or a marker's fields; `spare_signals` | Nothing is called under these. |
 //!
 //! # Waiting

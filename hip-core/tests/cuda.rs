@@ -1,7 +1,9 @@
 //! What only the CUDA back end does. Each test is ignored on any other.
 
 use std::ffi::c_void;
+use std::process::Command;
 use std::ptr::{from_ref, null_mut};
+use std::{env, fs};
 
 use hip_core::sys::{HostMallocFlags, StreamFlags, cuda};
 use hip_core::*;
@@ -23,7 +25,13 @@ const PTX: &str = "
   ret;
 }";
 
+/// Set for a child process that only launches a kernel.
+const ONLY_LAUNCH: &str = "HIP_CORE_TEST_ONLY_LAUNCH";
+
 fn main() {
+    if env::var_os(ONLY_LAUNCH).is_some() {
+        return sum_the_table().unwrap();
+    }
     let absent = !Device::get(0).is_ok_and(|device| device.backend() == BackendKind::Cuda);
     macro_rules! trials {
         ($($test:ident),*) => {
@@ -33,7 +41,8 @@ fn main() {
     let trials = trials![
         ptx_loads_as_it_is,
         bad_ptx_is_refused_with_the_compilers_message,
-        a_threads_current_context_is_left_alone
+        a_threads_current_context_is_left_alone,
+        a_later_process_translates_only_what_the_cache_lacks
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
 }
@@ -92,6 +101,44 @@ fn a_threads_current_context_is_left_alone() -> Result<(), Failed> {
         assert_eq!((api.cuCtxPushCurrent_v2)(primary), cuda::CUDA_SUCCESS);
         assert_eq!(current_after_a_call()?, primary);
         assert_eq!((api.cuCtxPopCurrent_v2)(&mut primary), cuda::CUDA_SUCCESS);
+    }
+    Ok(())
+}
+
+fn sum_the_table() -> Result<()> {
+    let device = Device::get(0)?;
+    let module = Module::load(device, include_bytes!("kernels/samples.hipfb"))?;
+    let memory = Memory::pinned(device, 4, HostMallocFlags::empty())?;
+    let (out, config) = (memory.as_ptr().cast::<u32>(), LaunchConfig::new([1; 3], [1; 3], 0));
+    let (stream, pointers) = (device.null_stream()?, [from_ref(&out).cast()]);
+    // SAFETY: the kernel writes the one word, which is read once it has finished.
+    let sum = unsafe {
+        stream.launch(&module.function("sum_table")?, &config, Arguments::Pointers(&pointers))?;
+        stream.synchronize()?;
+        out.read()
+    };
+    assert_eq!(sum, 100);
+    Ok(())
+}
+
+fn a_later_process_translates_only_what_the_cache_lacks() -> Result<(), Failed> {
+    let top = tempfile::tempdir()?;
+    let folder = top.path().join("kernels");
+    let translates = |mib: &str| -> Result<bool, Failed> {
+        let mut child = Command::new(env::current_exe()?);
+        child.envs([(ONLY_LAUNCH, "1"), ("HIP_DB", "1"), ("HIP_KERNEL_CACHE_SIZE", mib)]);
+        let output = child.env("HIP_KERNEL_CACHE_DIR", &folder).output()?;
+        let log = String::from_utf8(output.stderr)?;
+        assert!(output.status.success(), "{log}");
+        Ok(log.contains("`sum_table` is translated"))
+    };
+    assert!(translates("0")? && !folder.exists());
+    assert!(translates("1")? && !translates("1")?);
+    for entry in Vec::from_iter(fs::read_dir(&folder)?) {
+        let path = entry?.path();
+        let whole = fs::read(&path)?;
+        fs::write(&path, &whole[..whole.len() - 1])?;
+        assert!(translates("1")? && !translates("1")?);
     }
     Ok(())
 }

@@ -49,4 +49,6 @@ pub(crate) struct Fill {
     /// Bytes in the element: 1, 2 or 4. It divides the address, the pitch and the width.
     #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "ROCr fills by the pattern"))]
     pub(crate) element: usize,
+    /// Whether the program asked for a copy from the host, which is what the timeline shows.
+    pub(crate) is_copy: bool,
 }

@@ -92,7 +92,7 @@ impl Fill3d {
                 self.extent[0]
             );
         }
-        Ok((side, synchronous, Fill { to, extent, pattern, element }))
+        Ok((side, synchronous, Fill { to, extent, pattern, element, is_copy: false }))
     }
 
     /// Checks it against the allocations as they are now.

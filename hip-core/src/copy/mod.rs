@@ -4,6 +4,7 @@ mod batch;
 mod describe;
 mod descriptor;
 mod fill;
+mod host;
 mod route;
 mod side;
 mod staging;

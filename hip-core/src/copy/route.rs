@@ -7,7 +7,8 @@
 
 use hip_sys::{EventFlags, MemcpySrcAccessOrder};
 
-use super::side::{Side, Strides, copy_on_host, merge};
+use super::host::copy_on_host;
+use super::side::{Side, Strides, merge};
 use super::staging::{self, pieces};
 use crate::backend::{Command, MemoryKind, Transfer};
 use crate::config::CONFIG;

@@ -264,14 +264,3 @@ pub(super) fn merge(
     }
     [width, height, depth]
 }
-
-/// # Safety
-/// Both sides are host memory, valid for `extent`, that nothing else is using.
-pub(super) unsafe fn copy_on_host(to: Strides, from: Strides, extent: [usize; 3]) {
-    let [width, height, depth] = extent;
-    for row in (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z])) {
-        let target = std::ptr::with_exposed_provenance_mut::<u8>(to.at(row));
-        // SAFETY: the caller vouches for both rows, which may overlap.
-        unsafe { target.copy_from(std::ptr::with_exposed_provenance(from.at(row)), width) };
-    }
-}

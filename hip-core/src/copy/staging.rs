@@ -6,8 +6,9 @@ use std::collections::VecDeque;
 use hip_sys::EventFlags;
 use parking_lot::Mutex;
 
-use super::side::{Side, Strides, copy_on_host};
-use crate::backend::MemoryKind;
+use super::host::{Writes, copy_piece, has_helpers};
+use super::side::{Side, Strides};
+use crate::backend::{Command, Fill, MemoryKind, Place, Rows};
 use crate::config::CONFIG;
 use crate::memory::Block;
 use crate::retire::Deferred;
@@ -17,14 +18,23 @@ use crate::{Completion, Event, Result, Stream};
 /// Pieces up to this size take small buffers, of which a stream may have many in flight.
 const SMALL: (usize, usize) = (16 << 10, 64);
 
+/// As many as keep one thread and the device busy.
+const FEW_BUFFERS: usize = 4;
+
 /// The bytes in a buffer, which are a multiple of any texel.
 fn piece_size() -> usize {
     CONFIG.staging_kib << 10
 }
 
-/// The pinned bytes that one copy may use.
+/// How many buffers a copy may use. A GPU writes slowly to lines that many cores have just read, so
+/// those need enough for each to have left their caches when its turn comes again.
+fn buffers() -> usize {
+    CONFIG.staging_buffers.unwrap_or_else(|| if has_helpers() { 16 } else { FEW_BUFFERS })
+}
+
+/// The pinned bytes for a copy whose pieces take turns in one buffer.
 pub(super) fn window() -> usize {
-    piece_size() * CONFIG.staging_buffers
+    piece_size() * buffers().min(FEW_BUFFERS)
 }
 
 struct Buffer {
@@ -62,7 +72,7 @@ impl Lease {
         let device = stream.device();
         let is_small = piece.iter().product::<usize>() <= SMALL.0 && SMALL.0 < piece_size();
         let (class, (size, limit)) =
-            if is_small { (0, SMALL) } else { (1, (piece_size(), CONFIG.staging_buffers)) };
+            if is_small { (0, SMALL) } else { (1, (piece_size(), buffers())) };
         let mut pool = device.0.staging.0[class].lock();
         let index = if pool.front().is_some_and(Buffer::is_idle) {
             Some(0)
@@ -135,6 +145,29 @@ pub(super) fn pieces(
     })
 }
 
+/// A copy of one number needs no buffer, and spares the device a read across the link.
+///
+/// # Safety
+/// `from` is valid for `extent`.
+unsafe fn as_fill(to: Side, from: Strides, extent: [usize; 3]) -> Option<Fill> {
+    let (Side::Device(..), Place::Memory(to), [element @ (1 | 2 | 4), 1, 1]) =
+        (to, to.place(), extent)
+    else {
+        return None;
+    };
+    let source = std::ptr::with_exposed_provenance::<u8>(from.address);
+    // SAFETY: the source has `element` bytes.
+    let pattern = u32::from_le_bytes(std::array::from_fn(|i| unsafe { *source.add(i % element) }));
+    let to = Rows { pitch: element, slice: element, ..to };
+    to.address.is_multiple_of(element).then_some(Fill {
+        to,
+        extent,
+        pattern,
+        element,
+        is_copy: true,
+    })
+}
+
 /// # Safety
 /// `from` is pageable, the stream's device reaches `to`, and both are valid for `extent`.
 pub(super) unsafe fn upload(
@@ -144,12 +177,19 @@ pub(super) unsafe fn upload(
     extent: [usize; 3],
     completion: Completion,
 ) -> Result<()> {
+    // SAFETY: the caller vouches for both sides.
+    if let Some(fill) = unsafe { as_fill(to, from, extent) } {
+        // SAFETY: it fills the box with what the copy would have put there.
+        return unsafe { stream.submit(&Command::Fill(fill)) };
+    }
+    // A GPU reads a buffer faster from memory than from the caches of many cores.
+    let writes = if has_helpers() { Writes::of(extent) } else { Writes::Cached };
     let mut pieces = pieces(extent, piece_size()).peekable();
     while let Some((origin, piece)) = pieces.next() {
         let mut lease = Lease::take(stream, piece)?;
         // SAFETY: the piece is inside the box and fits the buffer, which is idle and ours.
         unsafe {
-            copy_on_host(lease.rows(piece), from.offset(origin), piece);
+            copy_piece(lease.rows(piece), from.offset(origin), piece, writes);
             stream.transfer(to.offset(origin), lease.side(piece), piece, false)?;
         }
         if completion == Completion::Blocking && pieces.peek().is_none() {
@@ -173,7 +213,7 @@ pub(super) unsafe fn download(
     let mut pieces = pieces(extent, piece_size()).peekable();
     let mut arriving = smallvec::SmallVec::<[_; 4]>::new();
     loop {
-        while arriving.len() < CONFIG.staging_buffers
+        while arriving.len() < buffers()
             && let Some((origin, piece)) = pieces.next()
         {
             let mut lease = Lease::take(stream, piece)?;
@@ -191,7 +231,7 @@ pub(super) unsafe fn download(
         // The last piece needs no event: it is the end of the stream.
         if lease.buffer.user.is_some() { lease.wait() } else { stream.finish() }?;
         // SAFETY: the piece has arrived, and the caller vouches for the destination.
-        unsafe { copy_on_host(to.offset(origin), lease.rows(piece), piece) };
+        unsafe { copy_piece(to.offset(origin), lease.rows(piece), piece, Writes::of(extent)) };
         lease.give_back();
     }
 }

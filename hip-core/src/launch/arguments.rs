@@ -68,6 +68,7 @@ impl Arguments<'_> {
 
     /// # Safety
     /// A [`Self::Raw`] array is null or has `wanted` items.
+    #[inline(always)]
     pub(super) unsafe fn check(self, name: &str, wanted: usize) -> Result<()> {
         let pointers = match self {
             Self::Pointers(pointers) => pointers,

@@ -98,8 +98,24 @@ impl LaunchConfig {
     }
 
     /// Checks it against the device, and returns the threads in a block.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(&self, device: &DeviceInfo) -> Result<u32> {
+        let fits = |axis: usize| {
+            let threads = u64::from(self.grid[axis]) * u64::from(self.block[axis]);
+            (1..1 << 32).contains(&threads) && self.block[axis] <= device.max_block[axis]
+        };
+        if fits(0) && fits(1) && fits(2) {
+            let threads = self.block[0].saturating_mul(self.block[1]).saturating_mul(self.block[2]);
+            let has_room = self.shared_memory <= device.shared_memory_per_block as usize;
+            if has_room && threads <= device.max_threads_per_block {
+                return Ok(threads);
+            }
+        }
+        self.check_each_limit(device)
+    }
+
+    #[cold]
+    fn check_each_limit(&self, device: &DeviceInfo) -> Result<u32> {
         let Self { grid, block, shared_memory, remainder, .. } = *self;
         if grid.contains(&0) || block.contains(&0) {
             fail!(InvalidConfiguration, "a grid of {grid:?} blocks of {block:?} threads is empty");

@@ -214,10 +214,15 @@ impl Function {
         if let Some(function) = Self::find(handle).filter(|function| function.device() == device) {
             return Ok(function);
         }
+        Self::look_up(device, host, slot)
+    }
+
+    #[cold]
+    fn look_up(device: Device, host: *const c_void, slot: usize) -> Result<Self> {
         let function =
             resolve(&FUNCTIONS, host, device, Code::InvalidDeviceFunction, Module::function)?;
-        function.entry.stub.get_or_init(|| host.expose_provenance());
-        RECENT.with(|recent| recent[slot].set((host.addr(), function.handle().addr())));
+        function.entry().stub.get_or_init(|| host.expose_provenance());
+        RECENT.with(|recent| recent[slot].set((host.addr(), function.handle_for_thread())));
         Ok(function)
     }
 }

@@ -1,7 +1,7 @@
 //! A module's kernels.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use code_object::KernelKind;
@@ -16,6 +16,9 @@ use crate::{Device, Parameter};
 
 static HANDLES: HandleTable<Function> = HandleTable::new(Tag::Function);
 
+/// How many threads can launch one kernel by its host stub, each through memory of its own.
+const LANES: usize = 16;
+
 /// What a module keeps for one kernel.
 pub(super) struct Entry {
     name: String,
@@ -23,7 +26,8 @@ pub(super) struct Entry {
     described: Option<(usize, Signature)>,
     /// Set by the first launch, or the first question that only the driver can answer.
     ready: OnceOk<Box<dyn Kernel>>,
-    handle: OnceLock<usize>,
+    /// The first is the program's. Threads launch by the others, so that they do not slow each other.
+    handles: [OnceLock<usize>; LANES],
     /// The host stub that it was first found by.
     pub(super) stub: OnceLock<usize>,
     /// What the program has declared as its most dynamic shared memory, or `u32::MAX`.
@@ -32,8 +36,12 @@ pub(super) struct Entry {
 
 /// A kernel. It keeps its module loaded.
 #[derive(Clone)]
-pub struct Function {
-    pub(super) entry: Arc<Entry>,
+pub struct Function(Arc<Holder>);
+
+/// Each launch counts a reference to one of these, so none shares a cache line.
+#[repr(align(64))]
+struct Holder {
+    entry: Arc<Entry>,
     module: Module,
 }
 
@@ -44,7 +52,7 @@ impl Module {
         if !entries.contains_key(name) {
             entries.insert(name.into(), Arc::new(self.entry(name)?));
         }
-        Ok(Function { entry: entries[name].clone(), module: self.clone() })
+        Ok(Function::new(entries[name].clone(), self.clone()))
     }
 
     fn entry(&self, name: &str) -> Result<Entry> {
@@ -56,35 +64,44 @@ impl Module {
         } else {
             (None, OnceOk::from(self.0.loaded.driver.kernel(name, None)?))
         };
-        let (handle, stub, declared_shared) = (OnceLock::new(), OnceLock::new(), u32::MAX.into());
-        Ok(Entry { name: name.into(), described, ready, handle, stub, declared_shared })
+        let (handles, stub, declared_shared) =
+            (Default::default(), OnceLock::new(), u32::MAX.into());
+        Ok(Entry { name: name.into(), described, ready, handles, stub, declared_shared })
     }
 
     /// A function's handle keeps its module loaded, so unloading starts with them.
     pub(super) fn end_function_handles(&self) {
         let entries = self.0.loaded.entries.lock();
         self.0.loaded.has_ended.store(true, Relaxed);
-        for &handle in entries.values().filter_map(|entry| entry.handle.get()) {
+        for &handle in entries.values().flat_map(|entry| &entry.handles).filter_map(OnceLock::get) {
             HANDLES.remove(std::ptr::without_provenance::<()>(handle));
         }
     }
 }
 
 impl Function {
+    fn new(entry: Arc<Entry>, module: Module) -> Self {
+        Self(Arc::new(Holder { entry, module }))
+    }
+
+    pub(super) fn entry(&self) -> &Entry {
+        &self.0.entry
+    }
+
     /// Its name, mangled for C++.
     pub fn name(&self) -> &str {
-        &self.entry.name
+        &self.0.entry.name
     }
 
     /// What a C program calls it: its host stub, or else its handle.
     pub(crate) fn c_name(&self) -> *mut std::ffi::c_void {
-        let stub = self.entry.stub.get().copied();
+        let stub = self.0.entry.stub.get().copied();
         stub.map_or_else(|| self.handle().cast(), std::ptr::with_exposed_provenance_mut)
     }
 
     /// The device that it is loaded on.
     pub fn device(&self) -> Device {
-        self.module.device()
+        self.0.module.device()
     }
 
     /// Its explicit arguments, or `None` if its module is in one of NVIDIA's formats.
@@ -100,11 +117,11 @@ impl Function {
     }
 
     pub(crate) fn signature(&self) -> Option<&Signature> {
-        self.entry.described.as_ref().map(|(_, signature)| signature)
+        self.0.entry.described.as_ref().map(|(_, signature)| signature)
     }
 
     pub(crate) fn metadata(&self) -> Option<&code_object::Kernel> {
-        self.entry.described.as_ref().map(|&(index, _)| &self.module.kernels()[index])
+        self.0.entry.described.as_ref().map(|&(index, _)| &self.0.module.kernels()[index])
     }
 
     /// The most threads in a block: its launch bounds, or else the device's limit.
@@ -117,32 +134,45 @@ impl Function {
     ///
     /// # Safety
     /// The module's constructors may run.
+    #[inline(always)]
     pub(crate) unsafe fn kernel(&self) -> Result<&dyn Kernel> {
         if self.metadata().is_some_and(|kernel| kernel.kind != KernelKind::Init) {
             // SAFETY: the caller allows it.
-            unsafe { self.module.construct() }?;
+            unsafe { self.0.module.construct() }?;
         }
         self.prepared()
     }
 
     /// The driver's kernel, which must not run before its module's constructors have.
+    #[inline(always)]
     pub(super) fn prepared(&self) -> Result<&dyn Kernel> {
-        let prepare = || self.module.0.loaded.driver.kernel(self.name(), self.metadata());
-        self.entry.ready.get_or_try(prepare).map(Box::as_ref)
+        let prepare = || self.0.module.0.loaded.driver.kernel(self.name(), self.metadata());
+        self.0.entry.ready.get_or_try(prepare).map(Box::as_ref)
     }
 
     /// Its handle, the same each time. It lasts until [`Module::destroy`] ends the module's.
     pub fn handle(&self) -> hipFunction_t {
-        let known = self.entry.handle.get().copied();
-        std::ptr::without_provenance_mut(known.unwrap_or_else(|| self.first_handle()))
+        std::ptr::without_provenance_mut(self.handle_in(0))
+    }
+
+    /// A handle for this thread to keep, which ends when the program's does.
+    pub(super) fn handle_for_thread(&self) -> usize {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static LANE: usize = THREADS.fetch_add(1, Relaxed) % LANES);
+        self.handle_in(LANE.with(|lane| *lane))
+    }
+
+    fn handle_in(&self, lane: usize) -> usize {
+        self.0.entry.handles[lane].get().copied().unwrap_or_else(|| self.first_handle(lane))
     }
 
     /// One that is made after the module's have ended is stale at once, or it would never end.
-    fn first_handle(&self) -> usize {
-        let loaded = &self.module.0.loaded;
+    fn first_handle(&self, lane: usize) -> usize {
+        let loaded = &self.0.module.0.loaded;
         let _entries = loaded.entries.lock();
-        *self.entry.handle.get_or_init(|| {
-            let handle = HANDLES.insert::<()>(self.clone());
+        *self.0.entry.handles[lane].get_or_init(|| {
+            let handle =
+                HANDLES.insert::<()>(Self::new(self.0.entry.clone(), self.0.module.clone()));
             if loaded.has_ended.load(Relaxed) {
                 HANDLES.remove(handle);
             }

@@ -160,6 +160,7 @@ impl Module {
     ///
     /// # Safety
     /// They do nothing that the program must not.
+    #[inline]
     unsafe fn construct(&self) -> Result<()> {
         let run = |kernel: &code_object::Kernel| {
             let (stream, function) =

@@ -45,7 +45,7 @@ impl Function {
     pub fn attributes(&self) -> Result<hipFuncAttributes> {
         let (usage, device) = (self.usage()?, self.device().properties());
         let version = device.major * 10 + device.minor;
-        let dynamic = self.spare_shared()?.min(self.entry.declared_shared.load(Relaxed));
+        let dynamic = self.spare_shared()?.min(self.entry().declared_shared.load(Relaxed));
         Ok(hipFuncAttributes {
             binaryVersion: version,
             ptxVersion: version,
@@ -94,7 +94,7 @@ impl Function {
         match attribute.try_into() {
             Ok(FuncAttribute::MaxDynamicSharedMemorySize) => {
                 check(0..=self.spare_shared()? as i32)?;
-                self.entry.declared_shared.store(value as u32, Relaxed);
+                self.entry().declared_shared.store(value as u32, Relaxed);
                 Ok(())
             }
             Ok(FuncAttribute::PreferredSharedMemoryCarveout) => check(-1..=100),

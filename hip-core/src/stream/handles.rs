@@ -57,7 +57,7 @@ impl Stream {
     }
 
     /// The stream that a handle names. The null, legacy and per-thread ones are the current device's.
-    #[inline]
+    #[inline(always)]
     pub fn from_handle(handle: hipStream_t) -> Result<Cow<'static, Self>> {
         if handle.is_null() || handle == hipStreamLegacy {
             return Device::current()?.null_stream().map(Cow::Borrowed);
@@ -81,7 +81,7 @@ impl Stream {
     }
 
     /// Checks that it is a stream of the current device, as a launch from C needs outside a capture.
-    #[inline]
+    #[inline(always)]
     pub fn check_current(&self) -> Result<()> {
         let (own, current) = (self.device(), Device::current()?);
         if own != current && !self.is_capturing() {

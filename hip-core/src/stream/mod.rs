@@ -14,7 +14,7 @@ mod submit;
 mod ticket;
 mod value;
 mod watcher;
-mod workers;
+pub(crate) mod workers;
 
 use std::fmt;
 use std::sync::Arc;

@@ -73,8 +73,16 @@ impl Stream {
     }
 
     /// Takes the right to submit, having made the stream wait for its predecessors.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_turn(&self) -> Result<Turn<'_>> {
+        if self.0.role == Role::NonBlocking {
+            Ok(Turn::new(self))
+        } else {
+            self.take_ordered_turn()
+        }
+    }
+
+    fn take_ordered_turn(&self) -> Result<Turn<'_>> {
         let streams = &self.device().0.streams;
         match (self.0.role, streams.null.get()) {
             (Role::Blocking, Some(null)) if null.has_work_after(&self.0.follows_null) => {

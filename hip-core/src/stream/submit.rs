@@ -155,7 +155,7 @@ impl State {
     /// # Safety
     /// The command obeys the back ends' contract. The caller has the turn of a stream that is not
     /// parked, or is the worker of one that is.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn issue(&self, command: &Command) -> Result<()> {
         if CONFIG.host_kernel_dependency || CONFIG.host_copy_dependency {
             self.wait_on_host_before(command)?;

@@ -1,4 +1,5 @@
-//! The threads that serve parked streams. A job may block for ever, so none waits for another's.
+//! The threads that serve parked streams and help with copies. A job may block for ever, so none
+//! waits for another's.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -22,7 +23,7 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { jobs: VecDeque::new(), idle: 0 });
 static ARRIVED: Condvar = Condvar::new();
 
 /// Starts `job` on an idle thread or a new one.
-pub(super) fn run(job: impl FnOnce() + Send + 'static) -> Result<()> {
+pub(crate) fn run(job: impl FnOnce() + Send + 'static) -> Result<()> {
     let mut pool = POOL.lock();
     if pool.jobs.len() == pool.idle {
         let thread = std::thread::Builder::new().name("hip-stream".into()).stack_size(STACK_SIZE);

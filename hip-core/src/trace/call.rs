@@ -20,6 +20,7 @@ struct Started {
     at: Instant,
 }
 
+#[inline]
 fn prints() -> bool {
     CONFIG.trace_api || Topic::Api.is_on()
 }

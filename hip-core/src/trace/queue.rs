@@ -125,6 +125,9 @@ fn describe(command: &Command) -> Option<(String, &'static str, Details)> {
         Command::Copy(copy) => {
             (format!("copy {} to {}", side(copy.from), side(copy.to)), "copy", sized(copy.extent))
         }
+        Command::Fill(fill) if fill.is_copy => {
+            ("copy host to device".into(), "copy", sized(fill.extent))
+        }
         Command::Fill(fill) => ("fill".into(), "fill", sized(fill.extent)),
         Command::MapTiles(list) => {
             let tiles: usize = list.iter().map(TileMapping::tiles).sum();

@@ -29,7 +29,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             Ok(translated) => {
                 let program = Program::new(translated, shape, 9);
                 let launch = Launch { block, ..Launch::default() };
-                let variant = program.prepare(&launch, &mut vec![0; program.param_bytes()]);
+                let interface = program.interface();
+                let variant = interface.prepare(&launch, &mut vec![0; interface.param_bytes()]);
                 println!("// {}\n{}", kernel.name, program.print(variant));
             }
             Err(error) => eprintln!("{}: {error}", kernel.name),

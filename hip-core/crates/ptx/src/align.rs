@@ -13,11 +13,11 @@ pub(crate) const BITS: u32 = 4;
 const ALL: u32 = (1 << BITS) - 1;
 
 /// The words of the kernel arguments that addresses are built from.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Bases {
-    offsets: Vec<u32>,
+    pub(crate) offsets: Vec<u32>,
     /// The most alignment that any access can use, in bytes.
-    useful: u32,
+    pub(crate) useful: u32,
 }
 
 impl Bases {
@@ -56,6 +56,7 @@ impl Bases {
     }
 
     /// How many low bits are zero in all of these words.
+    #[inline]
     pub(crate) fn alignment(&self, arguments: &[u8]) -> u32 {
         let low_bytes = self.offsets.iter().map(|&offset| u32::from(arguments[offset as usize]));
         low_bytes.fold(self.useful, |all, byte| all | byte).trailing_zeros()

@@ -25,6 +25,7 @@ mod divergence;
 mod fold;
 mod gates;
 mod graph;
+mod interface;
 mod lockstep;
 mod math;
 mod matrix;
@@ -38,6 +39,7 @@ pub mod texture;
 
 use std::ffi::CStr;
 
+pub use interface::Interface;
 pub use params::Launch;
 use rdna::ir::{Function, Op};
 use rdna::{Facts, Shape, WaveSize};
@@ -45,12 +47,15 @@ use rdna::{Facts, Shape, WaveSize};
 /// The name of the kernel in each module that [`Program::print`] makes.
 pub const ENTRY: &CStr = c"kernel";
 
+/// A digest of the source code that translates, which tells one build's output from another's.
+pub const SOURCES: &str = env!("SOURCES");
+
 /// The first generation of GPUs that has `mma.m16n8k16`.
 const TENSOR_CORES: u32 = 8;
 
 /// The fewest bytes of stack that each thread of a kernel with recursion or indirect calls gets.
 const LEAST_STACK: u32 = 4096;
-/// The most that [`Program::with_stack`] gives.
+/// The most that [`Interface::with_stack`] gives.
 pub const MAX_STACK: u32 = LEAST_STACK << (Variant::STACKS - 1);
 
 /// What one printing of a [`Program`] may assume about its launches.
@@ -105,7 +110,7 @@ impl Variant {
 
 /// A kernel, prepared for launches of one shape.
 ///
-/// Its PTX takes one parameter, which [`Program::prepare`] completes, and has all of its LDS as
+/// Its PTX takes one parameter, which [`Interface::prepare`] completes, and has all of its LDS as
 /// dynamic shared memory.
 #[derive(Debug)]
 pub struct Program {
@@ -160,51 +165,22 @@ impl Program {
         }
     }
 
-    /// The size of the kernel's parameter.
-    pub fn param_bytes(&self) -> usize {
-        self.layout.size()
-    }
-
-    /// Completes the parameter, which starts with the kernel's arguments, hidden ones included.
-    /// Returns the variant that may run with it.
-    pub fn prepare(&self, launch: &Launch, param: &mut [u8]) -> Variant {
-        self.layout.write(launch, param);
-        let size = Variant::size_for(launch.threads());
-        Variant {
-            alignment: self.bases.alignment(param),
-            size,
-            stack: 0,
-            detours: false,
-            registers: None,
+    /// What its launches must know.
+    pub fn interface(&self) -> Interface {
+        Interface {
+            whole_waves: self.shape.whole_waves,
+            wave: self.wave,
+            has_dynamic_stack: self.has_dynamic_stack,
+            samples: self.samples,
+            bases: self.bases.clone(),
+            layout: self.layout.clone(),
         }
-    }
-
-    /// `variant` with a dynamic stack of at least `bytes`, if the kernel needs one.
-    pub fn with_stack(&self, variant: Variant, bytes: u32) -> Variant {
-        let bytes = if self.has_dynamic_stack { bytes.min(MAX_STACK) } else { 0 };
-        Variant { stack: bytes.div_ceil(LEAST_STACK).next_power_of_two().ilog2(), ..variant }
-    }
-
-    /// `variant` for a kernel that may meet a texture which
-    /// [needs detours](texture::Object::needs_detours). The test for one slows every sample.
-    pub fn with_detours(&self, variant: Variant, needed: bool) -> Variant {
-        Variant { detours: needed && self.samples, ..variant }
     }
 
     /// Bytes of private memory for each work-item.
     fn scratch_bytes(&self, variant: Variant) -> u32 {
         let stack = if self.has_dynamic_stack { LEAST_STACK << variant.stack } else { 0 };
         self.scratch_bytes.saturating_add(stack)
-    }
-
-    /// The size of the CUDA block that runs a launch's workgroup.
-    pub fn block(&self, launch: &Launch) -> [u32; 3] {
-        if self.shape.whole_waves {
-            self.wave.lanes(launch.block)
-        } else {
-            // AMD's code keeps values in lanes that hold no work-item, so those must exist.
-            [launch.threads().next_multiple_of(rdna::ir::LANES as u32), 1, 1]
-        }
     }
 
     /// A PTX module with one kernel, [`ENTRY`].

@@ -52,9 +52,9 @@ pub(crate) const RECIPROCAL_BITS: u32 = 20;
 /// The first word of a dispatch packet with a barrier, system-wide fences and three dimensions.
 const PACKET_HEADER: u32 = 0x0003_1502;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Layout {
-    arguments: usize,
+    pub(crate) arguments: usize,
     /// Whether the kernel takes the parameter's address, which is not one of global memory.
     pub(crate) escapes: bool,
 }
@@ -81,9 +81,11 @@ impl Layout {
         self.offset(Field::End)
     }
 
+    #[inline]
     pub(crate) fn write(&self, launch: &Launch, param: &mut [u8]) {
-        let mut put = |field, words: &[u32]| {
-            let places = param[self.offset(field)..self.size()].as_chunks_mut().0;
+        let fields = &mut param[self.arguments..][..Field::End as usize];
+        let mut put = |field: Field, words: &[u32]| {
+            let places = fields[field as usize..].as_chunks_mut().0;
             places.iter_mut().zip(words).for_each(|(place, word)| *place = word.to_le_bytes());
         };
         let halves = |value: u64| [value as u32, (value >> 32) as u32];

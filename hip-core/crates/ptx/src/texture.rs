@@ -140,7 +140,7 @@ pub struct Object {
 }
 
 impl Object {
-    /// Whether kernels that sample it need [`Program::with_detours`](crate::Program::with_detours).
+    /// Whether kernels that sample it need [`with_detours`](crate::Interface::with_detours).
     pub fn needs_detours(&self) -> bool {
         matches!(self.kind, Kind::Rows(_)) || self.is_slice()
     }

@@ -168,7 +168,8 @@ fn print(
         }
     };
     let launch = Launch { block, ..Launch::default() };
-    Some(program.print(program.prepare(&launch, &mut vec![0; program.param_bytes()])))
+    let interface = program.interface();
+    Some(program.print(interface.prepare(&launch, &mut vec![0; interface.param_bytes()])))
 }
 
 /// SplitMix64, so that a seed means the same in every version of everything.

@@ -43,11 +43,12 @@ impl Batches for CudaDevice {
 
 impl CudaBatch {
     /// # Safety
-    /// The stream is alive, and all that the batch's commands name outlives the replay.
-    pub(super) unsafe fn replay(&self, stream: CUstream) -> Result<()> {
-        let _permit = self.gpu.permit_start();
+    /// All that the batch's commands name outlives the replay.
+    pub(super) unsafe fn replay(&self, queue: &CudaQueue) -> Result<()> {
         // SAFETY: the caller's promise is the same.
-        unsafe { call!(self.gpu, cuGraphLaunch(self.exec.lock().0, stream)) }
+        let launch =
+            || unsafe { call!(self.gpu, cuGraphLaunch(self.exec.lock().0, queue.stream.0)) };
+        self.gpu.start_kernel(&queue.counts, launch)
     }
 
     /// # Safety

@@ -52,7 +52,7 @@ impl CudaQueue {
     /// # Safety
     /// The fill obeys the seam's contract.
     pub(super) unsafe fn fill(&self, fill: &Fill) -> Result<()> {
-        let Fill { to, extent: [bytes, height, depth], pattern: value, element } = *fill;
+        let Fill { to, extent: [bytes, height, depth], pattern: value, element, .. } = *fill;
         let (gpu, stream, pitch, count) = (self.gpu, self.stream.0, to.pitch, bytes / element);
         (0..depth).try_for_each(|slice| {
             let to = (to.address + slice * to.slice) as u64;

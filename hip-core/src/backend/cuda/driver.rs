@@ -1,6 +1,8 @@
 //! Calls into the driver: the context that they run in, their errors, and waiting.
 
 use std::ffi::CStr;
+use std::fs;
+use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -55,6 +57,22 @@ impl Gpu {
             CUDA_SUCCESS => Ok(value as u32),
             status => Err(self.failure("cuDeviceGetAttribute", status)),
         }
+    }
+
+    /// Describes what compiles its kernels: the architecture, and the file that holds the driver.
+    pub(super) fn compiler(&self) -> Result<String> {
+        let major = self.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = self.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let mut library = MaybeUninit::uninit();
+        // SAFETY: `dladdr` fills `library` if it succeeds, with a name that lasts while it is loaded.
+        let path = unsafe {
+            let is_known = libc::dladdr(self.api.cuInit as *const _, library.as_mut_ptr()) != 0;
+            if is_known { CStr::from_ptr(library.assume_init().dli_fname) } else { c"" }
+        };
+        // The file's own name has the driver's release in it.
+        let path = fs::canonicalize(&*path.to_string_lossy()).unwrap_or_default();
+        let size = fs::metadata(&path).map_or(0, |facts| facts.len());
+        Ok(format!("{major}.{minor} {} {size}", path.display()))
     }
 
     pub(super) fn check(&self) -> Result<()> {

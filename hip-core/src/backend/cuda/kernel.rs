@@ -1,35 +1,26 @@
-//! Launches, and the translations that they call for.
+//! Kernels, and the one call to the driver that launches them.
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
-use std::sync::{Arc, OnceLock};
 
 use hip_sys::cuda::*;
-use parking_lot::Mutex;
-use ptx::{Program, Variant};
 
 use super::cooperative::Record;
 use super::driver::{Gpu, Handle};
 use super::info::LDS_BYTES;
-use super::module::{LoadedImage, NativeModule};
-use crate::backend::{Dispatch, Implicit, Kernel, Usage};
-use crate::error::{Code, Error, Result, fail};
+use super::queue::CudaQueue;
+use super::translated::Translated;
+use crate::backend::{Dispatch, Kernel, Usage};
+use crate::error::{Result, fail};
 use crate::launch::{Arguments, LaunchMode};
-use crate::once::OnceOk;
-
-/// CUDA's limit on a grid's y and z.
-const MAX_GRID_SIDE: u32 = 65535;
-
-/// A block whose shape promises nothing, so that its translation runs every other.
-const ANY_BLOCK: [u32; 3] = [1; 3];
 
 /// Room for the parameter of nearly any kernel, so that launches don't allocate.
 const PARAM_CAPACITY: usize = 4608;
 
 /// What a queue keeps for its launches.
 pub(super) struct Room {
-    param: Vec<u8>,
-    record: Option<Record>,
+    pub(super) param: Vec<u8>,
+    pub(super) record: Option<Record>,
 }
 
 impl Room {
@@ -59,7 +50,7 @@ impl Kernel for CudaKernel {
 
     fn preload(&self, stack: u32) -> Result<()> {
         let Self::Translated(kernel) = self else { return Ok(()) };
-        kernel.function(kernel.shaped(ANY_BLOCK)?, kernel.general(stack)?).map(drop)
+        kernel.preload(stack)
     }
 
     fn usage(&self) -> Result<Usage> {
@@ -68,7 +59,7 @@ impl Kernel for CudaKernel {
             Self::Translated(kernel) => {
                 let (max_threads, shared) = (kernel.max_threads, kernel.static_lds);
                 let (function, _) = kernel.typical(max_threads)?;
-                Ok(Usage { max_threads, shared, ..usage(kernel.image.gpu, function)? })
+                Ok(Usage { max_threads, shared, ..usage(kernel.gpu(), function)? })
             }
         }
     }
@@ -77,7 +68,7 @@ impl Kernel for CudaKernel {
         let (gpu, (function, threads), shared) = match self {
             Self::Native(gpu, function) => (*gpu, (function.0, threads), dynamic_shared),
             Self::Translated(kernel) => {
-                (kernel.image.gpu, kernel.typical(threads)?, kernel.static_lds + dynamic_shared)
+                (kernel.gpu(), kernel.typical(threads)?, kernel.static_lds + dynamic_shared)
             }
         };
         let (mut blocks, threads, shared) = (0, threads as i32, shared as usize);
@@ -93,7 +84,7 @@ impl Kernel for CudaKernel {
 }
 
 /// `function` belongs to a loaded module.
-fn usage(gpu: &Gpu, function: CUfunction) -> Result<Usage> {
+pub(super) fn usage(gpu: &Gpu, function: CUfunction) -> Result<Usage> {
     let get = |name| {
         let mut value = 0;
         // SAFETY: the function's module is loaded, and it writes one integer.
@@ -110,7 +101,7 @@ fn usage(gpu: &Gpu, function: CUfunction) -> Result<Usage> {
 }
 
 /// CUDA makes a kernel ask for more than 48 KiB of shared memory, and HIP does not.
-fn allow_all_shared_memory(gpu: &Gpu, function: CUfunction) -> Result<()> {
+pub(super) fn allow_all_shared_memory(gpu: &Gpu, function: CUfunction) -> Result<()> {
     let bytes = LDS_BYTES.saturating_sub(usage(gpu, function)?.shared) as i32;
     let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     // SAFETY: the function's module is loaded.
@@ -125,32 +116,27 @@ impl CudaKernel {
     /// `id` is the launch's index in its queue.
     ///
     /// # Safety
-    /// The dispatch obeys the seam's contract, and the stream is alive.
+    /// The dispatch obeys the seam's contract.
     pub(super) unsafe fn launch(
         &self,
         dispatch: &Dispatch,
-        stream: CUstream,
+        queue: &CudaQueue,
         id: u64,
         room: &mut Room,
     ) -> Result<()> {
         // SAFETY: the caller's promise is the same.
         unsafe {
             match self {
-                Self::Native(gpu, function) => launch(gpu, function.0, dispatch, stream),
-                Self::Translated(kernel) => kernel.launch(dispatch, stream, id, room),
+                Self::Native(_, function) => launch(function.0, dispatch, queue),
+                Self::Translated(kernel) => kernel.launch(dispatch, queue, id, room),
             }
         }
     }
 }
 
 /// # Safety
-/// The function and the stream are alive, and the arguments are those that the function takes.
-unsafe fn launch(
-    gpu: &Gpu,
-    function: CUfunction,
-    dispatch: &Dispatch,
-    stream: CUstream,
-) -> Result<()> {
+/// The function is alive, and the arguments are those that it takes.
+unsafe fn launch(function: CUfunction, dispatch: &Dispatch, queue: &CudaQueue) -> Result<()> {
     let is_cooperative = dispatch.manner.mode == LaunchMode::Cooperative;
     let (size, mut packed, unpacked);
     let (pointers, extra) = match dispatch.arguments {
@@ -173,17 +159,40 @@ unsafe fn launch(
             (null(), packed.as_mut_ptr())
         }
     };
-    let Dispatch { blocks: [gx, gy, gz], block: [x, y, z], dynamic_shared: shared, .. } = *dispatch;
-    let (pointers, _permit) = (pointers as *mut *mut c_void, gpu.permit_start());
-    // SAFETY: the caller vouches for all of these, and the driver only reads the arguments.
-    unsafe {
-        if is_cooperative {
-            return call!(
-                gpu,
-                cuLaunchCooperativeKernel(function, gx, gy, gz, x, y, z, shared, stream, pointers)
-            );
-        }
-        call!(gpu, cuLaunchKernel(function, gx, gy, gz, x, y, z, shared, stream, pointers, extra))
+    let Dispatch { blocks, block, dynamic_shared: shared, .. } = *dispatch;
+    let call = LaunchCall { blocks, block, shared, is_cooperative, pointers, extra };
+    // SAFETY: the caller vouches for the function and the arguments.
+    unsafe { call.make(function, queue) }
+}
+
+/// What the driver takes for a launch.
+pub(super) struct LaunchCall {
+    pub(super) blocks: [u32; 3],
+    pub(super) block: [u32; 3],
+    pub(super) shared: u32,
+    pub(super) is_cooperative: bool,
+    /// The arguments are in one of these, and the other is null. A cooperative launch has no `extra`.
+    pub(super) pointers: *const *const c_void,
+    pub(super) extra: *mut *mut c_void,
+}
+
+impl LaunchCall {
+    /// # Safety
+    /// The function is alive, and the arguments are those that it takes.
+    #[inline(always)]
+    pub(super) unsafe fn make(&self, function: CUfunction, queue: &CudaQueue) -> Result<()> {
+        let Self { blocks: [gx, gy, gz], block: [x, y, z], shared, extra, .. } = *self;
+        let (gpu, stream, list) = (queue.gpu, queue.stream.0, self.pointers as *mut *mut c_void);
+        // SAFETY: the caller vouches for all of these, and the driver only reads the arguments.
+        gpu.start_kernel(&queue.counts, || unsafe {
+            if self.is_cooperative {
+                return call!(
+                    gpu,
+                    cuLaunchCooperativeKernel(function, gx, gy, gz, x, y, z, shared, stream, list)
+                );
+            }
+            call!(gpu, cuLaunchKernel(function, gx, gy, gz, x, y, z, shared, stream, list, extra))
+        })
     }
 }
 
@@ -201,207 +210,4 @@ fn unpack(dispatch: &Dispatch, bytes: &[u8]) -> Result<Vec<*const c_void>> {
         None => fail!(InvalidValue, "`{name}` takes more than {given} bytes of arguments"),
     };
     parameters.into_iter().map(find).collect()
-}
-
-/// The blocks along an axis that one CUDA grid runs.
-#[derive(Clone, Copy)]
-struct Run {
-    first: u32,
-    blocks: u32,
-    threads: u32,
-}
-
-/// A CUDA grid has a limited height and depth, and blocks of one size.
-fn runs(dispatch: &Dispatch, axis: usize) -> impl Iterator<Item = Run> + use<> {
-    let (whole, threads) = (dispatch.whole_blocks(axis), dispatch.block[axis]);
-    let most = if axis == 0 { i32::MAX as u32 } else { MAX_GRID_SIDE };
-    let last = Run { first: whole, blocks: 1, threads: dispatch.manner.remainder[axis] };
-    let run = move |first| Run { first, blocks: most.min(whole - first), threads };
-    (0..whole).step_by(most as usize).map(run).chain((last.threads != 0).then_some(last))
-}
-
-/// A gfx1100 kernel. It is translated for each shape of block, and compiled for each variant of
-/// that, when a launch first needs it.
-pub(super) struct Translated {
-    name: String,
-    descriptor: u64,
-    static_lds: u32,
-    max_threads: u32,
-    shapes: [OnceOk<Box<Shaped>>; 3],
-    image: Arc<LoadedImage>,
-}
-
-struct Shaped {
-    program: Program,
-    variants: [OnceLock<Compiled>; Variant::COUNT],
-    /// Variants compiled with a limit on their registers.
-    narrowed: Mutex<Vec<(Variant, Compiled)>>,
-}
-
-impl Shaped {
-    fn has(&self, variant: Variant) -> bool {
-        self.variants[variant.index()].get().is_some()
-    }
-}
-
-type Compiled = (Handle<CUfunc_st>, NativeModule);
-
-impl Translated {
-    pub(super) fn new(image: Arc<LoadedImage>, metadata: &code_object::Kernel) -> Self {
-        Self {
-            name: metadata.name.clone(),
-            descriptor: metadata.descriptor,
-            static_lds: metadata.group_segment_size,
-            max_threads: metadata.max_workgroup_size.clamp(1, 1024),
-            shapes: Default::default(),
-            image,
-        }
-    }
-
-    fn shaped(&self, block: [u32; 3]) -> Result<&Shaped> {
-        let shape = Program::shape(block);
-        let translate = || match rdna::translate(self.image.source(self.descriptor), shape) {
-            Ok(kernel) => {
-                let generation =
-                    self.image.gpu.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-                let program = Program::new(kernel, shape, generation);
-                Ok(Box::new(Shaped {
-                    program,
-                    variants: [const { OnceLock::new() }; Variant::COUNT],
-                    narrowed: Mutex::default(),
-                }))
-            }
-            Err(error) => {
-                Err(Error::new(Code::NotSupported, format!("`{}` can't run: {error}", self.name)))
-            }
-        };
-        let index = usize::from(shape.whole_waves) + usize::from(shape.rows_are_waves);
-        self.shapes[index].get_or_try(translate).map(Box::as_ref)
-    }
-
-    /// A failure is not kept, because it may be a lack of memory that passes.
-    fn function(&self, shaped: &Shaped, variant: Variant) -> Result<CUfunction> {
-        let slot = &shaped.variants[variant.index()];
-        if let Some((function, _)) = slot.get() {
-            return Ok(function.0);
-        }
-        let compiled = self.compile(shaped.program.print(variant))?;
-        Ok(slot.get_or_init(|| compiled).0.0)
-    }
-
-    fn compile(&self, text: String) -> Result<Compiled> {
-        let (gpu, text) = (self.image.gpu, text + "\0");
-        let module = NativeModule::load(gpu, text.as_bytes()).map_err(|error| {
-            Error::new(error.code(), format!("`{}` can't run: {}", self.name, error.message()))
-        })?;
-        let function = module.function(ptx::ENTRY)?;
-        allow_all_shared_memory(gpu, function.0)?;
-        Ok((function, module))
-    }
-
-    /// `variant` with no more registers than the typical one for `threads`. A program sizes its
-    /// cooperative grid by the occupancy of that one.
-    fn narrowed(&self, shaped: &Shaped, variant: Variant, threads: u32) -> Result<CUfunction> {
-        let registers = usage(self.image.gpu, self.typical(threads)?.0)?.registers;
-        let (variant, mut known) = (variant.with_registers(registers), shaped.narrowed.lock());
-        if let Some((_, (function, _))) = known.iter().find(|(other, _)| *other == variant) {
-            return Ok(function.0);
-        }
-        let compiled = self.compile(shaped.program.print(variant))?;
-        let function = compiled.0.0;
-        known.push((variant, compiled));
-        Ok(function)
-    }
-
-    /// The variant for [`ANY_BLOCK`] that suits every launch with this `stack`.
-    fn general(&self, stack: u32) -> Result<Variant> {
-        let program = &self.shaped(ANY_BLOCK)?.program;
-        let launch = ptx::Launch { block: ANY_BLOCK, ..Default::default() };
-        let variant = program.prepare(&launch, &mut vec![0; program.param_bytes()]);
-        let variant = program.with_stack(variant.for_any_launch(self.max_threads), stack);
-        Ok(program.with_detours(variant, self.image.gpu.textures.need_detours()))
-    }
-
-    /// The general variant, if it is loaded. Loading a better one would wait
-    /// for the running kernels, which may be waiting for this one.
-    #[cold]
-    fn stand_in(&self, stack: u32) -> Option<(&Shaped, Variant)> {
-        let shaped = self.shapes[0].get()?;
-        let variant = self.general(stack).ok()?;
-        shaped.has(variant).then_some((shaped, variant))
-    }
-
-    /// What runs a row of `threads` with well-aligned arguments, and the threads that it takes.
-    fn typical(&self, threads: u32) -> Result<(CUfunction, u32)> {
-        let block = [threads, 1, 1];
-        let shaped @ Shaped { program, .. } = self.shaped(block)?;
-        let launch = ptx::Launch { block, ..Default::default() };
-        let variant = program.prepare(&launch, &mut vec![0; program.param_bytes()]);
-        Ok((self.function(shaped, variant)?, program.block(&launch)[0]))
-    }
-
-    /// # Safety
-    /// As for [`CudaKernel::launch`].
-    unsafe fn launch(
-        &self,
-        dispatch: &Dispatch,
-        stream: CUstream,
-        id: u64,
-        Room { param, record }: &mut Room,
-    ) -> Result<()> {
-        let (gpu, mut implicit) = (self.image.gpu, Implicit::default());
-        if dispatch.manner.mode == LaunchMode::Cooperative {
-            let record = match record {
-                Some(record) => record,
-                None => record.insert(Record::new(gpu)?),
-            };
-            // SAFETY: the record is this stream's.
-            unsafe { record.set(dispatch.grid_sync(), stream) }?;
-            implicit.grid_sync = record.address;
-        }
-        let signature = dispatch.signature.expect("a code object describes its kernels");
-        let lds_bytes = self.static_lds + dispatch.dynamic_shared;
-        let (grid, whole_block, image) = (dispatch.threads(), dispatch.block, self.image.address);
-        let mut launch_part = |runs: [Run; 3]| {
-            let (block, first_block) = (runs.map(|run| run.threads), runs.map(|run| run.first));
-            let part = ptx::Launch { grid, whole_block, block, first_block, lds_bytes, image, id };
-            let mut prepare = |program: &Program| {
-                param.resize(signature.size().max(program.param_bytes()), 0);
-                // SAFETY: the core has validated the dispatch against this signature.
-                unsafe { signature.write(dispatch, &implicit, &mut param[..signature.size()]) };
-                let variant = program.with_stack(program.prepare(&part, param), dispatch.stack);
-                program.with_detours(variant, gpu.textures.need_detours())
-            };
-            let mut shaped = self.shaped(block)?;
-            let mut variant = prepare(&shaped.program);
-            if !shaped.has(variant)
-                && let Some(general) = self.stand_in(dispatch.stack)
-                && gpu.alone_if_soon(|| self.function(shaped, variant)).transpose()?.is_none()
-            {
-                (shaped, variant) = general;
-                prepare(&shaped.program);
-            }
-            let native = Dispatch {
-                blocks: runs.map(|run| run.blocks),
-                block: shaped.program.block(&part),
-                dynamic_shared: lds_bytes,
-                arguments: Arguments::Pointers(&[param.as_ptr().cast()]),
-                ..*dispatch
-            };
-            // SAFETY: each function takes this one parameter, and lives as long as `self`.
-            let start = |function| unsafe { launch(gpu, function, &native, stream) };
-            match start(self.function(shaped, variant)?) {
-                Err(error) if error.code() == Code::CooperativeLaunchTooLarge => {
-                    start(self.narrowed(shaped, variant, block.iter().product())?)
-                }
-                result => result,
-            }
-        };
-        for z in runs(dispatch, 2) {
-            for y in runs(dispatch, 1) {
-                runs(dispatch, 0).try_for_each(|x| launch_part([x, y, z]))?;
-            }
-        }
-        Ok(())
-    }
 }

@@ -9,6 +9,7 @@ macro_rules! call {
 
 mod array;
 mod batch;
+mod cache;
 mod cooperative;
 mod copy;
 mod doorbell;
@@ -25,6 +26,7 @@ mod sampler;
 mod sharer;
 mod sparse;
 mod texture;
+mod translated;
 
 use driver::Gpu;
 use hip_sys::cuda::*;

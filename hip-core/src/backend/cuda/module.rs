@@ -7,9 +7,11 @@ use std::sync::Arc;
 use code_object::CodeObject;
 use hip_sys::cuda::*;
 
+use super::cache::Key;
 use super::driver::{Gpu, Handle};
-use super::kernel::{CudaKernel, Translated};
+use super::kernel::CudaKernel;
 use super::release::Resource;
+use super::translated::Translated;
 use crate::backend::{Kernel, Module};
 use crate::error::{Code, Error, Result, fail};
 use crate::memory::PAGE;
@@ -130,6 +132,8 @@ pub(super) struct LoadedImage {
     bytes: Vec<u8>,
     /// The offsets of the functions that are not kernels.
     functions: Vec<u64>,
+    /// Stands for its code and for the compiler. Translations do not depend on `address`.
+    pub(super) key: Key,
 }
 
 impl LoadedImage {
@@ -157,10 +161,11 @@ pub(super) struct AmdModule {
 
 impl AmdModule {
     pub(super) fn load(gpu: &'static Gpu, object: &Arc<CodeObject<'static>>) -> Result<Self> {
+        let key = Key::of(object.bytes()).and(gpu.compiler()?);
         let allocation = gpu.allocate(object.image_size() as usize + PAGE)?;
         let address = allocation.next_multiple_of(PAGE as u64);
         let functions = object.function_offsets();
-        let mut image = LoadedImage { gpu, allocation, address, bytes: Vec::new(), functions };
+        let mut image = LoadedImage { gpu, allocation, address, bytes: Vec::new(), functions, key };
         image.bytes = object.load(address).map_err(refusal)?;
         // SAFETY: the memory is new, and has the image's size.
         unsafe { gpu.upload(address, &image.bytes) }?;

@@ -1,12 +1,12 @@
 //! Streams and events.
 
+use std::cell::UnsafeCell;
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use hip_sys::cuda::*;
-use parking_lot::Mutex;
 
 use super::CudaDevice;
 use super::batch::CudaBatch;
@@ -18,12 +18,16 @@ use crate::{NativeQueue, Result};
 pub(super) struct CudaQueue {
     pub(super) gpu: &'static Gpu,
     pub(super) stream: Handle<CUstream_st>,
-    counts: Arc<Counts>,
-    room: Mutex<Room>,
+    pub(super) counts: Arc<Counts>,
+    room: UnsafeCell<Room>,
 }
+
+// SAFETY: only `submit` uses `room`, and it never runs in two threads at once.
+unsafe impl Sync for CudaQueue {}
 
 /// What spares the driver the question whether a stream is idle.
 #[derive(Default)]
+#[repr(align(64))]
 pub(super) struct Counts {
     /// How many commands the driver has been given or is being given.
     begun: AtomicU64,
@@ -33,6 +37,8 @@ pub(super) struct Counts {
     retired: AtomicU64,
     /// Whether the program has the stream, and so may give it work that is not counted.
     is_lent: AtomicBool,
+    /// Whether a kernel may be on its way to the driver. See [`Gpu::start_kernel`].
+    pub(super) is_starting: AtomicBool,
 }
 
 impl Counts {
@@ -47,6 +53,9 @@ impl Counts {
     }
 
     pub(super) fn is_idle(&self, query: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        if self.is_starting.load(SeqCst) {
+            return Ok(false);
+        }
         let has_retired = self.retired.load(Acquire) >= self.begun.load(Acquire);
         if has_retired && !self.is_lent.load(Relaxed) { Ok(true) } else { self.ask(query) }
     }
@@ -68,7 +77,7 @@ impl CudaQueue {
 
     /// A queue that nobody asks whether it is idle, as that would spoil a capture.
     pub(super) fn unlisted(gpu: &'static Gpu, priority: i32) -> Result<Self> {
-        let (stream, room) = (gpu.create_stream(priority)?, Mutex::new(Room::new()));
+        let (stream, room) = (gpu.create_stream(priority)?, UnsafeCell::new(Room::new()));
         Ok(Self { gpu, stream, counts: Arc::default(), room })
     }
 }
@@ -88,18 +97,19 @@ impl Queue for CudaQueue {
         let (index, stream) = (self.counts.submitted.load(Relaxed), self.stream.0);
         self.counts.begun.store(index + 1, Release);
         let event = |marker: &dyn Marker| downcast::<Event>(marker).event.0;
-        // SAFETY: the caller vouches for the command, and the stream lives as long as `self`.
+        // SAFETY: the caller vouches for the command, and that no other thread is using the room. The
+        // stream lives as long as `self`.
         unsafe {
             match *command {
                 Command::Launch(ref dispatch) => {
                     let kernel = downcast::<CudaKernel>(dispatch.kernel);
-                    kernel.launch(dispatch, stream, index, &mut self.room.lock())
+                    kernel.launch(dispatch, self, index, &mut *self.room.get())
                 }
                 Command::Copy(ref transfer) => self.copy(transfer),
                 Command::Fill(ref fill) => self.fill(fill),
                 Command::Prefetch(ref prefetch) => self.prefetch(prefetch),
                 Command::MapTiles(list) => self.map_tiles(list),
-                Command::Replay(it) => downcast::<CudaBatch>(it.batch()).replay(stream),
+                Command::Replay(it) => downcast::<CudaBatch>(it.batch()).replay(self),
                 Command::Upload(it) => downcast::<CudaBatch>(it.batch()).upload(stream),
                 Command::Record(marker) => call!(self.gpu, cuEventRecord(event(marker), stream)),
                 Command::Wait(marker) => {

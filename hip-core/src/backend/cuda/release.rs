@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use hip_sys::cuda::*;
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 
 use super::driver::{Gpu, Handle, wait_until};
 use super::queue::Counts;
@@ -67,14 +67,34 @@ type Listed = (Handle<CUstream_st>, Arc<Counts>);
 
 #[derive(Default)]
 pub(super) struct Releases {
-    /// Shared to start a kernel, and exclusive while the driver may wait for kernels.
+    /// Exclusive while the driver may wait for kernels. Only a launch that meets that takes it.
     starts: RwLock<()>,
+    is_halted: AtomicBool,
     /// The streams of all queues, by address. None is destroyed while it is listed.
     pub(super) streams: Mutex<BTreeMap<usize, Listed>>,
     waiting: Mutex<Vec<Resource>>,
     any_waiting: AtomicBool,
     /// When [`Gpu::alone_if_soon`] last ran out of patience.
     gave_up: Mutex<Option<Instant>>,
+}
+
+/// While it lives, no kernel starts but those that [`Gpu::is_idle`] can see.
+struct Halt<'a> {
+    releases: &'a Releases,
+    _starts: RwLockWriteGuard<'a, ()>,
+}
+
+impl<'a> Halt<'a> {
+    fn new(releases: &'a Releases, _starts: RwLockWriteGuard<'a, ()>) -> Self {
+        releases.is_halted.store(true, Ordering::SeqCst);
+        Self { releases, _starts }
+    }
+}
+
+impl Drop for Halt<'_> {
+    fn drop(&mut self) {
+        self.releases.is_halted.store(false, Ordering::Release);
+    }
 }
 
 impl Gpu {
@@ -94,16 +114,24 @@ impl Gpu {
         self.releases.streams.lock().values().all(is_done)
     }
 
-    /// To be held across the one call to the driver that starts a kernel.
+    /// Makes the one `call` to the driver that starts a kernel in the queue with these `counts`.
     #[inline]
-    pub(super) fn permit_start(&self) -> RwLockReadGuard<'_, ()> {
-        self.releases.starts.read()
+    pub(super) fn start_kernel<T>(&self, counts: &Counts, call: impl FnOnce() -> T) -> T {
+        // A halt sets its flag and then reads this one, so one of the two sees the other.
+        counts.is_starting.store(true, Ordering::SeqCst);
+        let _permit = self.releases.is_halted.load(Ordering::SeqCst).then(|| {
+            counts.is_starting.store(false, Ordering::Release);
+            self.releases.starts.read()
+        });
+        let outcome = call();
+        counts.is_starting.store(false, Ordering::Release);
+        outcome
     }
 
     /// Keeps kernels from starting, and makes `call` if the running ones end within `patience`.
     fn try_alone<T>(&self, patience: Duration, call: impl FnOnce() -> T) -> Option<T> {
         let deadline = Instant::now() + patience;
-        let _starts = self.releases.starts.try_write_until(deadline)?;
+        let _halt = Halt::new(&self.releases, self.releases.starts.try_write_until(deadline)?);
         let _ = wait_until(|| Ok(self.is_idle() || Instant::now() > deadline));
         self.is_idle().then(|| {
             let _mark = Alone::new();
@@ -141,7 +169,8 @@ impl Gpu {
 
     pub(super) fn release_if_idle(&self) {
         if self.releases.any_waiting.load(Ordering::Acquire)
-            && let Some(_starts) = self.releases.starts.try_write()
+            && let Some(_halt) =
+                self.releases.starts.try_write().map(|it| Halt::new(&self.releases, it))
             && self.is_idle()
         {
             self.release_now();

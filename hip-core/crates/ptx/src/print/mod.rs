@@ -51,7 +51,7 @@ pub(crate) fn module(program: &Program, variant: Variant) -> String {
 
     let Printer { text, cold, counts: [predicates, words, doubles], .. } = printer;
     let [predicates, words, doubles] = [predicates, words, doubles].map(|count| count.max(1));
-    let (entry, size) = (ENTRY.to_string_lossy(), program.param_bytes());
+    let (entry, size) = (ENTRY.to_string_lossy(), program.layout.size());
     let version = if size > SMALL_PARAM { "8.1" } else { "7.7" };
     let generation = if text.contains("mma.sync") { TENSOR_CORES } else { 7 };
     let threads = variant.max_threads();

@@ -79,9 +79,10 @@ impl Builder {
             shape,
             self.generation,
         );
-        let mut param = vec![0; program.param_bytes()];
+        let interface = program.interface();
+        let mut param = vec![0; interface.param_bytes()];
         param[..8].copy_from_slice(&pointer.to_le_bytes());
-        let variant = program.prepare(&Launch { block, ..Launch::default() }, &mut param);
-        program.print(program.with_detours(variant, self.detours))
+        let variant = interface.prepare(&Launch { block, ..Launch::default() }, &mut param);
+        program.print(interface.with_detours(variant, self.detours))
     }
 }
