@@ -24,6 +24,11 @@ fn libraries() -> PathBuf {
     folder().join(LIBRARIES)
 }
 
+/// Whether [`unpack`] has run.
+pub fn is_unpacked() -> bool {
+    libraries().exists()
+}
+
 /// Unpacks it under `target/`, with all that it needs, unless it is there.
 pub fn unpack() -> Result<()> {
     debian::fill_once(&folder(), |folder| {

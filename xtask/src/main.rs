@@ -76,6 +76,8 @@ enum Task {
     Coverage,
     /// Measure the performance targets, then run the criterion benchmarks
     Bench {
+        /// Measure only the parts whose names contain one of these: rocr, soft, scaling, cuda
+        filters: Vec<String>,
         /// Leave out the criterion benchmarks
         #[arg(long)]
         no_criterion: bool,
@@ -146,11 +148,12 @@ fn run(task: Task) -> Result<()> {
             differential::run(&hipcc()?, &lib, &filters, all)?;
         }
         Task::Coverage => workspace::write(&coverage::path(), coverage::page()?)?,
-        Task::Bench { no_criterion } => match Pack::enclosing() {
-            Some(pack) => bench::run(&pack)?,
+        Task::Bench { filters, no_criterion } => match Pack::enclosing() {
+            Some(pack) => bench::run(&pack, &filters)?,
             None => {
-                bench::run(&Pack::build("bench", &hipcc()?, Contents::Bench, Profile::Release)?)?;
-                if !no_criterion {
+                let pack = Pack::build("bench", &hipcc()?, Contents::Bench, Profile::Release)?;
+                bench::run(&pack, &filters)?;
+                if !no_criterion && filters.is_empty() {
                     cargo::command().args(["bench", "--package=hip-benches", "--bench=*"]).run()?;
                 }
             }

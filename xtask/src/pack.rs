@@ -3,7 +3,7 @@
 //! | Path | What it holds |
 //! | --- | --- |
 //! | `xtask` | This program. There, `check` and `bench` use the folder that it is in. |
-//! | `lib/` | `libamdhip64.so.7` |
+//! | `lib/` | `libamdhip64.so.7`, the software GPU as ROCr, and rocRAND if it was unpacked |
 //! | `programs/` | The HIP C++ programs |
 //! | `cuda/` | The benchmarks' sources as CUDA, for `nvcc` |
 //! | `cuda/device/` | The tests that are CUDA too. `check` builds and runs them if it can. |
@@ -51,10 +51,14 @@ impl Pack {
         let pack = Self(workspace::target(name));
         workspace::empty_folder(&pack.0)?;
         pack.add(&env::current_exe()?, "xtask")?;
-        pack.add(&dist::build(profile)?.join(SONAME), &format!("lib/{SONAME}"))?;
+        let lib = dist::build(profile)?;
+        for library in [SONAME, dist::SOFT_ROCR] {
+            pack.add(&lib.join(library), &format!("lib/{library}"))?;
+        }
 
         for program in programs::all()? {
-            if program.is_slow() && contents < Contents::Slow {
+            let is_benchmark = bench::PROGRAMS.contains(&program.name.as_str());
+            if program.is_slow() && contents < Contents::Slow && !is_benchmark {
                 continue;
             }
             if let Some(missing) = program.missing() {
@@ -65,9 +69,9 @@ impl Pack {
                 let name = library.file_name().unwrap_or_default();
                 workspace::copy(&library, &pack.path("lib").join(name))?;
             }
-            let is_benchmark = bench::PROGRAMS.contains(&program.name.as_str());
             if is_benchmark {
-                pack.add_as_cuda(&program.source, format!("{}.cu", program.name))?;
+                let name = program.source.strip_prefix(programs::folder())?.with_extension("cu");
+                pack.add_as_cuda(&program.source, name)?;
             }
             if is_benchmark || contents >= Contents::Programs {
                 let path = format!("programs/{}", program.name);
