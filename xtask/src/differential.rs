@@ -128,7 +128,15 @@ fn compare(program: &Program, hipcc: &Hipcc, lib: &Path) -> Result<Compared> {
     let limit = programs::time_limit(&binary);
     let ours = logged("ours", programs::command(&binary, lib)).context("on our runtime")?;
     let start = Instant::now();
-    let theirs = logged("amd", on_amd(&copy, lib, limit)).context("on AMD's runtime")?;
+    let theirs = match logged("amd", on_amd(&copy, lib, limit)) {
+        // Now and then its handler of a finished command crashes. A second crash is a failure.
+        Err(error) if error.to_string().contains("(SIGSEGV)") => {
+            println!("{}: crashed on AMD's runtime, and runs there again", program.name);
+            logged("amd", on_amd(&copy, lib, limit))
+        }
+        outcome => outcome,
+    };
+    let theirs = theirs.context("on AMD's runtime")?;
     ensure!(!theirs.checks.is_empty() || !theirs.differences.is_empty(), "it ran no check there");
     Ok(Compared {
         name: program.name.clone(),
