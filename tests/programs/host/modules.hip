@@ -5,6 +5,8 @@
 #include "sections.h"
 
 __device__ int bias = 100;
+// The file holds no bytes for this.
+__device__ char zeros[5000];
 
 extern "C" __global__ void affine(short scale, int* data) {
   extern __shared__ int tile[];
@@ -19,6 +21,11 @@ void runs_then_unloads(hipModule_t module) {
   hipDeviceptr_t global;
   size_t size;
   OK(hipModuleGetFunction(&function, module, "affine"));
+  OK(hipModuleGetGlobal(&global, &size, module, "zeros"));
+  std::vector<char> first(size, 1);
+  OK(hipMemcpyDtoH(first.data(), global, size));
+  EXPECT(first == std::vector<char>(sizeof zeros));
+  OK(hipMemsetD8(global, 0xff, size));
   OK(hipModuleGetGlobal(&global, &size, module, "bias"));
   OK(hipModuleGetGlobal(nullptr, &size, module, "bias"));
   EXPECT(size == sizeof(int));

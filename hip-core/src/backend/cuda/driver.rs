@@ -169,10 +169,23 @@ impl Gpu {
     /// # Safety
     /// `to` is device memory of that size which nothing else is using.
     pub(super) unsafe fn upload<T>(&self, to: CUdeviceptr, data: &[T]) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.upload_padded(to, data, size_of_val(data)) }
+    }
+
+    /// [`Gpu::upload`], with zeros after `data` up to `total` bytes. The driver's new memory may
+    /// hold what this process last left in it.
+    ///
+    /// # Safety
+    /// `to` is device memory of `total` bytes which nothing else is using, and `data` fits in it.
+    pub(super) unsafe fn upload_padded<T>(&self, to: CUdeviceptr, data: &[T], total: usize) -> Result<()> {
         let stream = self.uploads.get_or_try(|| self.create_stream(0))?;
         let (stream, size) = (stream.0, size_of_val(data));
         // SAFETY: the caller vouches for `to`, and the stream is never destroyed.
         unsafe {
+            if total > size {
+                call!(self, cuMemsetD8Async(to + size as u64, 0, total - size, stream))?;
+            }
             call!(self, cuMemcpyHtoDAsync_v2(to, data.as_ptr().cast(), size, stream))?;
             wait_until(|| self.is_done(|api| (api.cuStreamQuery)(stream)))
         }

@@ -168,7 +168,7 @@ impl AmdModule {
         let mut image = LoadedImage { gpu, allocation, address, bytes: Vec::new(), functions, key };
         image.bytes = object.load(address).map_err(refusal)?;
         // SAFETY: the memory is new, and has the image's size.
-        unsafe { gpu.upload(address, &image.bytes) }?;
+        unsafe { gpu.upload_padded(address, &image.bytes, object.image_size() as usize) }?;
         Ok(Self { object: object.clone(), image: Arc::new(image) })
     }
 }
