@@ -119,7 +119,7 @@ fn cmake(folder: &Path) -> Result<()> {
 }
 
 /// Commits the source tree to a repository of its own, and returns that one's URL. The same tree
-/// gives the same commit, so Cargo compiles nothing twice.
+/// gives the same commit, so Cargo keeps one checkout of it.
 fn repository() -> Result<String> {
     let store = workspace::target("consumers/repository.git");
     workspace::empty_folder(&store)?;
@@ -142,11 +142,12 @@ fn repository() -> Result<String> {
     Ok(format!("file://{}", store.display()))
 }
 
-/// Cargo, at work in `folder`. The uses that run kernels share the build of the software GPU.
+/// Cargo, at work in `folder` with nothing built. `cargo install` would take another commit's crates
+/// from a shared target folder.
 fn cargo_in(folder: &Path, arguments: &[&str]) -> Command {
     let mut cargo = cargo::command();
     cargo.args(arguments).current_dir(folder);
-    cargo.env("CARGO_TARGET_DIR", workspace::target("consumers/build"));
+    cargo.env("CARGO_TARGET_DIR", folder.join("target"));
     cargo
 }
 
@@ -181,9 +182,8 @@ fn cargo_install(folder: &Path) -> Result<()> {
 
 /// Builds and runs a project from nothing, and fails if Cargo compiles one of the crates `unwanted`.
 fn builds_without(folder: &Path, unwanted: &[&str]) -> Result<()> {
-    let target = folder.join("target");
-    cargo_in(folder, &["run"]).env("CARGO_TARGET_DIR", &target).read()?;
-    let files = workspace::files(&target.join("debug/deps"))?;
+    cargo_in(folder, &["run"]).read()?;
+    let files = workspace::files(&folder.join("target/debug/deps"))?;
     let is_compiled = |name: &str| {
         let start = format!("lib{name}-");
         files.iter().filter_map(|file| file.file_name()?.to_str()).any(|it| it.starts_with(&start))

@@ -74,6 +74,8 @@ pub fn build_capi(profile: Profile) -> Result<Vec<Artifact>> {
     let selection: &[_] = match profile {
         Profile::Release => &[
             "build",
+            // In the manifest, this would draw a warning from `cargo install`.
+            "--config=profile.release.package.hip-capi.codegen-units=1",
             "--package=hip-capi",
             "--package=hiprtc-capi",
             "--package=soft-hsa",

@@ -178,7 +178,12 @@ impl Gpu {
     ///
     /// # Safety
     /// `to` is device memory of `total` bytes which nothing else is using, and `data` fits in it.
-    pub(super) unsafe fn upload_padded<T>(&self, to: CUdeviceptr, data: &[T], total: usize) -> Result<()> {
+    pub(super) unsafe fn upload_padded<T>(
+        &self,
+        to: CUdeviceptr,
+        data: &[T],
+        total: usize,
+    ) -> Result<()> {
         let stream = self.uploads.get_or_try(|| self.create_stream(0))?;
         let (stream, size) = (stream.0, size_of_val(data));
         // SAFETY: the caller vouches for `to`, and the stream is never destroyed.
