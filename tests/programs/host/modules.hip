@@ -62,7 +62,9 @@ void runs_then_unloads(hipModule_t module) {
 int main(int, char** argv) {
   std::string program = read_file(argv[0]), bundle = section(program, ".hip_fatbin");
   std::string code_object = bundle.substr(bundle.find(ELFMAG));
-  hipModule_t module;
+  hipModule_t module, neighbour;
+  // While this stays, a driver keeps the page that the others share with it, and does not clear it.
+  OK(hipModuleLoadData(&neighbour, bundle.data()));
   for (const std::string& image : {bundle, code_object}) {
     std::string scratch = image;
     OK(hipModuleLoadData(&module, scratch.data()));
