@@ -173,7 +173,6 @@ impl Device {
     }
 
     pub(crate) fn heap(self, kind: MemoryKind) -> &'static Heap {
-        self.0.settings.note_use();
         match kind {
             MemoryKind::Device => &self.0.device_heap,
             MemoryKind::Pinned => &self.0.pinned_heap,

@@ -38,12 +38,6 @@ impl Settings {
         self.keep_flags(DEFAULT_FLAGS.bits());
         self.used.store(false, Relaxed);
     }
-
-    pub(super) fn note_use(&self) {
-        if !self.used.load(Relaxed) {
-            self.used.store(true, Relaxed);
-        }
-    }
 }
 
 /// A value below the end of the enum is a limit that HIP may have one day. C compares it as an `int`.
@@ -68,6 +62,12 @@ impl Device {
         }
         self.0.settings.keep_flags(schedule);
         Ok(())
+    }
+
+    pub(crate) fn note_use(self) {
+        if !self.0.settings.used.load(Relaxed) {
+            self.0.settings.used.store(true, Relaxed);
+        }
     }
 
     /// Whether it has had memory allocated since it was last reset, or has work.

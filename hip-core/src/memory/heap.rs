@@ -100,6 +100,7 @@ fn heap_of(device: Device, backing: Backing) -> Option<&'static Heap> {
 }
 
 fn obtain(device: Device, backing: Backing, heap: Option<&Heap>, size: usize) -> Result<usize> {
+    device.note_use();
     heap.map_or_else(|| allocate(device, backing, size), |heap| heap.take(device, size))
 }
 
