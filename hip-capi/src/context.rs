@@ -7,6 +7,7 @@ use hip::raw::sys::{hipCtx_t, hipDevice_t, hipFuncCache_t, hipSharedMemConfig};
 use hip::raw::{Code, Device, Error};
 
 use crate::entry::{invalid, null, optional};
+use crate::release;
 use crate::settings;
 
 entry! {
@@ -76,7 +77,7 @@ entry! {
     /// Gives the runtime's version. A null context is the current one.
     fn hipCtxGetApiVersion(context: hipCtx_t, version: *mut c_uint) {
         (!context.is_null()).then(|| Device::from_context(context)).transpose()?;
-        out!(version).set(hip::raw::VERSION as c_uint)
+        out!(version).set(release::version() as c_uint)
     }
 
     /// Gives the current device's flags.

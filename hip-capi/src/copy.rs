@@ -11,6 +11,7 @@ use hip::raw::sys::{
 use hip::raw::{Copy3d, Pitched, Stream};
 
 use crate::entry::{Streams, given};
+use crate::release::{is_hip_6, since_hip_7};
 
 entry! {
     /// Copies `size` bytes.
@@ -31,7 +32,10 @@ entry! {
                            stream: hipStream_t) {
         let copy = Copy3d::linear(dst, src, size).direction(kind.try_into()?);
         let stream = Stream::from_handle(stream)?;
-        stream.check_host_access()?;
+        if is_hip_6() && stream.is_capturing() {
+            return stream.copy(&copy, Async);
+        }
+        since_hip_7(|| stream.check_host_access())?;
         stream.copy(&copy, Blocking)
     }
 

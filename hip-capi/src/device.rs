@@ -10,6 +10,7 @@ use hip::raw::sys::{
 use hip::raw::{self, BackendKind, Device, NativeDevice};
 
 use crate::entry::{given, invalid, null, optional, text};
+use crate::release;
 
 entry! {
     /// Starts the runtime, which every other call also does when it needs to.
@@ -19,12 +20,12 @@ entry! {
 
     /// Gives the version of HIP that the library implements.
     fn hipRuntimeGetVersion(version: *mut c_int) {
-        out!(version).set(raw::VERSION)
+        out!(version).set(release::version())
     }
 
     /// Gives the same version as [`hipRuntimeGetVersion`].
     fn hipDriverGetVersion(version: *mut c_int) {
-        out!(version).set(raw::VERSION)
+        out!(version).set(release::version())
     }
 
     /// Counts the devices. With none, the count is 0 and the call fails.

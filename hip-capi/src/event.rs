@@ -6,6 +6,7 @@ use hip::raw::sys::{EventFlags, EventRecordFlags, hipEvent_t, hipStream_t};
 use hip::raw::{Device, Event, Result, Stream};
 
 use crate::entry::{known_flags, ready};
+use crate::release::since_hip_7;
 
 fn create(flags: c_uint) -> Result<hipEvent_t> {
     Event::new(Device::current()?, EventFlags::from_bits_retain(flags)).map(Event::into_handle)
@@ -49,7 +50,7 @@ entry! {
     /// Returns `hipErrorNotReady` until the work before an event has finished.
     fn hipEventQuery(event: hipEvent_t) {
         let event = Event::from_handle(event)?;
-        event.check_host_access()?;
+        since_hip_7(|| event.check_host_access())?;
         ready(event.is_done()?)
     }
 

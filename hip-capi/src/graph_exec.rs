@@ -16,6 +16,7 @@ use hip::raw::{
 };
 
 use crate::entry::{given, invalid, known_flags, optional};
+use crate::release::driver_fill;
 
 fn instantiate(graph: hipGraph_t, flags: c_ulonglong, known: Flags) -> Result<Executable> {
     let graph = Graph::from_handle(graph)?;
@@ -196,7 +197,7 @@ entry! {
     /// [`hipGraphExecMemsetNodeSetParams`]. The context is ignored.
     fn hipDrvGraphExecMemsetNodeSetParams(hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t,
                                           memsetParams: *const hipMemsetParams, _ctx: hipCtx_t) {
-        set(hGraphExec, hNode, || FillWork::from_c(&given(memsetParams, "memsetParams")?))
+        set(hGraphExec, hNode, || FillWork::from_c(&driver_fill(memsetParams)?))
     }
 
     /// Sets a host node's function in an executable.

@@ -1,6 +1,7 @@
 //! Adding each type of node to a graph, and reading and changing its parameters.
 
 use std::ffi::c_void;
+use std::ptr::NonNull;
 
 use hip::raw::sys::{
     HIP_MEMCPY3D, hipBatchMemOpNodeParams, hipCtx_t, hipEvent_t, hipGraph_t, hipGraphNode_t,
@@ -11,6 +12,7 @@ use hip::raw::{CopyWork, FillWork, HostWork, KernelWork, MemOpsWork, Node, Resul
 
 use crate::entry::{given, null, optional};
 use crate::graph::add_node;
+use crate::release::{attribute_size, driver_fill};
 
 fn work(node: hipGraphNode_t) -> Result<Work> {
     Node::from_handle(node)?.work()
@@ -108,7 +110,7 @@ nodes! {
 
     /// fills rows of memory. The context is ignored.
     [hipDrvGraphAddMemsetNode](params: *const hipMemsetParams, _context: hipCtx_t) {
-        FillWork::from_c(&given(params, "params")?)
+        FillWork::from_c(&driver_fill(params)?)
     }
 
     /// calls a function on the host.
@@ -194,13 +196,20 @@ entry! {
     /// Gives an attribute of a kernel node.
     fn hipGraphKernelNodeGetAttribute(node: hipGraphNode_t, id: hipKernelNodeAttrID,
                                       value: *mut hipKernelNodeAttrValue) {
-        out!(value).set(work(node)?.as_kernel()?.attribute(id)?)
+        let value = NonNull::new(value).ok_or_else(|| null("value"))?;
+        let attribute = work(node)?.as_kernel()?.attribute(id)?;
+        value.as_ptr().cast::<u8>().copy_from((&raw const attribute).cast(), attribute_size());
+        Ok(())
     }
 
     /// Sets an attribute of a kernel node.
     fn hipGraphKernelNodeSetAttribute(node: hipGraphNode_t, id: hipKernelNodeAttrID,
                                       value: *const hipKernelNodeAttrValue) {
-        Node::from_handle(node)?.set_attribute(id, &given(value, "value")?)
+        let node = Node::from_handle(node)?;
+        let value = NonNull::new(value.cast_mut()).ok_or_else(|| null("value"))?;
+        let mut attribute = hipKernelNodeAttrValue { pad: [0; _] };
+        (&raw mut attribute).cast::<u8>().copy_from(value.as_ptr().cast(), attribute_size());
+        node.set_attribute(id, &attribute)
     }
 
     /// Gives one kernel node all the attributes of another.

@@ -6,6 +6,8 @@ use std::sync::Mutex;
 
 use hip::raw::{Code, Error};
 
+use crate::release::is_hip_6;
+
 /// A program that fails in a loop must not fill a log.
 const MOST_REPORTS: usize = 20;
 
@@ -75,11 +77,12 @@ pub(crate) fn note_result(code: Code) {
 }
 
 pub(crate) fn peek() -> Code {
-    UNREAD.get()
+    if is_hip_6() { LATEST.get() } else { UNREAD.get() }
 }
 
+/// Takes the last error. In HIP 6, any later call replaces that, even one that succeeds.
 pub(crate) fn take() -> Code {
-    UNREAD.replace(Code::Success)
+    if is_hip_6() { take_latest() } else { UNREAD.replace(Code::Success) }
 }
 
 /// The result of the latest call, even if that was a success.

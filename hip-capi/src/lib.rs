@@ -1,4 +1,4 @@
-//! The C ABI of `libamdhip64.so.7`: pointers in, error codes out.
+//! The C ABI of `libamdhip64.so.7` and `libamdhip64.so.6`: pointers in, error codes out.
 //!
 //! Each function converts its arguments and forwards to [`hip::raw`], where HIP's rules are.
 //! `cargo xtask dist` links the library, and `cargo xtask abi` checks it against AMD's headers.
@@ -37,6 +37,7 @@ mod peer;
 mod pointer;
 mod pool;
 mod registration;
+mod release;
 mod settings;
 mod sparse;
 mod stream;

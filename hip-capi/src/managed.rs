@@ -10,6 +10,7 @@ use hip::raw::sys::{
 use hip::raw::{self, Code, Location, Result};
 
 use crate::entry::{Streams, invalid, known_flags, null};
+use crate::release::since_hip_7;
 
 /// The location that the older calls mean by a device's ordinal.
 fn by_ordinal(id: c_int) -> hipMemLocation {
@@ -23,8 +24,8 @@ fn advise(
     advice: hipMemoryAdvise,
     at: hipMemLocation,
 ) -> Result<()> {
-    check_unsafe_call()?;
-    check_none_strict()?;
+    since_hip_7(check_unsafe_call)?;
+    since_hip_7(check_none_strict)?;
     let advice = advice.try_into()?;
     let anywhere = matches!(advice, MemoryAdvise::SetReadMostly | MemoryAdvise::UnsetReadMostly);
     let location = match Location::for_advice(start, size, at) {
@@ -41,7 +42,7 @@ fn prefetch(
     to: hipMemLocation,
     stream: hipStream_t,
 ) -> Result<()> {
-    check_unsafe_call()?;
+    since_hip_7(check_unsafe_call)?;
     match Location::for_prefetch(start, size, to)? {
         to @ Location::Device(device) if stream.is_null() || stream == hipStreamLegacy => {
             device.null_stream()?.prefetch(start, size, to)

@@ -11,6 +11,7 @@ use hip::raw::sys::{
 use hip::raw::{self, Device, Memory, Result};
 
 use crate::entry::{Out, invalid, known_flags, optional};
+use crate::release::since_hip_7;
 
 /// Hands new memory to C. Programs test the pointer, so a failure leaves it null.
 fn hand_over(pointer: Out<*mut c_void>, make: impl FnOnce(Device) -> Result<Memory>) -> Result<()> {
@@ -127,8 +128,8 @@ entry! {
 
     /// Allocates memory that the host and every device use at one address.
     fn hipMallocManaged(pointer: *mut *mut c_void, size: usize, flags: c_uint) {
-        check_unsafe_call()?;
-        check_none_strict()?;
+        since_hip_7(check_unsafe_call)?;
+        since_hip_7(check_none_strict)?;
         let pointer = out!(pointer);
         if size == 0 || ![hipMemAttachGlobal, hipMemAttachHost].contains(&flags) {
             return Err(invalid(format!("cannot manage {size} bytes with the flags {flags:#x}")));

@@ -8,6 +8,7 @@ use hip::raw::sys::{hipDeviceptr_t, hipFunction_t, hipJitOption, hipModule_t};
 use hip::raw::{Code, Device, Error, Function, Module};
 
 use crate::entry::{invalid, optional, text};
+use crate::release::since_hip_7;
 
 entry! {
     /// Loads the code object or bundle in a file.
@@ -41,7 +42,7 @@ entry! {
 
     /// Ends a module's handle, and those of its kernels. Launches already queued still run.
     fn hipModuleUnload(module: hipModule_t) {
-        check_unsafe_call()?;
+        since_hip_7(check_unsafe_call)?;
         Module::destroy(module)
     }
 

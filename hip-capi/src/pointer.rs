@@ -6,6 +6,7 @@ use hip::raw::sys::{hipDeviceptr_t, hipPointer_attribute, hipPointerAttribute_t}
 use hip::raw::{self, PointerValue, Result};
 
 use crate::entry::{invalid, known_flags, null, optional};
+use crate::release::is_hip_6;
 
 /// Stores an attribute, or after an error the value that stands for none.
 ///
@@ -56,6 +57,9 @@ entry! {
 
     /// Says where a pointer's memory lies.
     fn hipPointerGetAttributes(attributes: *mut hipPointerAttribute_t, pointer: *const c_void) {
+        if pointer.is_null() && is_hip_6() {
+            return Err(null("pointer"));
+        }
         out!(attributes).set(raw::pointer_attributes(pointer)?)
     }
 

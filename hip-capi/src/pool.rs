@@ -11,7 +11,8 @@ use hip::raw::sys::{
 };
 use hip::raw::{Code, Device, Error, Memory, Pool, Result, Stream, capture};
 
-use crate::entry::{given, invalid, known_flags};
+use crate::entry::{given, invalid, known_flags, null};
+use crate::release::{is_hip_6, since_hip_7};
 
 /// Whether the attribute is an `int`. The others are 64 bits wide.
 fn is_policy(attribute: MemPoolAttr) -> bool {
@@ -66,6 +67,9 @@ entry! {
 
     /// Frees memory after the stream's earlier work.
     fn hipFreeAsync(pointer: *mut c_void, stream: hipStream_t) {
+        if pointer.is_null() && is_hip_6() {
+            return Err(null("pointer"));
+        }
         Memory::free_async(pointer, &*ordering_stream(stream)?)
     }
 
@@ -73,13 +77,13 @@ entry! {
     fn hipMemPoolCreate(pool: *mut hipMemPool_t, properties: *const hipMemPoolProps) {
         let pool = out!(pool);
         let made = Pool::with_properties(&given(properties, "properties")?)?;
-        capture::check_none_strict()?;
+        since_hip_7(capture::check_none_strict)?;
         pool.set(made.handle())
     }
 
     /// Ends a pool. Its allocations stay valid until they are freed.
     fn hipMemPoolDestroy(pool: hipMemPool_t) {
-        Pool::from_handle(pool).and_then(|_| capture::check_none_strict())?;
+        Pool::from_handle(pool).and_then(|_| since_hip_7(capture::check_none_strict))?;
         Pool::destroy(pool)
     }
 
@@ -164,7 +168,7 @@ entry! {
     /// Chooses the pool that `hipMallocAsync` uses on a device.
     fn hipDeviceSetMemPool(device: c_int, pool: hipMemPool_t) {
         let (device, pool) = (device_or_invalid(device)?, Pool::from_handle(pool)?);
-        capture::check_none_strict()?;
+        since_hip_7(capture::check_none_strict)?;
         device.set_pool(&pool)
     }
 }

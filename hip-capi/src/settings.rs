@@ -6,16 +6,18 @@ use hip::raw::capture::check_none_strict;
 use hip::raw::sys::{FuncCache, SharedMemConfig, hipFuncCache_t, hipLimit_t, hipSharedMemConfig};
 use hip::raw::{Device, Result};
 
+use crate::release::since_hip_7;
+
 pub(crate) fn set_cache(config: hipFuncCache_t) -> Result<()> {
     Device::current()?;
     FuncCache::try_from(config)?;
-    check_none_strict()
+    since_hip_7(check_none_strict)
 }
 
 pub(crate) fn set_banks(config: hipSharedMemConfig) -> Result<()> {
     Device::current()?;
     SharedMemConfig::try_from(config)?;
-    check_none_strict()
+    since_hip_7(check_none_strict)
 }
 
 entry! {

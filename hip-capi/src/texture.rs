@@ -8,6 +8,7 @@ use hip::raw::sys::{
 use hip::raw::{Code, Device, Error, Surface, Texture, TextureDescription};
 
 use crate::entry::{Out, given};
+use crate::release::since_hip_7;
 
 entry! {
     /// Makes a texture over an array, a mipmapped array, or linear or pitched memory.
@@ -72,14 +73,14 @@ entry! {
 
     /// Makes a surface over an array.
     fn hipCreateSurfaceObject(surface: *mut hipSurfaceObject_t, resource: *const hipResourceDesc) {
-        check_none_strict()?;
+        since_hip_7(check_none_strict)?;
         out!(surface).set(Surface::create(Device::current()?, &given(resource, "resource")?)?)
     }
 
     /// Ends a surface. Launches already queued can still use it.
     fn hipDestroySurfaceObject(surface: hipSurfaceObject_t) {
         if !surface.is_null() {
-            check_none_strict()?;
+            since_hip_7(check_none_strict)?;
         }
         Surface::destroy(surface)
     }

@@ -13,7 +13,7 @@ use object::read::archive::ArchiveFile;
 
 use crate::cargo::{self, Artifact, Profile};
 use crate::coverage::{self, Exception};
-use crate::exports::{self, Exports, Interface, RTC_SONAME, SONAME};
+use crate::exports::{self, Exports, Interface, RTC_SONAME, SONAME, SONAMES_6};
 use crate::process::Run;
 use crate::workspace;
 
@@ -37,8 +37,15 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     if profile == Profile::Release {
         link_static(&[&stubs, &archive], &lib.join("libamdhip64.a"))?;
     }
-    let archive = find_archive(&artifacts, "libhiprtc_capi.a")?;
-    link(&[&archive], &exports::rtc(), &lib.join(RTC_SONAME), profile)?;
+    let compiler = find_archive(&artifacts, "libhiprtc_capi.a")?;
+    link(&[&compiler], &exports::rtc(), &lib.join(RTC_SONAME), profile)?;
+
+    // These come second, so that the names to link against lead to HIP 7.
+    let [runtime_6, compiler_6] = SONAMES_6.map(|soname| lib.join(soname));
+    let own = workspace::root().join("hip-capi/hip6.c");
+    link(&[&stubs, &own, &archive, &compiler], &exports::hip_6(), &runtime_6, profile)?;
+    link(&[&compiler], &exports::rtc(), &compiler_6, profile)?;
+
     let archive = find_archive(&artifacts, "libsoft_hsa.a")?;
     link(&[&archive], &rocr_functions(&archive)?, &lib.join(SOFT_ROCR), profile)?;
 
@@ -103,7 +110,7 @@ fn link(inputs: &[&Path], exports: &Exports, library: &Path, profile: Profile) -
         .args(exports.keys().map(|name| format!("-Wl,--undefined={name}")))
         .arg(format!("-Wl,-soname,{soname},--version-script={}", script.display()))
         // With no runtime loaded yet, the compiler takes the one beside it.
-        .args((soname == RTC_SONAME).then_some("-Wl,--enable-new-dtags,-rpath,$ORIGIN"))
+        .args(soname.starts_with("libhiprtc").then_some("-Wl,--enable-new-dtags,-rpath,$ORIGIN"))
         // The runtime's threads outlive `dlclose`, so their code must too.
         .arg("-Wl,--gc-sections,--no-undefined,--as-needed,-z,nodelete,-z,relro,-z,now")
         .args((profile == Profile::Release).then_some("-Wl,--strip-debug"))

@@ -1,4 +1,4 @@
-//! The functions of `libamdhip64.so.7` and `libhiprtc.so.7`, and the symbol version of each.
+//! The functions of `libamdhip64` and `libhiprtc`, and the symbol version of each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -44,6 +44,22 @@ pub fn rtc() -> Exports {
                  GetBitcodeSize GetCode GetCodeSize GetErrorString GetLoweredName GetProgramLog \
                  GetProgramLogSize LinkAddData LinkAddFile LinkComplete LinkCreate LinkDestroy Version";
     names.split(' ').map(|name| (format!("hiprtc{name}"), String::new())).collect()
+}
+
+/// The sonames that programs built for HIP 6 record: the runtime's, and the compiler's.
+pub const SONAMES_6: [&str; 2] = ["libamdhip64.so.6", "libhiprtc.so.6"];
+
+/// What `libamdhip64.so.6` exports: the functions of HIP 6.4, which include the compiler's.
+pub fn hip_6() -> Exports {
+    let mut exports = allowed();
+    exports.retain(|_, version| version != "hip_6.5" && !version.starts_with("hip_7."));
+    // HIP 6 declares it with other parameters, and never defined it.
+    exports.remove("hipDeviceGetTexture1DLinearMaxWidth");
+    for name in rtc().into_keys().chain(["__gnu_f2h_ieee".into(), "__gnu_h2f_ieee".into()]) {
+        let version = if name.starts_with("hiprtcGetBitcode") { "hip_5.3" } else { "hip_4.2" };
+        exports.insert(name, version.into());
+    }
+    exports
 }
 
 /// What a shared library offers to the dynamic linker.

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int};
 use std::mem::{ManuallyDrop, MaybeUninit};
 
 use hip_sys::{hipDeviceProp_t, hipError_t};
-use libloading::os::unix::Library;
+use libloading::os::unix::{Library, RTLD_LAZY};
 
 const GET_DEVICE: &[u8] = b"hipGetDevice";
 type GetDevice = unsafe extern "C" fn(*mut c_int) -> hipError_t;
@@ -16,7 +16,7 @@ pub(crate) fn current_target() -> rtc::Result<String> {
     })
 }
 
-/// The runtime that the program is linked with, or else the one that its soname finds.
+/// The runtime that the program is linked with or has opened, or else the one that a soname finds.
 fn runtime() -> Result<Library, libloading::Error> {
     let program = Library::this();
     // SAFETY: the symbol is not used, and HIP's libraries start nothing when they are loaded.
@@ -24,8 +24,11 @@ fn runtime() -> Result<Library, libloading::Error> {
         if program.get::<GetDevice>(GET_DEVICE).is_ok() {
             return Ok(program);
         }
-        Library::new("libamdhip64.so.7")
-            .or_else(|error| Library::new("libamdhip64.so.6").or(Err(error)))
+        let open = |flags| {
+            Library::open(Some("libamdhip64.so.7"), flags)
+                .or_else(|error| Library::open(Some("libamdhip64.so.6"), flags).or(Err(error)))
+        };
+        open(RTLD_LAZY | libc::RTLD_NOLOAD).or_else(|_| open(RTLD_LAZY))
     }
 }
 
