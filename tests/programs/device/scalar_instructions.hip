@@ -162,6 +162,32 @@ GROUP(branches) {
          before);
 }
 
+// Assembly generators compute a jump's distance in a register. Label 1 is where the distance counts from.
+#define HERE "s_getpc_b64 s[20:21]\n 1:\n"
+#define FORWARDS "s_add_u32 s20, s20, s30\n s_addc_u32 s21, s21, 0\n"
+#define BACKWARDS "s_abs_i32 s30, s30\n s_sub_u32 s20, s20, s30\n s_subb_u32 s21, s21, 0\n"
+#define JUMP "s_setpc_b64 s[20:21]\n"
+#define EITHER_WAY(label)                                                                    \
+  HERE "s_add_i32 s30, " label "-1b-4, 4\n s_cmp_ge_i32 s30, 0\n s_cbranch_scc1 5f\n" BACKWARDS JUMP \
+       "5:\n" FORWARDS JUMP
+#define WRONG "s_mov_b32 %0, 0\n"
+#define PRODUCT "s_mul_i32 %0, %1, %2\n"
+#define JUMPS(text, result) SCALAR(u32, u32, u32, text "s_cmp_eq_u32 0, 0", result, true)
+
+GROUP(computed_jumps) {
+  JUMPS(HERE "s_add_i32 s30, 2f-1b-4, 4\n" FORWARDS JUMP WRONG "2:\n", c);
+  JUMPS("s_movk_i32 s30, 16\n" HERE FORWARDS JUMP WRONG, c);
+  JUMPS(EITHER_WAY("2f") WRONG "2:\n", c);
+  JUMPS("s_branch 3f\n 2:\n" PRODUCT "s_branch 4f\n 3:\n" EITHER_WAY("2b") WRONG "4:\n", a * b);
+  // A loop that ends with a long branch.
+  JUMPS("s_and_b32 s31, %2, 7\n 2:\n s_add_u32 %0, %0, %1\n s_sub_u32 s31, s31, 1\n s_cbranch_scc1 3f\n" EITHER_WAY(
+            "2b") "3:\n", c + a * ((b & 7) + 1));
+  // A call of one of two labels, which return through a register of their own choice.
+  JUMPS("s_bitcmp1_b32 %1, 0\n s_cbranch_scc1 6f\n" HERE "s_add_i32 s30, 2f-1b-4, 4\n" FORWARDS "s_branch 7f\n 6:\n" HERE
+        "s_add_i32 s30, 3f-1b-4, 4\n" FORWARDS "7:\n s_swappc_b64 vcc, s[20:21]\n s_branch 4f\n"
+        "2:\n" PRODUCT "s_setpc_b64 vcc\n 3:\n s_xor_b32 %0, %1, %2\n s_setpc_b64 vcc\n 4:\n", a & 1 ? a ^ b : a * b);
+}
+
 #define INDEXED "s_mov_b32 s20, %1\n s_mov_b32 s21, %0\n s_and_b32 m0, %2, 1\n s_nop 0\n"
 
 GROUP(indexing) {

@@ -109,6 +109,8 @@ fn weight(instruction: &Instruction) -> usize {
 #[derive(Default)]
 struct Copy {
     entry: u32,
+    /// The register in which its first caller left the return address. Assembly may use any.
+    link: Option<u32>,
     /// The copy whose call made this one.
     creator: Option<usize>,
     /// The blocks that its callers go on in, by return address.
@@ -184,19 +186,37 @@ impl Explorer<'_> {
 
     /// Decodes all that direct branches reach from `start`, so that its labels are known.
     fn scan(&mut self, start: u32) {
-        let mut offsets = vec![start];
+        let (mut offsets, mut jumps) = (vec![start], Vec::new());
+        while !offsets.is_empty() {
+            self.scan_near(&mut offsets, &mut jumps);
+            for (jump, register) in jumps.drain(..) {
+                let (targets, is_open) = self.code.targets(jump, register);
+                // A jump to a function is a tail call.
+                let is_label = |target: &u32| !self.source.functions.contains(&(*target).into());
+                for target in targets.into_iter().filter(|target| !is_open && is_label(target)) {
+                    self.labels.insert(target);
+                    self.code.predecessors.entry(target).or_default().push(jump);
+                    offsets.push(target);
+                }
+            }
+        }
+    }
+
+    /// Follows the short branches from `offsets`. It adds the offset and register of each indirect
+    /// jump to `jumps`.
+    fn scan_near(&mut self, offsets: &mut Vec<u32>, jumps: &mut Vec<(u32, u32)>) {
         while let Some(offset) = offsets.pop() {
             if self.code.decoded.contains_key(&offset) {
                 continue;
             }
             let decoded = decode(self.source.image, offset);
             if let Ok(instruction) = &decoded {
-                if let Control::Jump(target) | Control::Branch(target) = control(instruction) {
-                    self.labels.insert(target);
+                match control(instruction) {
+                    Control::Jump(to) | Control::Branch(to) => _ = self.labels.insert(to),
+                    Control::Indirect => jumps.push((offset, register(instruction))),
+                    _ => {}
                 }
-                let far = pointers::long_branch(self.source, instruction);
-                self.labels.extend(far);
-                for next in successors(instruction).chain(far) {
+                for next in successors(instruction) {
                     offsets.push(next);
                     self.code.predecessors.entry(next).or_default().push(offset);
                 }
@@ -246,6 +266,10 @@ impl Explorer<'_> {
         let key = 1 << 31 | id.0;
         self.flow.return_keys.insert(id, key);
         let continuation = (key, self.block(copy, call.next));
+        let link = match call.fields {
+            Fields::Scalar(fields) => Some(fields.dst),
+            _ => None,
+        };
         let enter = |this: &mut Self, entry: u32| {
             this.flow.callees.entry(this.copies[copy].entry).or_default().insert(entry);
             let mut callers = std::iter::successors(Some(copy), |&copy| this.copies[copy].creator);
@@ -254,7 +278,7 @@ impl Explorer<'_> {
             let shared =
                 if shares { (0..this.copies.len()).find(fits) } else { callers.find(fits) };
             let callee = shared.unwrap_or_else(|| {
-                this.copies.push(Copy { entry, creator: Some(copy), ..Copy::default() });
+                this.copies.push(Copy { entry, link, creator: Some(copy), ..Copy::default() });
                 this.copies.len() - 1
             });
             this.copies[callee].continuations.push(continuation);
@@ -268,7 +292,9 @@ impl Explorer<'_> {
 
     /// A return, a tail call, or a branch too long for `s_branch`.
     fn jump(&mut self, id: BlockId, copy: usize, jump: &Instruction) -> Terminator {
-        if register(jump) == RETURN_ADDRESS && self.code.targets(jump.offset, RETURN_ADDRESS).1 {
+        let register = register(jump);
+        let is_link = register == self.copies[copy].link.unwrap_or(RETURN_ADDRESS);
+        if is_link && self.code.targets(jump.offset, register).1 {
             self.copies[copy].returns.push(id);
             return Terminator::Trap { cause: Trap::WildJump, origin: jump.offset };
         }

@@ -53,8 +53,8 @@ fn address(image: &[u8], offset: u32) -> Option<(u32, u32, u32)> {
     })
 }
 
-/// Where the branch leads that starts with `instruction`, if it is one too long for `s_branch`.
-pub(super) fn long_branch(source: Source<'_>, instruction: &Instruction) -> Option<u32> {
+/// Where the branch leads that starts with `instruction`, if it is a compiler's long one.
+fn long_branch(source: Source<'_>, instruction: &Instruction) -> Option<u32> {
     if instruction.opcode.stem != "getpc" {
         return None;
     }

@@ -12,6 +12,12 @@ use crate::decode::{Fields, Flat, Instruction, Scalar, Segment, Vector};
 /// The stack pointer and the frame pointer.
 pub(super) const STACK_REGISTERS: [u32; 2] = [32, 33];
 
+/// How many sums one trace follows. A loop that adds to an address would give no end of them.
+const MOST_SUMS: usize = 256;
+
+/// How many instructions before its use a constant may be computed.
+const CONSTANT_REACH: usize = 16;
+
 /// The instructions found so far.
 #[derive(Default)]
 pub(super) struct Code {
@@ -39,13 +45,29 @@ pub(super) enum Holder {
     },
 }
 
+impl Holder {
+    /// Its SGPR, if it is one, and what is added to that later.
+    fn sum(self) -> Option<(u32, u32)> {
+        match self {
+            Self::Sgpr(code) => Some((code, 0)),
+            Self::Base(code, distance) => Some((code, distance)),
+            _ => None,
+        }
+    }
+}
+
 impl Code {
     /// The offsets that `register` is known to get on some path to the instruction at `jump`, and
     /// whether it gets anything else on another.
     pub(super) fn targets(&self, jump: u32, register: u32) -> (Vec<u32>, bool) {
         let mut pending = vec![(jump, Holder::Sgpr(register))];
         let (mut seen, mut found, mut is_open) = (FxHashSet::default(), Vec::new(), false);
+        let mut sums = 0;
         while let Some((offset, holder)) = pending.pop() {
+            sums += usize::from(matches!(holder, Holder::Base(..)));
+            if sums > MOST_SUMS {
+                return (found, true);
+            }
             let predecessors = self.predecessors.get(&offset).map_or(&[][..], Vec::as_slice);
             is_open |= predecessors.is_empty();
             for instruction in predecessors.iter().flat_map(|earlier| &self.decoded[earlier]) {
@@ -66,12 +88,63 @@ impl Code {
     /// Where the value that `holder` has after `instruction` was before it, unless it is computed
     /// there.
     fn before(&self, instruction: &Instruction, holder: Holder) -> Option<Holder> {
-        let previous = |later: &&Instruction| match self.predecessors.get(&later.offset)?[..] {
+        match (holder.sum(), &instruction.fields) {
+            (Some((code, distance)), Fields::Scalar(fields)) if may_write(instruction, code) => {
+                let (source, step) = self.step(instruction, fields, code)?;
+                Some(match distance.wrapping_add(step) {
+                    0 => Holder::Sgpr(source),
+                    distance => Holder::Base(source, distance),
+                })
+            }
+            _ => before(instruction, holder, |it| spill_slot(it, self.leading_to(instruction))),
+        }
+    }
+
+    /// The register from which a scalar instruction makes `code`, and the constant that it adds.
+    fn step(&self, instruction: &Instruction, fields: &Scalar, code: u32) -> Option<(u32, u32)> {
+        let constant = |index| self.constant(instruction, index, CONSTANT_REACH);
+        let [first, second] = fields.src;
+        match instruction.opcode.name {
+            "s_mov_b32" | "s_mov_b64" => Some((first + code - fields.dst, 0)),
+            "s_add_u32" | "s_add_i32" => {
+                constant(1).map(|step| (first, step)).or_else(|| Some((second, constant(0)?)))
+            }
+            "s_sub_u32" | "s_sub_i32" => Some((first, constant(1)?.wrapping_neg())),
+            "s_addk_i32" => Some((code, i32::from(fields.immediate as i16) as u32)),
+            _ => None,
+        }
+    }
+
+    /// The value of a scalar instruction's source, if the `reach` instructions before it fix that.
+    /// Assembly generators such as Tensile compute a long branch's distance in a register.
+    fn constant(&self, user: &Instruction, index: usize, reach: usize) -> Option<u32> {
+        let Fields::Scalar(Scalar { src, literal, .. }) = user.fields else { return None };
+        let code = match src[index] {
+            LITERAL => return Some(literal),
+            code @ 128..=192 => return Some(code - 128),
+            code @ 193..=208 => return Some((code - 192).wrapping_neg()),
+            code => code,
+        };
+        let mut earlier = self.leading_to(user).zip((0..reach).rev());
+        let (setter, reach) = earlier.find(|(instruction, _)| may_write(instruction, code))?;
+        let source = |index| self.constant(setter, index, reach);
+        Some(match (setter.opcode.name, &setter.fields) {
+            ("s_movk_i32", Fields::Scalar(fields)) => i32::from(fields.immediate as i16) as u32,
+            ("s_mov_b32", _) => source(0)?,
+            ("s_abs_i32", _) => source(0)?.cast_signed().unsigned_abs(),
+            ("s_add_u32" | "s_add_i32", _) => source(0)?.wrapping_add(source(1)?),
+            ("s_sub_u32" | "s_sub_i32", _) => source(0)?.wrapping_sub(source(1)?),
+            _ => return None,
+        })
+    }
+
+    /// The instructions that must have run just before `instruction`, last first.
+    fn leading_to(&self, instruction: &Instruction) -> impl Iterator<Item = &Instruction> {
+        let previous = |later: u32| match self.predecessors.get(&later)?[..] {
             [only] => self.decoded[&only].as_ref().ok(),
             _ => None,
         };
-        let earlier = || std::iter::successors(previous(&instruction), previous);
-        before(instruction, holder, |fields| spill_slot(fields, earlier()))
+        std::iter::successors(previous(instruction.offset), move |later| previous(later.offset))
     }
 }
 
@@ -109,8 +182,8 @@ pub(super) fn spill_slot<'a>(
 
 /// The offset that `holder` stands for, if `instruction` is the `s_getpc_b64` that it comes from.
 fn address(instruction: &Instruction, holder: Holder) -> Option<u32> {
-    match (&instruction.fields, holder) {
-        (Fields::Scalar(fields), Holder::Base(register, distance))
+    match (&instruction.fields, holder.sum()) {
+        (Fields::Scalar(fields), Some((register, distance)))
             if instruction.opcode.stem == "getpc" && fields.dst == register =>
         {
             Some(instruction.next.wrapping_add(distance))
@@ -137,11 +210,6 @@ fn before(
         {
             holder
         }
-        (Holder::Sgpr(code), &Fields::Scalar(Scalar { dst, src, literal, .. })) => match name {
-            "s_mov_b32" | "s_mov_b64" => Holder::Sgpr(src[0] + code - dst),
-            "s_add_u32" if src[1] == LITERAL => Holder::Base(src[0], literal),
-            _ => return None,
-        },
         (Holder::Sgpr(_), &Fields::Vector(Vector { src, .. })) if name == "v_readlane_b32" => {
             Holder::Lane { vgpr: src[0], lane: src[1] }
         }

@@ -68,9 +68,13 @@ fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
-/// Where ROCm's parts may be. `ROCM_PATH` takes the place of the usual folders.
+/// Where ROCm's parts may be. `ROCM_PATH` takes the place of the usual folders, unless it names this
+/// project's package, which has no compiler.
 pub(crate) fn rocm_folders() -> Vec<PathBuf> {
-    variable("ROCM_PATH").map_or(vec!["/opt/rocm".into(), "/usr".into()], |path| vec![path.into()])
+    let named = variable("ROCM_PATH").map(PathBuf::from);
+    let is_rocm = named.as_ref().is_some_and(|path| !path.join("include/hip_ext_rust.h").exists());
+    let usual = ["/opt/rocm", "/usr"].into_iter().filter(|_| !is_rocm);
+    named.into_iter().chain(usual.map(PathBuf::from)).collect()
 }
 
 /// Each of `paths` that exists in a folder of ROCm.
