@@ -7,7 +7,7 @@ use super::code::{Instruction, Size};
 use super::lower::{Held, Lowering};
 use crate::exec::step::function::{Choose, FmaF16, Function, Then, convert, float, int};
 use crate::exec::step::lanewise::{Dot, Guarded, Map, S, Select, SelectWide, Single, V};
-use crate::exec::step::{Handler, Host};
+use crate::exec::step::{Handler, Host, Step, half};
 
 /// The handlers of one function.
 struct Family {
@@ -26,8 +26,13 @@ impl Family {
 
 /// For functions that are unary or rare: a scalar argument is first spread over a vector.
 fn basic<F: Function>(host: Host) -> Family {
+    by_step::<F, Map<F>>(host)
+}
+
+/// [`basic`], where `Vectors` does to vectors what `F` does to a lane.
+fn by_step<F: Function, Vectors: Step>(host: Host) -> Family {
     Family { scalar: host.handler::<Single<F>>(), vector: SmallVec::new() }
-        .and(0, host.handler::<Map<F>>())
+        .and(0, host.handler::<Vectors>())
 }
 
 fn scalar_right<F: Function>(host: Host) -> Family {
@@ -117,8 +122,8 @@ fn float(op: Float, ty: Type) -> Chooser {
 fn conversion(from: Number, to: Number) -> Chooser {
     use Number::{F16, F32, F64, I32, U32};
     match (from, to) {
-        (F16, F32) => basic::<convert::F16ToF32>,
-        (F32, F16) => basic::<convert::F32ToF16>,
+        (F16, F32) => by_step::<convert::F16ToF32, half::Widen>,
+        (F32, F16) => by_step::<convert::F32ToF16, half::Narrow>,
         (F32, F64) => basic::<convert::F32ToF64>,
         (F64, F32) => basic::<convert::F64ToF32>,
         (I32, F32) => basic::<convert::I32ToF32>,
@@ -218,7 +223,7 @@ impl Lowering<'_> {
             Op::Binary(op) => binary(op, node.ty),
             Op::Float(op) => float(op, node.ty),
             Op::Convert { from, to } => conversion(from, to),
-            Op::FmaF16 => basic::<FmaF16>,
+            Op::FmaF16 => by_step::<FmaF16, half::Fma>,
             Op::Select if node.ty == Type::B64 => basic::<Choose<u64>>,
             Op::Select => basic::<Choose<u32>>,
             op => unreachable!("{op} is not lanewise arithmetic"),

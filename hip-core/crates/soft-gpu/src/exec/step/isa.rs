@@ -83,6 +83,18 @@ pub(in crate::exec) trait Isa: Copy {
         [0, 16].map(|low| pairs.map(|pair| widen(pair >> low)))
     }
 
+    /// The low `f16` of each word, as an `f32`.
+    #[inline(never)]
+    fn widen_half(self, halves: Words) -> Words {
+        halves.map(|half| eval::convert(Number::F16, Number::F32, half.into()) as u32)
+    }
+
+    /// The `f16` nearest to each `f32`.
+    #[inline(never)]
+    fn narrow_half(self, floats: Words) -> Words {
+        floats.map(|float| eval::convert(Number::F32, Number::F16, float.into()) as u32)
+    }
+
     /// Whether no lane has a bit set in both.
     #[inline]
     fn disjoint(self, a: Words, b: Words) -> bool {
@@ -246,6 +258,26 @@ impl Isa for Avx2 {
             let first = _mm256_cvtph_ps(_mm256_castsi256_si128(vector(pairs)));
             let second = _mm256_cvtph_ps(_mm256_extracti128_si256::<1>(vector(pairs)));
             self.unzip([words(_mm256_castps_si256(first)), words(_mm256_castps_si256(second))])
+        }
+    }
+
+    #[inline(always)]
+    fn widen_half(self, halves: Words) -> Words {
+        // SAFETY: `self` proves AVX2 and F16C.
+        unsafe {
+            let halves = _mm256_and_si256(vector(halves), _mm256_set1_epi32(0xffff));
+            let upper = _mm256_extracti128_si256::<1>(halves);
+            let packed = _mm_packus_epi32(_mm256_castsi256_si128(halves), upper);
+            words(_mm256_castps_si256(_mm256_cvtph_ps(packed)))
+        }
+    }
+
+    #[inline(always)]
+    fn narrow_half(self, floats: Words) -> Words {
+        // SAFETY: `self` proves AVX2 and F16C.
+        unsafe {
+            let floats = _mm256_castsi256_ps(vector(floats));
+            words(_mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(floats)))
         }
     }
 

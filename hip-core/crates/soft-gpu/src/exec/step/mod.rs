@@ -11,6 +11,7 @@ pub(super) mod check;
 pub(super) mod control;
 pub(super) mod cross_lane;
 pub(super) mod function;
+pub(super) mod half;
 pub(super) mod image;
 mod isa;
 pub(super) mod lanewise;
