@@ -50,6 +50,7 @@ pub fn build(profile: Profile) -> Result<PathBuf> {
     link(&[&archive], &rocr_functions(&archive)?, &lib.join(SOFT_ROCR), profile)?;
 
     install_hipctl(&artifacts, &folder.join("bin/hipctl"))?;
+    workspace::copy(&workspace::root().join("hip-capi/hipconfig"), &folder.join("bin/hipconfig"))?;
     workspace::copy_folder(&workspace::own_include(), &folder.join("include"))?;
     Ok(lib)
 }

@@ -24,8 +24,11 @@ pub struct Sdk {
 impl Sdk {
     /// The SDK at `ROCM_PATH`, or else the one that [`Sdk::install`] unpacked, if there is one.
     pub fn find() -> Result<Option<Self>> {
-        if let Some(prefix) = env::var_os("ROCM_PATH").filter(|prefix| !prefix.is_empty()) {
-            return Self::at(prefix.into()).context("ROCM_PATH is not a HIP 7 SDK").map(Some);
+        // Clients take this project's package as their `ROCM_PATH`, but it is no SDK.
+        let is_sdk = |prefix: &PathBuf| !prefix.join("include/hip_ext_rust.h").exists();
+        let named = env::var_os("ROCM_PATH").filter(|prefix| !prefix.is_empty());
+        if let Some(prefix) = named.map(PathBuf::from).filter(is_sdk) {
+            return Self::at(prefix).context("ROCM_PATH is not a HIP 7 SDK").map(Some);
         }
         let prefix = workspace::target("sdk/usr");
         prefix.exists().then(|| Self::at(prefix)).transpose()

@@ -15,13 +15,16 @@ use object::elf::{EM_X86_64, FileHeader64};
 use object::read::elf::FileHeader;
 use tempfile::TempDir;
 
-use crate::library;
+use crate::library::{self, Release};
 
 #[derive(clap::Args)]
 pub(crate) struct Program {
     /// The folder of our libamdhip64.so.7 [default: $HIPCTL_LIB, or else ../lib from hipctl]
     #[arg(long, value_name = "FOLDER")]
     lib: Option<PathBuf>,
+    /// The HIP that the program's libraries were built for [default: the one it is linked with, or 7]
+    #[arg(long, value_name = "VERSION")]
+    hip: Option<Release>,
     /// The program and its arguments. All that follows the program is its own
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     words: Vec<OsString>,
@@ -35,9 +38,10 @@ impl Program {
         if let Some(problem) = problem(&path).map_err(|error| Unrunnable::new(name, error))? {
             return Err(Unrunnable::new(name, io::Error::other(problem)).into());
         }
+        let release = self.hip.unwrap_or_else(|| Release::of(&path));
         let mut command = Command::new(path);
         command.arg0(name).args(&self.words[1..]);
-        let links = library::impose(&library::find(self.lib.as_deref())?, &mut command)?;
+        let links = library::impose(&library::find(self.lib.as_deref())?, release, &mut command)?;
         Ok((command, links))
     }
 }

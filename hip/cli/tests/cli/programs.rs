@@ -61,8 +61,11 @@ fn run_wins_over_a_run_path_even_in_a_child() -> Result<()> {
         }";
     fs::write(folder.join("main.c"), main)?;
     let cc = |flags: &[&str]| Command::new("cc").current_dir(folder).args(flags).run();
-    let decoys =
-        [("libamdhip64.so.7", "hipRuntimeGetVersion"), ("libhiprtc.so.7", "hiprtcVersion")];
+    let decoys = [
+        ("libamdhip64.so.7", "hipRuntimeGetVersion"),
+        ("libhiprtc.so.7", "hiprtcVersion"),
+        ("libamdhip64.so.6", "hipRuntimeGetVersion(void) { return 0; } int hiprtcVersion"),
+    ];
     for (name, function) in decoys {
         fs::write(folder.join("decoy.c"), format!("int {function}(void) {{ return 0; }}"))?;
         cc(&["-shared", "decoy.c", "-o", name, &format!("-Wl,-soname,{name}")])?;
@@ -77,6 +80,10 @@ fn run_wins_over_a_run_path_even_in_a_child() -> Result<()> {
         let mut in_child = hipctl(&["run", "sh", "-c", "\"$0\"; true"]);
         assert_eq!(in_child.arg(&program).env("HIPCTL_LIB", &spaced).read()?, "702 1");
     }
+    cc(&["main.c", decoys[2].0, "-Wl,--disable-new-dtags,-rpath,$ORIGIN"])?;
+    assert_eq!(distributed(&["run"])?.arg(&program).read()?, "604 1");
+    let mut in_child = distributed(&["run", "--hip", "6", "sh", "-c", "\"$0\"; true"])?;
+    assert_eq!(in_child.arg(&program).read()?, "604 1");
     refuses(hipctl(&["run", "--lib"]).arg(folder).arg("true"), 125, "not this project's")
 }
 
