@@ -37,6 +37,8 @@ variables! {
     backend: Choice = "HIP_BACKEND", "auto", |text| Ok(Choice::parse(text));
     /// How many software GPUs there are, from 0 to 64.
     soft_devices: usize = "HIP_SOFT_DEVICES", "1", |text| number(text, 0..=64);
+    /// MiB of memory in each software GPU. `auto` divides half of the host's among them.
+    soft_memory_mib: Option<usize> = "HIP_SOFT_MEMORY", "auto", |text| number_or_auto(text, 64..=1 << 20);
     /// `1` checks kernels for bad addresses and races. `all` adds leaks and uninitialized reads.
     check: Checks = "HIP_CHECK", "0", Checks::parse;
     /// The ordinals or UUIDs of the devices that show, in order. Empty means none.

@@ -9,8 +9,9 @@ use crate::error::{Result, fail};
 use crate::memory::ManagedVariable;
 use crate::{BackendKind, Device, backend, check};
 
-/// What `hipRuntimeGetVersion` and `hipDriverGetVersion` report: HIP 7.2.
-pub const VERSION: i32 = 7 * 10_000_000 + 2 * 100_000;
+/// What `hipRuntimeGetVersion` and `hipDriverGetVersion` report: HIP 7.2, with the patch number of
+/// AMD's headers. A program may refuse a runtime that is older than the headers it was built with.
+pub const VERSION: i32 = hip_sys::HIP_VERSION.cast_signed();
 
 pub(crate) struct Runtime {
     pub(crate) backend: BackendKind,

@@ -1,13 +1,13 @@
 //! The C ABI of `libhsa-runtime64.so.1`: the software GPU in ROCr's place.
 //!
-//! It has every function that AMD's HIP runtime imports, and every one that ours looks for.
+//! It has every function that AMD's HIP 6 and 7 import, and every one that ours looks for.
 
 mod settings;
 
 use std::mem::transmute;
 
 use hip_sys::hsa::{Api, HSA_STATUS_ERROR_NOT_SUPPORTED, hsa_status_t};
-use soft_gpu::{API, IMAGE_API};
+use soft_gpu::{API, HIP_6_API, IMAGE_API};
 
 /// Defines `$name` as a jump to the function pointer `$target`, which may be in an `Option`. The
 /// arguments pass untouched, so each signature is written only in its table.
@@ -92,6 +92,10 @@ images! {
     hsa_ext_image_get_capability hsa_ext_image_get_capability_with_layout hsa_ext_image_copy
     hsa_ext_image_clear
 }
+
+export!(hsa_system_extension_supported = HIP_6_API.hsa_system_extension_supported);
+export!(hsa_agent_extension_supported = HIP_6_API.hsa_agent_extension_supported);
+export!(hsa_executable_iterate_symbols = HIP_6_API.hsa_executable_iterate_symbols);
 
 // A stronger memory order serves for a weaker one.
 export!(hsa_signal_add_relaxed = API.hsa_signal_add_screlease);

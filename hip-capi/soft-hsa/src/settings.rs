@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use hip_sys::hsa::Api;
-use soft_gpu::{MAX_DEVICES, check};
+use soft_gpu::{Devices, MAX_DEVICES, check};
 
 /// The agent's table, with the agent set up as the environment asked at the first call.
 pub(crate) fn configured() -> &'static Api {
@@ -13,9 +13,16 @@ pub(crate) fn configured() -> &'static Api {
         }
         let count = |text: &str| text.parse().ok().filter(|&count| count <= MAX_DEVICES);
         let expected = format!("a number from 0 to {MAX_DEVICES}");
-        soft_gpu::api(read("HIP_SOFT_DEVICES", &expected, count).unwrap_or(1))
+        let count = read("HIP_SOFT_DEVICES", &expected, count).unwrap_or(1);
+        let memory = read("HIP_SOFT_MEMORY", "auto, or a number from 64 to 1048576", memory_mib);
+        soft_gpu::api(Devices { count, memory_mib: memory.flatten() })
     });
     &API
+}
+
+fn memory_mib(text: &str) -> Option<Option<usize>> {
+    let number = text.parse().ok().filter(|mib| (64..=1 << 20).contains(mib));
+    (number.is_some() || text.eq_ignore_ascii_case("auto")).then_some(number)
 }
 
 /// `all` adds nothing here: its checks need to know which kernels are the client's own copies.

@@ -38,7 +38,11 @@ impl BackendKind {
             #[cfg(feature = "cuda")]
             Self::Cuda => super::cuda::open(),
             #[cfg(feature = "soft")]
-            Self::Soft => rocr::open(soft_gpu::api(crate::config::CONFIG.soft_devices)),
+            Self::Soft => {
+                let config = &crate::config::CONFIG;
+                let (count, memory_mib) = (config.soft_devices, config.soft_memory_mib);
+                rocr::open(soft_gpu::api(soft_gpu::Devices { count, memory_mib }))
+            }
             #[allow(unreachable_patterns, reason = "it depends on the features")]
             _ => fail!(NoDevice, "this build lacks the `{self}` feature"),
         }

@@ -29,7 +29,7 @@ int main() {
   FAILS(hipErrorInvalidValue, hipInit(1));
   OK(hipRuntimeGetVersion(&runtime));
   OK(hipDriverGetVersion(&driver));
-  EXPECT(runtime / 100000 == HIP_VERSION / 100000 && driver == runtime);
+  EXPECT(runtime / 100000 == HIP_VERSION / 100000 && runtime >= HIP_VERSION && driver == runtime);
 
   OK(hipGetDeviceCount(&count));
   EXPECT(count >= 1);

@@ -25,8 +25,8 @@ mod transfer;
 
 use std::io::Write;
 
-pub use hsa::{API, IMAGE_API, api};
-pub use runtime::MAX_DEVICES;
+pub use hsa::{API, HIP_6_API, Hip6Api, IMAGE_API, api};
+pub use runtime::{Devices, MAX_DEVICES};
 
 /// An attribute of a kernel's symbol that only this agent has; ROCr calls it an invalid argument.
 ///

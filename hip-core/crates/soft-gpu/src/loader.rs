@@ -211,6 +211,14 @@ impl Loader {
         Ok(self.symbols.insert(symbol.handle, symbol.clone()))
     }
 
+    /// The handles of all its symbols.
+    pub(crate) fn symbols_of(&self, handle: hsa_executable_t) -> Result<Vec<u64>> {
+        let executable = self.executable(handle)?;
+        let contents = executable.0.lock();
+        let listed = |symbol: &Arc<Symbol>| self.symbols.insert(symbol.handle, symbol.clone());
+        Ok(contents.symbols.values().map(listed).collect())
+    }
+
     pub(crate) fn objects_of(&self, handle: hsa_executable_t) -> Result<Vec<Arc<Loaded>>> {
         Ok(self.executable(handle)?.0.lock().objects.clone())
     }

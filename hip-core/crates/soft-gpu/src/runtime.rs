@@ -23,6 +23,21 @@ pub(crate) const LDS_SIZE: u32 = 64 << 10;
 pub(crate) const COMPUTE_UNITS_PER_CORE: u32 = 2;
 pub(crate) const WAVES_PER_COMPUTE_UNIT: u32 = 32;
 
+/// The software GPUs that a process has.
+#[derive(Clone, Copy, Debug)]
+pub struct Devices {
+    /// How many there are, up to [`MAX_DEVICES`].
+    pub count: usize,
+    /// The memory of each. By default they divide half of the host's.
+    pub memory_mib: Option<usize>,
+}
+
+impl Default for Devices {
+    fn default() -> Self {
+        Self { count: 1, memory_mib: None }
+    }
+}
+
 pub(crate) struct Runtime {
     /// The host cores, which all devices share.
     pub(crate) cores: u32,
@@ -40,7 +55,7 @@ pub(crate) struct Runtime {
 static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
 
 impl Runtime {
-    pub(crate) fn start(devices: usize) -> Result<&'static Self> {
+    pub(crate) fn start(devices: Devices) -> Result<&'static Self> {
         RUNTIME.get_or_init(|| Self::new(devices)).as_ref().map_err(|status| *status)
     }
 
@@ -48,9 +63,11 @@ impl Runtime {
         RUNTIME.get()?.as_ref().ok()
     }
 
-    fn new(count: usize) -> Result<Self> {
+    fn new(Devices { count, memory_mib }: Devices) -> Result<Self> {
+        let count = count.min(MAX_DEVICES);
         let host_memory = os::sysconf(libc::_SC_PHYS_PAGES) * os::PAGE;
-        let capacity = (host_memory / 2 / count.max(1) as u64).next_multiple_of(2 << 20);
+        let share = (host_memory / 2 / count.max(1) as u64).next_multiple_of(2 << 20);
+        let capacity = memory_mib.map_or(share, |mib| (mib as u64) << 20);
         let devices = (0..count).map(|index| Device {
             index,
             capacity,

@@ -20,7 +20,7 @@ const OWN: &str = concat!(
 /// The headers that every prelude covers. Sources often include them all the same.
 const COVERED: [&str; 2] = ["hip/hip_runtime.h", "hip/hip_fp16.h"];
 const VERSION: [&str; 3] =
-    ["-DHIP_VERSION_MAJOR=7", "-DHIP_VERSION_MINOR=2", "-DHIP_VERSION_PATCH=0"];
+    ["-DHIP_VERSION_MAJOR=7", "-DHIP_VERSION_MINOR=2", "-DHIP_VERSION_PATCH=53211"];
 
 pub(crate) enum Prelude {
     /// The text in AMD's `libhiprtc-builtins`.

@@ -3,6 +3,7 @@
 mod agent;
 mod copy;
 mod entry;
+mod hip6;
 mod image;
 mod ipc;
 mod loader;
@@ -15,16 +16,16 @@ mod system;
 mod vmem;
 
 use hip_sys::hsa::Api;
+pub use hip6::{HIP_6_API, Hip6Api};
 pub use image::IMAGE_API;
 
-use crate::runtime::MAX_DEVICES;
+use crate::runtime::Devices;
 
-/// ROCr's function table, served by a CPU agent and `devices` software GPUs.
+/// ROCr's function table, served by a CPU agent and software GPUs.
 ///
-/// The first call decides how many there are, up to [`MAX_DEVICES`]. Nothing starts before
-/// `hsa_init`.
-pub fn api(devices: usize) -> Api {
-    system::DEVICES.get_or_init(|| devices.min(MAX_DEVICES));
+/// The first call decides what they are. Nothing starts before `hsa_init`.
+pub fn api(devices: Devices) -> Api {
+    system::DEVICES.get_or_init(|| devices);
     API
 }
 

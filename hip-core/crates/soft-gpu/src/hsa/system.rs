@@ -7,15 +7,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use hip_sys::hsa::*;
 
 use super::entry::{Callback, Info, USERS, UserData, entry, guard, require};
-use crate::runtime::Runtime;
+use crate::runtime::{Devices, Runtime};
 use crate::{clock, events};
 
 /// How many devices the runtime starts with.
-pub(super) static DEVICES: OnceLock<usize> = OnceLock::new();
+pub(super) static DEVICES: OnceLock<Devices> = OnceLock::new();
 
 pub(super) extern "C" fn hsa_init() -> hsa_status_t {
     guard(|| {
-        Runtime::start(*DEVICES.get_or_init(|| 1))?;
+        Runtime::start(*DEVICES.get_or_init(Devices::default))?;
         let counted = USERS.fetch_update(Relaxed, Relaxed, |users| users.checked_add(1));
         counted.map(drop).map_err(|_| HSA_STATUS_ERROR_REFCOUNT_OVERFLOW)
     })

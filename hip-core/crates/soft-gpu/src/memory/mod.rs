@@ -114,7 +114,8 @@ pub(crate) struct Memory {
 
 impl Memory {
     pub(crate) fn new(devices: &'static [Device], host_capacity: u64) -> Result<Self> {
-        let arena = arena::Arena::new(host_capacity)?;
+        let on_devices: u64 = devices.iter().map(|device| device.capacity).sum();
+        let arena = arena::Arena::new(host_capacity.max(2 * on_devices))?;
         let (svm, allocations, locks) = Default::default();
         let vmem = vmem::VirtualMemory::new(devices);
         Ok(Self { devices, host_capacity, arena, vmem, svm, allocations, locks })

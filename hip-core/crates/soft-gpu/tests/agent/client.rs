@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU32;
 use hip_sys::hsa::*;
 
 pub(crate) static API: LazyLock<Api> = LazyLock::new(|| {
-    let api = soft_gpu::api(2);
+    let api = soft_gpu::api(soft_gpu::Devices { count: 2, memory_mib: None });
     assert_eq!(unsafe { (api.hsa_init)() }, HSA_STATUS_SUCCESS);
     api
 });
