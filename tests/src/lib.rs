@@ -18,6 +18,23 @@ pub fn lib_folder() -> Result<&'static Path> {
     folder.as_deref().map_err(|error| anyhow!("{error:#}"))
 }
 
+/// The package as users build it, for the slow tier's long runs.
+pub fn release_package() -> Result<&'static Path> {
+    static FOLDER: OnceLock<Result<PathBuf>> = OnceLock::new();
+    let build = || xtask::package::build().map(|_| xtask::workspace::target("dist"));
+    FOLDER.get_or_init(build).as_deref().map_err(|error| anyhow!("{error:#}"))
+}
+
+/// A test in the slow tier. If it `needs` something that this machine lacks, it fails and says so.
+pub fn slow_test(
+    name: &str,
+    needs: Option<&'static str>,
+    body: impl FnOnce() -> Result<()> + Send + 'static,
+) -> Trial {
+    let body = move || needs.map_or_else(body, |what| Err(anyhow!("it needs {what}")));
+    test(format!("slow/{name}"), Some("the slow tier"), body)
+}
+
 /// A test that is ignored if it `needs` something that this machine lacks.
 pub fn test(
     name: impl Into<String>,

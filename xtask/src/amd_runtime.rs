@@ -32,7 +32,7 @@ pub fn is_unpacked() -> bool {
 /// Unpacks it under `target/`, with all that it needs, unless it is there.
 pub fn unpack() -> Result<()> {
     debian::fill_once(&folder(), |folder| {
-        debian::unpack_with_dependencies("libamdhip64-7", folder)?;
+        debian::unpack_with_dependencies(&["experimental", "sid"], &["libamdhip64-7"], folder)?;
         // Its `hipGetProcAddress` opens it by this name.
         let link = folder.join(LIBRARIES).join("libamdhip64.so");
         Ok(std::os::unix::fs::symlink(crate::exports::SONAME, link)?)

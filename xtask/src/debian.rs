@@ -17,11 +17,11 @@ pub fn unpack(suite: &str, packages: &[&str], folder: &Path) -> Result<()> {
     extract(&[suite], &[&["download"], packages].concat(), folder)
 }
 
-/// Unpacks `package` from Debian experimental into `folder`, with all that it depends on.
-pub fn unpack_with_dependencies(package: &str, folder: &Path) -> Result<()> {
-    eprintln!("Unpacking {package} from Debian experimental, with its dependencies");
-    let request = ["install", "-texperimental", "-dy", "--no-install-recommends", package];
-    extract(&["experimental", "sid"], &request, folder)
+/// Unpacks `packages` into `folder`, with all that they depend on. The first of `suites` has priority.
+pub fn unpack_with_dependencies(suites: &[&str], packages: &[&str], folder: &Path) -> Result<()> {
+    eprintln!("Unpacking {} from Debian {}, with dependencies", packages.join(", "), suites[0]);
+    let request = ["install", "-t", suites[0], "-dy", "--no-install-recommends"];
+    extract(suites, &[&request, packages].concat(), folder)
 }
 
 /// Unpacks what `apt-get` downloads for a `request`, when it knows only `suites`.

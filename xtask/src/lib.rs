@@ -3,6 +3,7 @@
 pub mod amd_runtime;
 pub mod bench;
 pub mod cargo;
+pub mod clients;
 pub mod consumers;
 pub mod coverage;
 pub mod debian;

@@ -13,7 +13,7 @@ use xtask::pack::{Contents, Pack};
 use xtask::process::Run;
 use xtask::sdk::Sdk;
 use xtask::{
-    amd_runtime, bench, consumers, coverage, debian, differential, dist, kernels, package,
+    amd_runtime, bench, clients, consumers, coverage, debian, differential, dist, kernels, package,
     workspace,
 };
 
@@ -42,6 +42,12 @@ enum Task {
         /// Also unpack AMD's runtime and all that it needs, for `differential`
         #[arg(long)]
         with_amd_runtime: bool,
+        /// Also install the Python clients and unpack HIP 6, for the tests of other people's software
+        #[arg(long)]
+        with_clients: bool,
+        /// Also unpack llama.cpp with its HIP back end, and convert a model, for the slow tier
+        #[arg(long)]
+        with_llama: bool,
     },
     /// Compile HIP C++ with clang, against AMD's headers and library
     #[command(disable_help_flag = true)]
@@ -123,7 +129,14 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Dist(_) => println!("{}", package::build()?.display()),
         Task::Consumers { filters } => consumers::run(&filters)?,
-        Task::Sdk { with_rocr, with_rocrand, with_rtc, with_amd_runtime } => {
+        Task::Sdk {
+            with_rocr,
+            with_rocrand,
+            with_rtc,
+            with_amd_runtime,
+            with_clients,
+            with_llama,
+        } => {
             println!("{}", Sdk::install()?.prefix.display());
             if with_rocr {
                 debian::unpack_rocr()?;
@@ -133,6 +146,12 @@ fn run(task: Task) -> Result<()> {
             }
             if with_amd_runtime {
                 amd_runtime::unpack()?;
+            }
+            if with_clients {
+                clients::install()?;
+            }
+            if with_llama {
+                clients::install_llama()?;
             }
             if with_rocrand {
                 debian::unpack_rocrand()?;
