@@ -153,6 +153,36 @@ CASE(reserved_ranges_do_not_overlap) {
   expect(got, want);
 }
 
+// rocPRIM publishes a flag and a value with one aligned access, which the hardware never tears.
+// Even blocks keep storing records whose words are equal, and odd blocks count those that are not.
+template <int WORDS, bool IN_A_ROW>
+__global__ void watch_records(u32* records, const u32* places, u32* torn) {
+  using Record = u32 __attribute__((ext_vector_type(WORDS)));
+  u32* record = records + (IN_A_ROW ? threadIdx.x * WORDS : places[threadIdx.x]);
+  u32 count = 0;
+  for (u32 round = 0; round < 20000; round++) {
+    Record words = round;
+    if (blockIdx.x % 2 == 0) {
+      if (WORDS == 4) asm volatile("global_store_b128 %0, %1, off" ::"v"(record), "v"(words));
+      else asm volatile("global_store_b64 %0, %1, off" ::"v"(record), "v"(words));
+    } else {
+      if (WORDS == 4) asm volatile("global_load_b128 %0, %1, off glc\n s_waitcnt vmcnt(0)" : "=v"(words) : "v"(record));
+      else asm volatile("global_load_b64 %0, %1, off glc\n s_waitcnt vmcnt(0)" : "=v"(words) : "v"(record));
+      count += words[0] != words[WORDS - 1];
+    }
+  }
+  atomicAdd(torn, count);
+}
+
+CASE(aligned_wide_accesses_are_never_torn) {
+  for (auto watch : {watch_records<4, false>, watch_records<4, true>, watch_records<2, false>, watch_records<2, true>})
+    for (u32 threads : {1, 32}) {
+      Buffer<u32> records(128), places(tabulate(32, [](u32 i) { return i * 7 % 32 * 4; })), torn(1);
+      RUN(watch<<<4, threads>>>(records.p, places.p, torn.p));
+      expect(torn.read(), {0});
+    }
+}
+
 __global__ void wait_for_clocks(u32* out) {
   i64 start = wall_clock64(), cycles = clock64();
   while (wall_clock64() - start < 1000) {

@@ -82,11 +82,13 @@ impl Printer<'_> {
         let (guard, bytes) = (self.guard(value), access.width.bytes());
         let low_bits = self.low_bits[self.function[value].args[1].index()];
         let known = |at: u32| low_bits.alignment_at(access.offset.wrapping_add_unsigned(at));
-        if known(0) >= bytes.min(4) {
+        let natural = if bytes.is_power_of_two() { bytes } else { 4 };
+        // What may be atomic must stay whole whenever its address allows, proved or not.
+        let may_be_atomic = access.coherent && access.space == Space::Global;
+        if known(0) >= if may_be_atomic { natural } else { bytes.min(4) } {
             return self.aligned(guard, &transfer, known);
         }
 
-        let natural = if bytes.is_power_of_two() { bytes } else { 4 };
         let (exact, low) = (self.temp(address.0.ty), self.temp(Type::B32));
         let (odd, slow, done) = (self.temp(Type::Bool), self.label(), self.label());
         emit!(self, "add.s{} {exact}, {}, {}", exact.ty.bits(), address.0, address.1);

@@ -269,7 +269,8 @@ pub struct Access {
     /// Added to the address, wrapping at the address's own width.
     pub offset: i32,
     /// A load must see what other workgroups and the host have stored, however often it repeats.
-    /// Any store may be a relaxed atomic one: the machine code doesn't say.
+    /// Any store may be a relaxed atomic one: the machine code doesn't say. Neither is torn if it is
+    /// aligned to its size, up to 16 bytes.
     pub coherent: bool,
 }
 

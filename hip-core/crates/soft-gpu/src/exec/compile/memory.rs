@@ -54,7 +54,7 @@ macro_rules! by_unit {
     };
 }
 
-/// `in_one_piece` asks that no pair of words is torn.
+/// `in_one_piece` asks that no aligned access is torn.
 fn loader<U: Unit>(host: Host, address: Address, width: Width, in_one_piece: bool) -> Handler {
     let words = matches!(width, Width::Words(_));
     match (address.index, in_one_piece) {
@@ -135,7 +135,7 @@ impl Lowering<'_> {
         if key.is_some_and(|key| self.merge(key, address.bias, width, after, size)) {
             return;
         }
-        // It may be an atomic load of 64 bits.
+        // It may be an atomic load of 64 or 128 bits.
         let in_one_piece = access.coherent && access.space == Space::Global && width.words() > 1;
         let handler = by_unit!(width, loader(self.host, address, width, in_one_piece));
         let load = self.access(handler, value, access, address);

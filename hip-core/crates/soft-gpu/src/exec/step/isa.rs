@@ -146,7 +146,8 @@ pub(in crate::exec) trait Isa: Copy {
     #[inline(never)]
     unsafe fn read(self, pointer: *const u8) -> Words {
         // SAFETY: the caller's promise.
-        from_fn(|i| unsafe { racy::read(pointer, 4 * i, 4) } as u32)
+        let pairs = [0, 16].map(|at| unsafe { racy::read_quad(pointer.add(at)) });
+        from_fn(|i| (pairs.as_flattened()[i / 2] >> (i % 2 * 32)) as u32)
     }
 
     /// Reads one word of device memory into every lane, as [`racy::read`] does.
@@ -159,15 +160,25 @@ pub(in crate::exec) trait Isa: Copy {
         [unsafe { racy::read(pointer, 0, 4) } as u32; WIDTH]
     }
 
+    /// Writes 16 bytes of device memory, as [`racy::write_quad`] does.
+    ///
+    /// # Safety
+    /// `pointer` is valid for writing them.
+    #[inline(always)]
+    unsafe fn write_quad(self, pointer: *mut u8, words: [u32; 4]) {
+        // SAFETY: the caller's promise.
+        unsafe { racy::write_quad(pointer, words) }
+    }
+
     /// Writes a chunk of device memory, as [`racy::write`] does.
     ///
     /// # Safety
     /// `pointer` is valid for writing 32 bytes.
     #[inline(never)]
     unsafe fn write(self, pointer: *mut u8, words: Words) {
-        for (i, word) in words.into_iter().enumerate() {
+        for (i, &quad) in words.as_chunks().0.iter().enumerate() {
             // SAFETY: the caller's promise.
-            unsafe { racy::write(pointer, 4 * i, 4, word.into()) };
+            unsafe { racy::write_quad(pointer.add(16 * i), quad) };
         }
     }
 }
@@ -353,6 +364,12 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn write_quad(self, pointer: *mut u8, words: [u32; 4]) {
+        // SAFETY: `self` proves AVX2, and the caller the rest.
+        unsafe { write_half_vector(pointer, words) }
+    }
+
+    #[inline(always)]
     unsafe fn write(self, pointer: *mut u8, words: Words) {
         // SAFETY: `self` proves AVX2, and the caller the rest.
         unsafe { write_vector(pointer, vector(words)) }
@@ -382,6 +399,18 @@ unsafe fn write_vector(pointer: *mut u8, vector: __m256i) {
     // SAFETY: as for `Isa::write`.
     unsafe {
         asm!("vmovdqu [{}], {}", in(reg) pointer, in(ymm_reg) vector,
+            options(nostack, preserves_flags));
+    }
+}
+
+/// Among AVX instructions, SSE's encoding of this one would stall some processors.
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn write_half_vector(pointer: *mut u8, words: [u32; 4]) {
+    // SAFETY: as for `Isa::write_quad`. Both types are 16 plain bytes.
+    unsafe {
+        let quad: __m128i = transmute(words);
+        asm!("vmovdqu [{}], {}", in(reg) pointer, in(xmm_reg) quad,
             options(nostack, preserves_flags));
     }
 }

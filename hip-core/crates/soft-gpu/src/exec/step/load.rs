@@ -38,7 +38,7 @@ impl Destination for ScalarOut {
     }
 }
 
-/// Checks each lane by itself. It reads an aligned pair of words of global memory in one piece.
+/// Checks each lane by itself. It reads two or four aligned words of global memory in one piece.
 pub(in crate::exec) struct Checked<U, X, D = Vector<u32>>(PhantomData<(U, X, D)>);
 
 impl<U: Unit, X: Index, D: Destination> Step for Checked<U, X, D> {
@@ -70,9 +70,16 @@ impl<U: Unit, X: Index, D: Destination> Checked<U, X, D> {
             return Ok(());
         }
         let mut pairs = [0; 2];
-        for (pair, offset) in pairs.iter_mut().zip((0..access.bytes).step_by(8)) {
-            let bytes = (access.bytes - offset).min(8);
-            *pair = context.read(port, port.after(address, offset), bytes)?;
+        if access.bytes == 16
+            && let Some(pointer) = context.locate(port, address, 16)?
+        {
+            // SAFETY: the bytes lie in a span.
+            pairs = unsafe { racy::read_quad(pointer) };
+        } else {
+            for (pair, offset) in pairs.iter_mut().zip((0..access.bytes).step_by(8)) {
+                let bytes = (access.bytes - offset).min(8);
+                *pair = context.read(port, port.after(address, offset), bytes)?;
+            }
         }
         for (offset, out) in results {
             out.put(lane, U::extend(pairs[offset as usize / 8] >> (offset % 8 * 8)));

@@ -1,7 +1,7 @@
 //! Stores to global memory and LDS.
 //!
-//! A store writes an aligned pair of words in one piece,
-//! since it may be an atomic store of 64 bits. Where lanes share an address, the highest wins.
+//! A store writes two or four aligned words in one piece, since it may be an atomic one: rocPRIM
+//! relies on that for 128 bits. Where lanes share an address, the highest wins.
 
 use std::marker::PhantomData;
 
@@ -32,11 +32,17 @@ fn pieces<U: Unit, E, const N: usize>(
 /// `N` units there are valid for writing.
 #[inline(always)]
 unsafe fn write_lane<U: Unit, const N: usize>(
+    isa: impl Isa,
     pointer: *mut u8,
     at: u32,
     data: [Vector<u32>; N],
     lane: usize,
 ) {
+    if let [a, b, c, d] = data[..] {
+        let words = [a.lane(lane), b.lane(lane), c.lane(lane), d.lane(lane)];
+        // SAFETY: the caller's promise.
+        return unsafe { isa.write_quad(pointer.add(at as usize), words) };
+    }
     let Ok(()) = pieces::<U, std::convert::Infallible, N>(data, lane, |offset, bytes, bits| {
         // SAFETY: the piece is within the `N` units.
         unsafe { racy::write(pointer.add(offset as usize), at as usize, bytes, bits) };
@@ -51,10 +57,17 @@ impl<U: Unit, X: Index, const N: usize> Step for Checked<U, X, N> {
     type Operands = (Access<X>, [Vector<u32>; N]);
 
     #[inline(always)]
-    fn run(_: impl Isa, (access, data): Self::Operands, context: &mut Context) -> Flow {
+    fn run(isa: impl Isa, (access, data): Self::Operands, context: &mut Context) -> Flow {
         access.retry_or(context, |context| {
             Flow::each_lane(access.mask, access.origin, |lane| {
                 let address = access.address(lane);
+                if N == 4
+                    && let Some(pointer) = context.locate(access.port, address, 16)?
+                {
+                    // SAFETY: the bytes lie in a span, and a store's port holds only writable ones.
+                    unsafe { write_lane::<U, N>(isa, pointer, 0, data, lane) };
+                    return Ok(());
+                }
                 pieces::<U, _, N>(data, lane, |offset, bytes, bits| {
                     context.write(access.port, access.port.after(address, offset), bytes, bits)
                 })
@@ -109,7 +122,7 @@ impl<U: Unit, const N: usize> Step for Strided<U, N> {
     type Operands = (Access<Linear>, [Vector<u32>; N]);
 
     #[inline(always)]
-    fn run(_: impl Isa, (access, data): Self::Operands, context: &mut Context) -> Flow {
+    fn run(isa: impl Isa, (access, data): Self::Operands, context: &mut Context) -> Flow {
         let Some(pointer) = access.sparse_row(context) else {
             return Flow::Defer(portable::<Checked<U, Linear, N>>);
         };
@@ -117,7 +130,7 @@ impl<U: Unit, const N: usize> Step for Strided<U, N> {
         // SAFETY: the access reaches `N` units, which are in a writable span in each of these
         // lanes.
         for_lanes(access.mask, |lane| unsafe {
-            write_lane::<U, N>(pointer, step.wrapping_mul(lane as u32), data, lane)
+            write_lane::<U, N>(isa, pointer, step.wrapping_mul(lane as u32), data, lane)
         });
         Flow::Next
     }
@@ -137,7 +150,7 @@ impl<U: Unit, X: Scattered, const N: usize> Step for Scatter<U, X, N> {
         let offsets = offsets.as_flattened();
         for lane in lanes_in(access.mask) {
             // SAFETY: the access reaches `N` units, and every lane's are in a writable span.
-            unsafe { write_lane::<U, N>(pointer, offsets[lane], data, lane) };
+            unsafe { write_lane::<U, N>(isa, pointer, offsets[lane], data, lane) };
         }
         Flow::Next
     }
