@@ -135,7 +135,11 @@ impl Workgroup {
         while jumps < SLICE {
             if self.ready == 0 {
                 self.tell(Monitor::barrier);
-                (self.ready, self.next) = (std::mem::take(&mut self.waiting), 0);
+                // Shipped kernels let thread 0 overwrite what the other waves have yet to read. On
+                // hardware the waves leave a barrier together, so the readers win. Here they do if
+                // the first wave goes last. A checked run is not so kind.
+                self.next = u32::from(self.context.monitor.is_none());
+                self.ready = std::mem::take(&mut self.waiting);
                 if self.ready == 0 {
                     return Ok(Progress::Finished);
                 }
