@@ -57,6 +57,7 @@ fn report(call: &str, error: &Error) {
             | Code::UnsupportedLimit
             | Code::PeerAccessAlreadyEnabled
             | Code::PeerAccessNotEnabled
+            | Code::GraphExecUpdateFailure
     );
     if expected {
         return;

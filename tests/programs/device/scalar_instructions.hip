@@ -188,6 +188,26 @@ GROUP(computed_jumps) {
         "2:\n" PRODUCT "s_setpc_b64 vcc\n 3:\n s_xor_b32 %0, %1, %2\n s_setpc_b64 vcc\n 4:\n", a & 1 ? a ^ b : a * b);
 }
 
+// A jump's address lives across instructions whose opcode or source is where a destination would be.
+#define KEEPS(pair, low, high, between)                                                                      \
+  OPERATION(pair " across " between, UNIFORM, EXACT, u32, u32, u32, u32, ({                                  \
+              u32 d = c;                                                                                     \
+              asm volatile("s_getpc_b64 " pair "\n 1:\n s_add_u32 " low ", " low ", 2f-1b\n s_addc_u32 " high \
+                           ", " high ", 0\n" between "\n s_setpc_b64 " pair "\n" WRONG "2:"                  \
+                           : "+s"(d)                                                                         \
+                           :                                                                                 \
+                           : "scc", low, high, "v9");                                                        \
+              d;                                                                                             \
+            }),                                                                                              \
+            c)
+
+GROUP(kept_addresses) {
+  KEEPS("s[8:9]", "s8", "s9", "s_waitcnt_depctr 0xfff");
+  KEEPS("s[6:7]", "s6", "s7", "s_cmp_eq_u32 %0, 0");
+  KEEPS("s[20:21]", "s20", "s21", "s_cmpk_eq_u32 s20, 0");
+  KEEPS("vcc", "vcc_lo", "vcc_hi", "v_mov_b32 v9, 0");
+}
+
 #define INDEXED "s_mov_b32 s20, %1\n s_mov_b32 s21, %0\n s_and_b32 m0, %2, 1\n s_nop 0\n"
 
 GROUP(indexing) {

@@ -197,12 +197,13 @@ pub fn identify(image: &[u8], offset: u32) -> Result<(&'static str, u32), Error>
 fn scalar(word: Word, words: &mut Words<'_>) -> Decoded {
     let (dst, a, b) = (word.field(16, 7), word.field(0, 8), word.field(8, 8));
     let none = operand::NULL;
-    let (opcode, src) = match word.field(23, 7) {
-        0x7d => (Opcode::find("SOP1", b)?, [a, none]),
-        0x7e => (Opcode::find("SOPC", dst)?, [a, b]),
-        0x7f => (Opcode::find("SOPP", dst)?, [none; 2]),
-        number @ 0x60.. => (Opcode::find("SOPK", number - 0x60)?, [dst, none]),
-        number => (Opcode::find("SOP2", number)?, [a, b]),
+    let (opcode, dst, src) = match word.field(23, 7) {
+        0x7d => (Opcode::find("SOP1", b)?, dst, [a, none]),
+        // These two have their opcode in the place of a destination.
+        0x7e => (Opcode::find("SOPC", dst)?, none, [a, b]),
+        0x7f => (Opcode::find("SOPP", dst)?, none, [none; 2]),
+        number @ 0x60.. => (Opcode::find("SOPK", number - 0x60)?, dst, [dst, none]),
+        number => (Opcode::find("SOP2", number)?, dst, [a, b]),
     };
     // The source field of `s_sendmsg_rtn` is a message.
     let reads_literal = src.contains(&operand::LITERAL) && opcode.stem != "sendmsg_rtn";

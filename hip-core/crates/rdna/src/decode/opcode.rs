@@ -94,6 +94,12 @@ impl Opcode {
         }
     }
 
+    /// Whether a vector operation gives a lane mask beside its result.
+    pub(crate) fn has_carry(&self) -> bool {
+        let stem = self.stem.as_str();
+        stem.contains("_co") || stem == "div_scale" || (stem == "mad" && self.result.bits == 64)
+    }
+
     /// The same operation on another type.
     pub(crate) fn with_source(&self, source: Format) -> Self {
         Self { stem: self.stem.clone(), source, ..*self }

@@ -123,7 +123,7 @@ pub(super) fn long(first: Word, words: &mut Words<'_>) -> Decoded {
     let mut vector = Vector::new(opcode, first.vgpr(0), sources(second), false);
     (vector.neg, vector.omod) = (second.field(29, 3), second.field(27, 2));
     vector.clamp = first.flag(15);
-    if stem.contains("_co") || stem == "div_scale" || (stem == "mad" && opcode.result.bits == 64) {
+    if opcode.has_carry() {
         vector.mask_dst = first.field(8, 7);
     } else {
         (vector.abs, vector.op_sel) = (first.field(8, 3), first.field(11, 4));

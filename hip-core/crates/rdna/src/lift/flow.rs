@@ -312,6 +312,10 @@ impl Explorer<'_> {
         if is_open {
             targets.extend(&*self.pointers.get_or_insert_with(|| pointers::targets(self.source)));
         }
+        if targets.is_empty() {
+            // No pointer can lead anywhere, so this is a direct call whose trace was lost.
+            targets.extend(pointers::named_in(&self.code, self.source));
+        }
         targets.sort_unstable();
         targets.dedup();
         let cases = targets.into_iter().map(|target| (target, enter(self, target))).collect();

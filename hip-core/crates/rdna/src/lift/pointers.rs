@@ -8,7 +8,7 @@ use std::iter::empty;
 use rustc_hash::FxHashSet;
 
 use super::flow::successors;
-use super::trace::{Holder, may_write, spill_slot};
+use super::trace::{Code, Holder, may_write, spill_slot};
 use crate::Source;
 use crate::decode::operand::{LITERAL, VGPR};
 use crate::decode::{Fields, Instruction, Scalar, Vector, decode};
@@ -35,6 +35,13 @@ pub(super) fn targets(source: Source<'_>) -> Vec<u32> {
     targets.sort_unstable();
     targets.dedup();
     targets
+}
+
+/// The functions whose address some instruction of `code` computes, for whatever use.
+pub(super) fn named_in(code: &Code, source: Source<'_>) -> impl Iterator<Item = u32> {
+    let starts = code.decoded.values().flatten().filter(|it| it.opcode.stem == "getpc");
+    let targets = starts.filter_map(move |getpc| Some(address(source.image, getpc.offset)?.0));
+    targets.filter(move |&target| source.functions.contains(&target.into()))
 }
 
 /// The offset that the `s_getpc_b64` at `offset` and its addition compute, the offset after them,

@@ -18,6 +18,9 @@ const MOST_SUMS: usize = 256;
 /// How many instructions before its use a constant may be computed.
 const CONSTANT_REACH: usize = 16;
 
+/// How the stems start of scalar instructions that have a destination field, and write no SGPR.
+const NO_RESULT: [&str; 5] = ["cmpk", "setpc", "setreg", "version", "waitcnt"];
+
 /// The instructions found so far.
 #[derive(Default)]
 pub(super) struct Code {
@@ -233,9 +236,12 @@ pub(super) fn may_write(instruction: &Instruction, code: u32) -> bool {
     let by_vector = |fields: &Vector| match fields.opcode.stem.as_str() {
         "readlane" | "readfirstlane" => code == fields.dst - VGPR,
         stem if stem.starts_with("cmp") => code == fields.mask_dst,
-        _ => code == fields.mask_dst || covers(fields.dst, fields.opcode.result.bits),
+        _ if code == fields.mask_dst => fields.opcode.has_carry(),
+        _ => covers(fields.dst, fields.opcode.result.bits),
     };
     match &instruction.fields {
+        // Their destination field is unused, or names a source.
+        Fields::Scalar(_) if NO_RESULT.iter().any(|start| stem.starts_with(start)) => false,
         Fields::Scalar(fields) => covers(fields.dst, opcode.result.bits),
         Fields::ScalarLoad(fields) => {
             stem.ends_with("load") && covers(fields.dst, opcode.result.bits)
