@@ -1,5 +1,6 @@
 """tinygrad's HIP device against NumPy. Run it with DEV=HIP."""
 
+import multiprocessing
 import unittest
 
 import numpy as np
@@ -58,7 +59,7 @@ class Tinygrad(unittest.TestCase):
             loss = network(pictures).sparse_categorical_crossentropy(labels).backward()
             return loss.realize(*optimizer.schedule_step())
 
-        with Context(TRAINING=1):
+        with Context(TRAINING=1, PARALLEL=2):
             batches = (map(Tensor, stripes(self.random, 64)) for _ in range(60))
             losses = [step(*(part.realize() for part in batch)).item() for batch in batches]
         pictures, labels = stripes(self.random, 256)
@@ -66,6 +67,7 @@ class Tinygrad(unittest.TestCase):
         print(f"loss {losses[0]:.3f} to {losses[-1]:.3f}, accuracy {accuracy:.1%}")
         self.assertLess(losses[-1], losses[0] / 5)
         self.assertGreater(accuracy, 0.95)
+        self.assertTrue(multiprocessing.active_children(), "no worker compiled its kernels")
 
 
 if __name__ == "__main__":
