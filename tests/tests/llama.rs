@@ -39,6 +39,8 @@ struct Row {
 
 fn backend_ops(arguments: &[&str]) -> Result<Vec<Row>> {
     let mut command = llama("libexec/x86_64-linux-gnu/ggml/test-backend-ops")?;
+    // Its largest case takes 12.5 GiB.
+    command.env("HIP_SOFT_MEMORY", "13312");
     let output = command.args(arguments).args(["-b", "ROCm0", "--output", "csv"]).output()?;
     // It exits with 1 if any case fails.
     ensure!(matches!(output.status.code(), Some(0 | 1)), "{command:?} gave {output:?}");
