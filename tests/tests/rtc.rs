@@ -66,6 +66,13 @@ fn main() -> Result<ExitCode> {
             "extras printf",
         ),
         ("comgr_alone", machine(&rtc::comgr(), &empty, false), comgr, "calls links"),
+        ("comgr_and_headers", machine(&rtc::comgr(), &full, false), comgr, "calls"),
+        (
+            "comgr_headers_and_builtins",
+            machine(&rtc::comgr(), &full, true),
+            unpacked.or(comgr),
+            "extras",
+        ),
         (
             "comgr_and_builtins",
             machine(&rtc::comgr(), &empty, true),

@@ -99,7 +99,10 @@ impl Prelude {
             }
             flags.extend(VERSION.map(String::from));
         }
-        flags.push(format!("-isystem{}/prelude", scratch.path().display()));
+        // HIP's real headers clash with our prelude, so its stand-ins must be found first. comgr
+        // puts those under ROCM_PATH ahead of any -isystem, and a program may name them with -I.
+        let search = if matches!(self, Self::Own) { "-I" } else { "-isystem" };
+        flags.push(format!("{search}{}/prelude", scratch.path().display()));
         flags.extend(["-nogpuinc", "-D__HIPCC_RTC__"].map(String::from));
         if !on_request {
             flags.extend(["-include".into(), file.display().to_string()]);
