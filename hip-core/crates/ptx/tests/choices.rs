@@ -173,6 +173,37 @@ fn a_wide_load_is_as_wide_as_the_argument_and_the_offset_allow() {
 }
 
 #[test]
+fn a_coherent_load_is_volatile_so_that_ptxas_does_not_split_it() {
+    let loads = |words, pointer| {
+        let mut b = Builder::new();
+        let (all, address) = (b.constant(Bool, 1), b.pointer());
+        let access = Access { coherent: true, ..access(Space::Global, Width::Words(words)) };
+        b.node(Op::Load(access), Type::Words(words), &[all, address]);
+        opcodes(&b.print(BLOCK, pointer), &["ld.volatile", "bra"])
+    };
+    let (two, four) = ("ld.volatile.global.v2.b32", "ld.volatile.global.v4.b32");
+    assert_eq!(loads(2, 0x100), [two]);
+    assert_eq!(loads(4, 0x100), [four]);
+    assert_eq!(loads(4, 0x108), ["@bra", four, two, two, "bra"]);
+}
+
+#[test]
+fn a_wide_store_is_split_only_once_its_address_is_seen_to_need_it() {
+    let stores = |pointer| {
+        let mut b = Builder::new();
+        let (all, address, word) = (b.constant(Bool, 1), b.pointer(), b.word(Input::LaneId));
+        let op = Op::Store(access(Space::Global, Width::Words(2)));
+        b.node(op, Unit, &[all, address, word, word]);
+        opcodes(&b.print(BLOCK, pointer), &["st.", "bra"])
+    };
+    assert_eq!(stores(0x100), ["st.global.v2.b32"]);
+    assert_eq!(
+        stores(0x104),
+        ["@bra", "st.global.v2.b32", "st.global.b32", "st.global.b32", "bra"]
+    );
+}
+
+#[test]
 fn fences_are_as_few_and_as_narrow_as_will_do() {
     let [release, workgroup, device] =
         [Fence::Release, Fence::AcquireWorkgroup, Fence::AcquireDevice].map(Op::Fence);

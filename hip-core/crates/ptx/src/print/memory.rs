@@ -69,7 +69,10 @@ impl Printer<'_> {
 
     fn transfer(&mut self, value: Value, access: Access, is_load: bool, words: Vec<Reg>) {
         let (order, space) = match access.space {
-            Space::Global if is_load && self.program.layout.escapes => (".relaxed.sys", ""),
+            // A volatile load is ordered as a relaxed one is. ptxas splits a relaxed one that has
+            // unread words, even a `b128`, and so tears it.
+            Space::Global if is_load && self.program.layout.escapes => (".volatile", ""),
+            Space::Global if is_load => (".volatile", ".global"),
             Space::Global => (".relaxed.sys", ".global"),
             Space::Lds => (".volatile", ".shared"),
             Space::Scratch => ("", ".local"),
@@ -84,7 +87,7 @@ impl Printer<'_> {
         let known = |at: u32| low_bits.alignment_at(access.offset.wrapping_add_unsigned(at));
         let natural = if bytes.is_power_of_two() { bytes } else { 4 };
         // What may be atomic must stay whole whenever its address allows, proved or not.
-        let may_be_atomic = access.coherent && access.space == Space::Global;
+        let may_be_atomic = access.space == Space::Global && (access.coherent || !is_load);
         if known(0) >= if may_be_atomic { natural } else { bytes.min(4) } {
             return self.aligned(guard, &transfer, known);
         }
@@ -105,6 +108,7 @@ impl Printer<'_> {
         std::mem::swap(&mut self.text, &mut self.cold);
         self.place(slow);
         match access.width {
+            _ if known(0) >= 4 => self.aligned(Guard(None), &transfer, known),
             Width::Words(_) if is_load => self.load_shifted(&transfer, exact, low),
             _ if is_load => self.load_two_bytes(&transfer),
             _ => self.store_pieces(&transfer, low, &done),
